@@ -1,0 +1,1 @@
+"""A hermetic toolchain for Rust and native projects, as nox sessions."""

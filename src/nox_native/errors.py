@@ -1,0 +1,21 @@
+"""The errors that users see. Each says what failed and the one thing to do next."""
+
+
+class NoxNativeError(Exception):
+    """The work failed."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  fix: {self.fix}" if self.fix else self.message
+
+
+class UsageError(NoxNativeError):
+    """The command line or the configuration is wrong."""
+
+    exit_code = 2

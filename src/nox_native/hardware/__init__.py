@@ -1,0 +1,36 @@
+"""The NVIDIA driver and GPUs of this machine."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from nox_native.driver_stamp import driver_stamp
+from nox_native.isolated import run_isolated
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    sm: int
+    """Compute capability times ten: 75 for 7.5."""
+
+
+@dataclass(frozen=True)
+class Driver:
+    version: str
+    cuda: int
+    """The newest CUDA major version that this driver runs."""
+    gpus: tuple[Gpu, ...]
+
+
+@functools.cache
+def detect() -> Driver | None:
+    """The driver as NVML reports it, or None where none answers."""
+    if not driver_stamp():
+        return None
+    found = run_isolated(Path(__file__).with_name("nvml_child.py"), None, timeout=20).value
+    if not found:
+        return None
+    return Driver(found["version"], found["cuda"], tuple(Gpu(name, sm) for name, sm in found["gpus"]))
