@@ -1,0 +1,41 @@
+"""What a failed load means, given the library's name and the Windows error number."""
+
+from __future__ import annotations
+
+from nox_native.doctor.catalog import described, identify
+from nox_native.doctor.codes import finding
+from nox_native.findings import Finding
+
+_STATUSES = {0xC0000135: 126, 0xC0000139: 127, 0xC000007B: 193, 0xC0000142: 1114}
+_MEANINGS = {
+    0: ("library-missing", "was not found"),
+    126: ("library-missing", "or one that it needs was not found (error 126)"),
+    127: ("symbol-missing", "or one that it needs lacks a function, so it is of another version (error 127)"),
+    193: ("library-wrong-arch", "or one that it needs is for another processor, or damaged (error 193)"),
+    206: ("path-too-long", "lies at too long a path (error 206)"),
+    1114: ("library-init-failed", "was found, but its start-up code failed (error 1114)"),
+}
+_SPECIAL_CODES = {
+    ("libclang", "library-missing"): "libclang-missing",
+    ("libclang", "library-wrong-arch"): "libclang-wrong-arch",
+    ("driver", "library-missing"): "driver-missing",
+}
+
+
+def failed_load(library: str, number: str, *, by_ort: bool) -> Finding:
+    error = _error(number)
+    known = identify(library)
+    code, what = _MEANINGS.get(error, ("library-init-failed", f"did not load (error {error})"))
+    code = _SPECIAL_CODES.get((known.role, code), code)
+    message = f"{described(library) or 'a library'} {what}"
+    fix = known.fix if code == "library-missing" else ""
+    if known.role == "provider" and error == 1114 and not by_ort:
+        message += "; a provider does that whenever anything but ONNX Runtime loads it, even on a healthy install"
+        fix = "do not load it yourself; test it with `nox-native doctor --library FILE --provider NAME`"
+    return finding(code, message, fix)
+
+
+def _error(number: str) -> int:
+    """A process's exit status is printed in hexadecimal, unsigned, or signed (whose sign we did not capture)."""
+    value = int(number[:12] or "0", 16 if "x" in number.lower() else 10)
+    return _STATUSES.get(value) or _STATUSES.get((1 << 32) - value, value)

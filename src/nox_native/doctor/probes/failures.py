@@ -1,0 +1,29 @@
+"""Findings for a probe that did not get its answer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from nox_native.doctor.codes import finding
+from nox_native.doctor.explain import explain_lines
+from nox_native.findings import Finding, has_error
+from nox_native.isolated import Outcome
+
+TIMEOUT = 60.0
+
+
+def died(outcome: Outcome, doing: str, code: str) -> list[Finding]:
+    """A crash or a hang, with whatever its last words explain."""
+    lines = [line for line in outcome.output.splitlines() if line.strip() and not line.startswith("probe stage:")]
+    message = f"{doing} {outcome.failure}" + (f"\nlast output: {brief(lines[-1])}" if lines else "")
+    return [*explain_lines(lines), finding(code, message)]
+
+
+def not_loaded(library: Path, error: str) -> list[Finding]:
+    causes = explain_lines([error])
+    return causes if has_error(causes) else [finding("library-init-failed", f"{library} did not load: {brief(error)}")]
+
+
+def brief(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= 400 else f"{text[:120]} ... {text[-280:]}"
