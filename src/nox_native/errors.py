@@ -19,3 +19,7 @@ class UsageError(NoxNativeError):
     """The command line or the configuration is wrong."""
 
     exit_code = 2
+
+
+class SkippedError(Exception):
+    """A session did none of its work, as asked. nox reports it as skipped, never as a success."""

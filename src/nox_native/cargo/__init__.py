@@ -1,0 +1,1 @@
+"""Ask cargo what a build uses, and tell plain cargo about the toolchain."""
