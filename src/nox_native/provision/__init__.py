@@ -1,0 +1,1 @@
+"""From needs to a lock, and from the lock to installed tools."""

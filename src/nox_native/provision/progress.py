@@ -1,0 +1,43 @@
+"""Progress bars for downloads, on a terminal only."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class Bars:
+    def __init__(self) -> None:
+        self._progress: Progress | None = None
+
+    def __enter__(self) -> Bars:
+        if sys.stderr.isatty():
+            from rich import console, progress
+
+            self._progress = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.DownloadColumn(),
+                progress.TransferSpeedColumn(),
+                console=console.Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def add(self, label: str, total: int) -> Callable[[int], None]:
+        """A new bar, as the function that moves it on by some bytes."""
+        bars = self._progress
+        if bars is None:
+            return lambda _: None
+        task = bars.add_task(label, total=total or None)
+        return lambda count: bars.advance(task, count)
