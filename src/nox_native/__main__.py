@@ -1,0 +1,3 @@
+from nox_native.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Build TensorRT-RTX engines, and keep engine caches fresh."""

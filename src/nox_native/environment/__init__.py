@@ -1,0 +1,1 @@
+"""From installed tools to variables, and from variables to shell scripts."""
