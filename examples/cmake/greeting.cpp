@@ -1,0 +1,3 @@
+#include <iostream>
+
+int main() { std::cout << "built with " BUILT_WITH "\n"; }

@@ -1,0 +1,11 @@
+use inference::{model, Result};
+
+fn main() -> Result<()> {
+    let image = model::ramp();
+    println!("reference:    {:?}", inference::reference(&image));
+    #[cfg(feature = "onnx-runtime")]
+    println!("ONNX Runtime: {:?}", inference::onnx_runtime::convolve(&image)?);
+    #[cfg(any(feature = "trtx-runtime", feature = "trtx-runtime-mock"))]
+    println!("TensorRT-RTX: {}", inference::tensorrt::version()?);
+    Ok(())
+}
