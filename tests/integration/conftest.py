@@ -1,0 +1,42 @@
+import pytest
+
+from support import CACHE, REPOSITORY, Project, unavailable
+from support.server import Server
+from support.wine import Wine
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A folder with the two-line noxfile."""
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def real_tools(monkeypatch):
+    """Use the toolchain directory that all tests share, so that real tools are downloaded once. Never damage it."""
+    monkeypatch.setenv("NOX_NATIVE_HOME", str(CACHE / "home"))
+    return CACHE / "home"
+
+
+@pytest.fixture
+def example(real_tools, monkeypatch):
+    """This repository, whose noxfile builds examples/inference. Build output is shared; change no file."""
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(CACHE / "target"))
+    monkeypatch.setenv("NOX_NATIVE_LOCKED", "1")
+    return Project(REPOSITORY)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A real HTTP server on loopback, which is also the package index and the conda mirror."""
+    with Server() as running:
+        monkeypatch.setenv("NOX_NATIVE_PYPI_INDEX", f"{running.url}/simple")
+        monkeypatch.setenv("NOX_NATIVE_CONDA_MIRROR", f"{running.url}/conda")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def wine():
+    if not (CACHE / "wine" / "env.sh").exists():
+        unavailable("Wine is not set up: run ci/wine/bootstrap.sh")
+    return Wine(CACHE / "wine")
