@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from nox_native.commands import options as shared
 from nox_native.doctor.render import Check, checklist, render, summary, worst_first
 from nox_native.errors import UsageError
 from nox_native.findings import Finding, has_error, to_json
@@ -15,30 +16,44 @@ from nox_native.report import say, show
 
 def doctor(argv: list[str]) -> int:
     from nox_native.doctor.gpu import stated
-    from nox_native.doctor.library import live_checks
-    from nox_native.doctor.scan import scan
 
     options = _doctor_parser().parse_args(argv)
-    graphics = stated(options.gpu, options.driver)
-    scanned = scan(options.library, options.search, root=options.root, graphics=graphics)
+    graphics, selection = stated(options.gpu, options.driver), shared.selection(options)
+    findings: list[Finding] = []
     checks: list[Check] = []
-    if options.load or options.provider:
-        checks = live_checks(
-            options.library,
-            scanned,
-            options.search,
-            load=options.load,
-            providers=options.provider,
-            timeout=options.timeout,
-        )
-    findings = [*scanned.findings, *(each for check in checks for each in check.findings)]
-    return _report(findings, [scanned.tree(), checklist(checks)], as_json=options.json)
+    tree = ""
+    if options.library is None:
+        from nox_native.doctor.project import check_project
+
+        if options.search or options.root or options.load:
+            raise UsageError("--search, --root and --load go with --library", "name the file with --library FILE")
+        checks = check_project(selection, graphics=graphics, providers=options.provider, timeout=options.timeout)
+    elif selection.flags:
+        raise UsageError(f"--library uses no project, so {selection.flags[0]} means nothing", "leave one of them out")
+    else:
+        from nox_native.doctor.scan import scan
+
+        scanned = scan(options.library, options.search, root=options.root, graphics=graphics)
+        findings, tree = list(scanned.findings), scanned.tree()
+        if options.load or options.provider:
+            from nox_native.doctor.library import live_checks
+
+            checks = live_checks(
+                options.library,
+                scanned,
+                options.search,
+                load=options.load,
+                providers=options.provider,
+                timeout=options.timeout,
+            )
+    findings += [each for check in checks for each in check.findings]
+    return _report(findings, [tree, checklist(checks)], as_json=options.json)
 
 
 def explain(argv: list[str]) -> int:
     from nox_native.doctor.explain import explain_file
 
-    parser = argparse.ArgumentParser("nox-native explain", description="Name the cause of a failed build or run.")
+    parser = shared.parser("explain", "Name the cause of a failed build or run.", selects=False)
     parser.add_argument("log", nargs="?", default="-", metavar="LOG", help="a saved log (default: standard input)")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     options = parser.parse_args(argv)
@@ -73,9 +88,7 @@ def _seconds(text: str) -> float:
 
 
 def _doctor_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "nox-native doctor", description="Check this project on this machine, or any library. Changes nothing."
-    )
+    parser = shared.parser("doctor", "Check this project on this machine, or any library. Changes nothing.")
     add = parser.add_argument
     add("--json", action="store_true", help="print the findings as JSON")
     add(

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nox_native.doctor.codes import finding
-from nox_native.doctor.explain import explain_lines
-from nox_native.doctor.probes.failures import TIMEOUT, brief, died, not_loaded
+from nox_native.doctor.probes.failures import TIMEOUT, died, explained, not_loaded
 from nox_native.doctor.render import Check
 from nox_native.isolated import run_isolated
 
@@ -33,9 +31,8 @@ def probe_libclang(
         return Check("libclang", outcome.failure, tuple(died(outcome, f"using {library}", "probe-failed")))
     version, errors = outcome.value["version"].split(" (")[0], outcome.value["errors"]
     if not version:
-        return Check("libclang", "did not load", tuple(not_loaded(library, errors[0])))
+        return Check("libclang", "did not load", not_loaded(library, errors[0]))
     if not errors:
         return Check("libclang", f"{version} parsed a header")
-    message = f"{version} cannot parse the standard headers: {brief(errors[0])}"
-    findings = explain_lines(errors) or [finding("libclang-incompatible", message)]
-    return Check("libclang", f"{version} could not parse a header", tuple(findings))
+    findings = explained("\n".join(errors), "libclang-incompatible", f"{version} cannot parse the standard headers")
+    return Check("libclang", f"{version} could not parse a header", findings)

@@ -19,9 +19,14 @@ def died(outcome: Outcome, doing: str, code: str) -> list[Finding]:
     return [*explain_lines(lines), finding(code, message)]
 
 
-def not_loaded(library: Path, error: str) -> list[Finding]:
-    causes = explain_lines([error])
-    return causes if has_error(causes) else [finding("library-init-failed", f"{library} did not load: {brief(error)}")]
+def explained(output: str, code: str, otherwise: str) -> tuple[Finding, ...]:
+    """The causes that `output` shows; or, if we know none of them, one finding that quotes it."""
+    causes = explain_lines(output.splitlines())
+    return tuple(causes) if has_error(causes) else (finding(code, f"{otherwise}: {brief(output)}"),)
+
+
+def not_loaded(library: Path, error: str) -> tuple[Finding, ...]:
+    return explained(error, "library-init-failed", f"{library} did not load")
 
 
 def brief(text: str) -> str:

@@ -22,5 +22,5 @@ def probe_load(library: Path, *, env: Mapping[str, str] | None = None, timeout: 
     if outcome.failure:
         return Check(subject, outcome.failure, tuple(died(outcome, f"loading {library}", "library-init-failed")))
     if outcome.value:
-        return Check(subject, "did not load", tuple(not_loaded(library, outcome.value)))
+        return Check(subject, "did not load", not_loaded(library, outcome.value))
     return Check(subject, "loaded")

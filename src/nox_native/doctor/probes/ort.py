@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from nox_native import hardware
 from nox_native.doctor.binaries import numbers
 from nox_native.doctor.codes import finding
 from nox_native.doctor.explain import explain_lines
@@ -54,19 +55,26 @@ def probe_ort(
     version = answer["version"]
     findings: list[Finding] = []
     if not version:
-        findings = not_loaded(library, answer["error"])
+        findings += not_loaded(library, answer["error"])
     elif numbers(version) < numbers(least):
         findings = [finding("ort-too-old", f"{library} is version {version}, but {least} or newer is needed")]
     elif answer["error"]:
         causes = explain_lines([*outcome.output.splitlines(), answer["error"]])
         code = "cpu-fallback" if request["provider"] else "probe-failed"
         message = f"ONNX Runtime {version} cannot run a convolution on {provider}\nit said: {brief(answer['error'])}"
-        causes = [each for each in causes if each.code != code]
+        causes = [_no_driver_at_all(each) for each in causes if each.code != code]
         fix = "mend the errors above" if causes else f"use a build of ONNX Runtime that can run on {provider}"
         findings = [*causes, finding(code, message, fix)]
     elif not _correct(answer["output"]):
         findings = [finding("probe-failed", f"{subject} computed {answer['output']}, not {conv.EXPECTED}")]
     return Check(subject, f"{version} {'did not run' if findings else 'ran'} a convolution".strip(), tuple(findings))
+
+
+def _no_driver_at_all(cause: Finding) -> Finding:
+    """CUDA calls a driver that is not there "insufficient" too."""
+    if cause.code == "driver-too-old" and hardware.detect() is None:
+        return finding("driver-missing", "CUDA found no NVIDIA driver")
+    return cause
 
 
 def _correct(output: list[float]) -> bool:

@@ -123,7 +123,7 @@ def _shadowed(edge: Edge, winner: Binary, load: Load, files: Files) -> Iterator[
     origin = edge.found.place.origin if edge.found.place else ""
     for place in edge.found.hidden:
         loser = files[place.path] if place.origin != "system" else None  # beating the system's copy is the point
-        if not isinstance(loser, Binary) or loser.arch != winner.arch or _same_content(winner.path, loser.path):
+        if not isinstance(loser, Binary) or loser.arch != winner.arch or same_content(winner.path, loser.path):
             continue
         older = bool(winner.version and loser.version) and numbers(winner.version) < numbers(loser.version)
         poorer = lacking(edge, winner, loser)
@@ -150,7 +150,7 @@ def _labelled(binary: Binary) -> str:
     return f"{binary.path} ({binary.version})" if binary.version else str(binary.path)
 
 
-def _same_content(one: Path, other: Path) -> bool:
+def same_content(one: Path, other: Path) -> bool:
     """Judged by size, start and end: the libraries run to hundreds of megabytes."""
 
     def sample(path: Path) -> tuple[int, bytes, bytes]:
