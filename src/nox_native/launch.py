@@ -8,8 +8,13 @@ from nox_native.programs import require
 from nox_native.warm import Ready
 
 
-def stage(ready: Ready) -> None:
-    """What must be true on disk before any command runs, warm or not."""
+def stage(ready: Ready, command: "list[str] | tuple[()]" = ()) -> None:
+    """Put in place what `cargo clean` removes, and so must be seen to before every command."""
+    if ready.notes.get("beside"):
+        from nox_native.windows import beside
+
+        libraries, target_dir, triple = ready.notes["beside"]
+        beside.place(libraries, target_dir, triple, command)
 
 
 def _guard(ready: Ready, runs_programs: bool) -> list[Lock]:
@@ -27,7 +32,7 @@ def _guard(ready: Ready, runs_programs: bool) -> list[Lock]:
 
 def become(ready: Ready, command: list[str]) -> int:
     """Hand this process over to the command, so that its streams, signals and exit code are its own."""
-    stage(ready)
+    stage(ready, command)
     env = ready.environ()
     program = require(command[0], env["PATH"])
     for lock in _guard(ready, runs_programs=True):
@@ -48,7 +53,7 @@ def run(ready: Ready, command: list[str], *, env: "dict[str, str] | None" = None
     """Run the command as a session does: its output passes through, and a failure is explained beneath it."""
     from nox_native import process
 
-    stage(ready)
+    stage(ready, command)
     env = {**ready.environ(), **(env or {})}
     program = require(command[0], env["PATH"])
     # Any program but cargo may be interactive, and needs the real terminal.
@@ -70,5 +75,10 @@ def _explain(output: str) -> None:
     from nox_native.doctor.render import render
 
     findings = explain_lines(output.splitlines())
+    if sys.platform == "win32":
+        from nox_native.windows import locked_files
+
+        if held := locked_files.findings(locked_files.named_in(output)):
+            findings = [*held, *(each for each in findings if each.code != "file-locked")]
     if findings:
         report.say(f"\nnox-native recognises this failure:\n{render(findings)}")

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from nox_native import planning, settings, warm
+from nox_native import planning, report, settings, warm
 from nox_native.cargo import plain, user_config
 from nox_native.config import project as projects
 from nox_native.environment import edits as environment
@@ -34,6 +34,12 @@ def realise(plan: Plan, asked: Selection, *, verify: bool = False) -> Ready:
     """Install a plan's tools. `asked` is the selection before the configuration added to it."""
     planning.install(plan.tools, verify=verify)
     ready = describe(plan, asked)
+    if plan.cargo and _involves_windows(plan):
+        from nox_native.windows import build
+
+        build.make_linkable(plan, plan.cargo)
+        if short := build.target_choice(plan, plan.cargo).short:
+            report.say(f"paths under this project are too long for link.exe, so cargo builds in {short}")
     if plain.generated_path(plan.project.root).exists():
         refresh_plain_cargo(plan)
     return ready
@@ -46,6 +52,10 @@ def describe(plan: Plan, asked: Selection) -> Ready:
         from nox_native.engines import caches
 
         notes["engines"] = caches.note(plan)
+    if plan.cargo and _involves_windows(plan):
+        from nox_native.windows import build
+
+        notes["beside"] = build.beside_note(plan, plan.cargo)
     arguments = [flag for flag in plan.selection.flags if flag not in asked.flags]
     manifest = plan.project.manifest
     if manifest and manifest.parent != Path.cwd() and not asked.values("--manifest-path"):
@@ -69,7 +79,16 @@ def edits_of(plan: Plan) -> list[Edit]:
             edits[0][2].append(folder)
         if settings.offline():
             edits.append(("set", "CARGO_NET_OFFLINE", ["true"]))
+        if plan.host.windows:
+            from nox_native.windows import build
+
+            if short := build.target_choice(plan, plan.cargo).short:
+                edits.append(("set", "CARGO_TARGET_DIR", [short]))
     return edits
+
+
+def _involves_windows(plan: Plan) -> bool:
+    return plan.host.windows or any(tool.want.platform.windows for tool in plan.tools)
 
 
 def refresh_plain_cargo(plan: Plan) -> None:

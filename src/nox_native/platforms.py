@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import platform
+import os
 import sys
 from dataclasses import dataclass
 
@@ -46,7 +46,11 @@ PLATFORMS = {each.name: each for each in (LINUX, LINUX_ARM, WINDOWS, MACOS)}
 
 def host() -> Platform:
     system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
-    arch = platform.machine().lower().replace("amd64", "x86_64")
+    if sys.platform == "win32":  # platform.machine() would ask WMI, which is slow
+        arch = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get("PROCESSOR_ARCHITECTURE", "AMD64")
+    else:
+        arch = os.uname().machine
+    arch = arch.lower().replace("amd64", "x86_64")
     try:
         return PLATFORMS[f"{system}-{arch}"]
     except KeyError:

@@ -67,10 +67,11 @@ class _Relay(threading.Thread):
 
 
 def run(command: list[str], env: dict[str, str], *, capture: bool, cwd: str | None = None) -> Result:
+    line: list[str] | str = command
     if sys.platform == "win32":
         from nox_native.windows import console
 
-        console.refuse_unsafe_batch(command)
+        line = console.command_line(command)
         if capture:
             env = {**console.cargo_display(), **env}
     sys.stdout.flush()
@@ -83,7 +84,7 @@ def run(command: list[str], env: dict[str, str], *, capture: bool, cwd: str | No
     stdout, stderr = (relays[0].childs, relays[-1].childs) if relays else (None, None)
     try:
         child = subprocess.Popen(
-            command, env=env, cwd=cwd, stdout=stdout, stderr=stderr, close_fds=sys.platform == "win32"
+            line, env=env, cwd=cwd, stdout=stdout, stderr=stderr, close_fds=sys.platform == "win32"
         )
     finally:
         for relay in relays:

@@ -10,7 +10,7 @@ from nox_native.errors import UsageError
 
 def home() -> Path:
     """The toolchain directory."""
-    chosen = os.environ.get("NOX_NATIVE_HOME")
+    chosen = os.environ.get("NOX_NATIVE_HOME", "").strip('"')  # cmd keeps the quotes of `set NAME="value"`
     if not chosen:
         import platformdirs
 

@@ -37,6 +37,13 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
         raise UsageError(f"{path} is not valid TOML: {error}", fix or "correct that line") from None
 
 
+def toml_value(value: object) -> str:
+    """Text or a number as TOML writes it, which is as JSON does but for one character."""
+    import json
+
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     import difflib
 

@@ -80,7 +80,7 @@ def stamp(path: str) -> "tuple[int, int, int] | None":
 
 def _folder() -> str:
     """Where results are saved. This guesses platformdirs' answer to spare its import; a wrong guess harms nothing."""
-    home = os.environ.get("NOX_NATIVE_HOME")
+    home = os.environ.get("NOX_NATIVE_HOME", "").strip('"')
     if not home:
         variable, usual = {
             "win32": ("LOCALAPPDATA", "~/AppData/Local"),

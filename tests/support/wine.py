@@ -11,7 +11,13 @@ from support import REPOSITORY, run
 
 # Its own process namespace: when the command ends, so does everything that it started, and nothing else.
 _CONTAINED = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
-_SCRIPT = '. "$0"; export WINEPREFIX="$TEST_PREFIX" WINEPATH="$TEST_PATH$WINEPATH"; wine "$@"; code=$?; wineserver -k; wineserver -w; exit $code'
+_SCRIPT = """
+. "$0"
+export WINEPREFIX="$TEST_PREFIX" WINEPATH="$TEST_PATH$WINEPATH"
+wine "$@"; code=$?
+wineserver -k; wineserver -w  # saves the registry
+exit $code
+"""
 
 
 def windows_path(path):

@@ -28,19 +28,24 @@ class UserConfig:
             layer for folder in folders for name in ("config", "config.toml") for layer in self._read(folder / name)
         ]
 
-    def _read(self, path: Path) -> Iterator[dict[str, Any]]:
+    def _read(self, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
         if path in self.inputs or path.name == GENERATED:
             return
         self.inputs.append(path)
         values = lenient_toml(path)
-        yield values
+        yield path, values
         includes = values.get("include", [])
         for include in reversed(includes if isinstance(includes, list) else [includes]):
             name = include.get("path") if isinstance(include, dict) else include
             yield from self._read(Path(os.path.normpath(path.parent / str(name))))
 
     def get(self, table: str, key: str) -> Any:
-        return next((layer[table][key] for layer in self._layers if key in layer.get(table, {})), None)
+        return next((layer[table][key] for _, layer in self._layers if key in layer.get(table, {})), None)
+
+    def path(self, table: str, key: str) -> str:
+        """A setting that is a path, which cargo reads from the folder above the file's."""
+        file = next((file for file, layer in self._layers if key in layer.get(table, {})), None)
+        return os.path.abspath(file.parents[1] / str(self.get(table, key))) if file else ""
 
     def variable(self, name: str) -> str:
         value = self.get("env", name)

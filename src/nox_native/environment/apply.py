@@ -4,7 +4,6 @@ Edit = tuple[str, str, list[str]]
 """An action, a variable, and values.
 
 set      the one value, whatever was inherited
-default  the one value, unless something was inherited
 unset
 path     folders that go first in a search path
 clang    our quoted arguments, then what cargo's own [env] would give the variable
@@ -25,8 +24,8 @@ def apply(edits: list[Edit], inherited: dict[str, str], store: str, *, windows: 
             for other, value in inherited.items():  # bindgen prefers a variable that names the target
                 if other.startswith(name + "_"):
                     changes[other] = _clang_arguments(values[0], value, store)
-        elif action != "unset":
-            changes[name] = before if action == "default" and before else values[0]
+        elif action == "set":
+            changes[name] = values[0]
         elif before is not None:
             changes[name] = None
     return changes

@@ -17,7 +17,7 @@ from typing import IO, Any, Literal
 
 import zstandard
 
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError, gzip.BadGzipFile)
+DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError)
 _ARCHIVE_NAMES = (".zip", ".whl", ".conda", ".nupkg", ".tar", ".tgz", ".txz", ".gz", ".xz", ".bz2", ".zst", ".7z")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,

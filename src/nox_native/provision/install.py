@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import errno
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +20,8 @@ from nox_native.provision.progress import Bars
 from nox_native.provision.store import Tool
 from nox_native.provision.unpack import Unpacker
 
-_CONNECTIONS = 8
+_AT_ONCE = 8
+_GRACE = 3
 
 
 def install(tools: Sequence[Tool]) -> None:
@@ -34,30 +35,57 @@ def install(tools: Sequence[Tool]) -> None:
     client.stop.clear()
     with Bars() as bars:
         run = _Run(client, bars)
-        run.together([partial(run.install, tool, tool.entry) for tool in tools if tool.entry])
+        try:
+            run.finish(run.start([partial(run.install, tool, tool.entry) for tool in tools if tool.entry]))
+        except OSError as error:
+            if not _is_full_disk(error):
+                raise
+            raise NoxNativeError(
+                f"no space is left on the disk of {settings.home()}",
+                "free some (`nox-native prune`), or set NOX_NATIVE_HOME to a folder on another disk",
+            ) from None
+
+
+def _is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Run:
     def __init__(self, client: Network, bars: Bars) -> None:
         self.client = client
         self.bars = bars
-        self.connections = threading.Semaphore(_CONNECTIONS)
+        self.slots = threading.Semaphore(_AT_ONCE)
+        self.errors: list[BaseException] = []
 
-    def together(self, jobs: list[Callable[[], None]]) -> None:
-        """Run jobs in threads. The first failure, or Ctrl-C, stops the others and is the one raised."""
-        with ThreadPoolExecutor(min(len(jobs), 2 * _CONNECTIONS)) as pool:
-            futures = [pool.submit(job) for job in jobs]
+    def start(self, jobs: list[Callable[[], None]]) -> list[threading.Thread]:
+        """Run jobs in threads. The first failure is kept, and stops the others."""
+
+        def guarded(job: Callable[[], None]) -> None:
             try:
-                while (state := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:  # an endless wait ignores Ctrl-C
-                    if any(future.exception() for future in state.done):
-                        self.client.stop.set()
-                        break
-            except BaseException:
+                job()
+            except BaseException as error:
+                self.errors.append(error)
                 self.client.stop.set()
-                raise
-        errors = [error for future in futures if (error := future.exception())]
-        if errors:
-            raise min(errors, key=lambda error: isinstance(error, KeyboardInterrupt))
+
+        threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs]
+        for thread in threads:
+            thread.start()
+        return threads
+
+    def finish(self, threads: list[threading.Thread]) -> None:
+        """After a failure or Ctrl-C, threads get a moment to tidy up; one stuck on a dead connection is left."""
+        try:
+            for thread in threads:
+                while thread.is_alive() and not self.errors:
+                    thread.join(0.2)  # on Windows, an endless wait ignores Ctrl-C
+        finally:
+            self.client.stop.set()
+            deadline = time.monotonic() + _GRACE
+            for thread in threads:
+                thread.join(max(0, deadline - time.monotonic()))
+        if self.errors:
+            raise self.errors[0]
+        self.client.stop.clear()
 
     def install(self, tool: Tool, entry: Entry) -> None:
         with self._turn(tool):
@@ -67,17 +95,9 @@ class _Run:
             work = store.work_folder(tool.root)
             try:
                 self._build(tool, entry, work)
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                    raise
-                files.remove_tree(work)
-                raise NoxNativeError(
-                    f"no space is left on the disk of {settings.home()} to install {tool.label}",
-                    "free some (`nox-native prune`), or set NOX_NATIVE_HOME to a folder on another disk",
-                ) from None
             finally:
                 with contextlib.suppress(OSError):  # what was downloaded stays, to be resumed
-                    files.remove_tree(work / "build")
+                    files.remove_tree(work if any(map(_is_full_disk, self.errors)) else work / "build")
                     work.rmdir()
         if tool.want.need.recipe.proprietary:
             text = next((path for path in sorted(tool.root.glob("licenses/**/*")) if path.is_file()), tool.root)
@@ -103,18 +123,21 @@ class _Run:
         def fetch(archive: Archive) -> None:
             path = work / archive.sha256[:16]
             size = 0 if entry.source == "url" else archive.size
-            with self.connections:
+            with self.slots:
                 if self.client.stop.is_set():
                     raise KeyboardInterrupt
                 urls = self._addresses(tool, archive)
                 download(self.client, urls, path, sha256=archive.sha256, size=size, advance=advance)
-            try:
-                unpacker.add(path, archive.file.rpartition("/")[2], archive.package, conda=entry.source == "conda")
-            except NoxNativeError:
-                path.unlink()
-                raise
+                try:
+                    unpacker.add(path, archive.file.rpartition("/")[2], archive.package, conda=entry.source == "conda")
+                except NoxNativeError:
+                    path.unlink()
+                    raise
 
-        self.together([partial(fetch, archive) for archive in sorted(entry.archives, key=lambda each: -each.size)])
+        for thread in self.start([partial(fetch, each) for each in sorted(entry.archives, key=lambda a: -a.size)]):
+            thread.join()
+        if self.client.stop.is_set():
+            raise KeyboardInterrupt
         unpacker.finish()
         for path in map(tool.path, tool.exports.provides):
             if not (staged / path.relative_to(tool.root)).exists():

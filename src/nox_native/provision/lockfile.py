@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -17,7 +16,7 @@ from nox_native.platforms import Platform
 from nox_native.provision import recipes
 from nox_native.provision.needs import Need
 from nox_native.provision.recipes import Source
-from nox_native.tables import Table, read_toml
+from nox_native.tables import Table, read_toml, toml_value
 
 VERSION = 1
 _HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`.\n"
@@ -144,7 +143,7 @@ def write(path: Path, entries: Iterable[Entry]) -> None:
 
 
 def _pairs(fields: dict[str, object]) -> list[str]:
-    return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value]
+    return [f"{key} = {toml_value(value)}" for key, value in fields.items() if value]
 
 
 def pins_path(name: str) -> Path:

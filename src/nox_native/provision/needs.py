@@ -20,6 +20,8 @@ class Reason:
     versions: str = ""
     why: str = ""
     env: Variables = field(default_factory=dict)
+    links: str = ""
+    """The DLLs that the crate links, as a pattern within the tool."""
 
     def __str__(self) -> str:
         return f"{self.who} needs {self.versions}" + (f" ({self.why})" if self.why else "")
@@ -153,4 +155,6 @@ def _reason(rule: Rule, crate: Crate) -> Reason | None:
         if not (numbers := [number for number in numbers if number.isdigit()]):
             return None
         values["n"] = max(numbers, key=int)
-    return Reason(str(crate), versions.fill(rule.versions, values), versions.fill(rule.why, values), rule.env)
+    return Reason(
+        str(crate), versions.fill(rule.versions, values), versions.fill(rule.why, values), rule.env, rule.links
+    )

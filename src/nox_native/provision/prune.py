@@ -39,6 +39,14 @@ def prune(home: Path, unused_for: float, *, dry_run: bool) -> Iterator[Verdict]:
         size = files.tree_size(root) + files.tree_size(work)
         user = next((path for path, text in configured.items() if root.name in text), None)
         yield Verdict(root, size, f"plain cargo uses it ({user})" if user else _remove(root, last_use, dry_run))
+    wheels = home / "uv-cache"  # what verifying a wheel installed; its time is renewed on each use
+    if wheels.is_dir() and wheels.stat().st_mtime <= cutoff:
+        size, lock = files.tree_size(wheels), locks.try_lock(wheels / ".lock")  # uv holds this while it runs
+        if lock:
+            lock.release()
+            if not dry_run:
+                files.remove_tree(wheels)
+        yield Verdict(wheels, size, "" if lock else "a running command holds it")
     if not dry_run:
         for saved in (home / "warm").glob("*"):
             with contextlib.suppress(OSError):

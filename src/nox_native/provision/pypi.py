@@ -65,7 +65,7 @@ def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str
         from nox_native.provision.pypi_dependencies import dependencies
 
         exact = f"{re.split('[<>=!~]', first)[0]}=={release}"
-        others += dependencies("\n".join([exact, *others]), want, indexes(network), network)
+        others += dependencies("\n".join([exact, *others]), want, network)
     for spec in others:
         if not (found := _releases(spec, want.platform, network)):
             raise NotPublishedError(want, detail=f"the index has no wheel of {spec}")

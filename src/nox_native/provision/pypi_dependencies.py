@@ -11,19 +11,18 @@ from nox_native.errors import NoxNativeError
 from nox_native.provision import locking, needs, store
 from nox_native.provision.lockfile import Want
 from nox_native.provision.network import Network
+from nox_native.provision.pypi import indexes
 from nox_native.provision.resolve import resolve
 
 _LINUX = "manylinux_2_35"
 _OLDEST_PYTHON = "3.11"
 
 
-def dependencies(requirement: str, want: Want, indexes: list[str], network: Network) -> list[str]:
+def dependencies(requirement: str, want: Want, network: Network) -> list[str]:
     """`NAME==VERSION` for each dependency, direct or not, that the source's patterns keep."""
-    platform, options = want.platform, network.options
+    platform = want.platform
     target = f"{platform.arch}-{_LINUX}" if platform.system == "linux" else platform.triple
-    env = {**os.environ, "UV_DEFAULT_INDEX": indexes[0], "UV_EXTRA_INDEX_URL": " ".join(indexes[1:])}
-    env |= {"SSL_CERT_FILE": options.cert} if options.cert else {}
-    env |= {"ALL_PROXY": options.proxy} if options.proxy else {}
+    env = {**os.environ, **uv_environment(network)}
     command = [_uv(), "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate", "--no-config", "--no-cache"]
     command += ["--only-binary=:all:", f"--python-platform={target}", f"--python-version={_OLDEST_PYTHON}"]
     done = subprocess.run(command, input=requirement, env=env, capture_output=True, encoding="utf-8")
@@ -34,6 +33,20 @@ def dependencies(requirement: str, want: Want, indexes: list[str], network: Netw
         )
     pins = [line for line in done.stdout.split() if "==" in line]
     return [pin for pin in pins if any(fnmatchcase(pin.partition("==")[0], each) for each in want.source.dependencies)]
+
+
+def uv_environment(network: Network) -> dict[str, str]:
+    """The variables that give uv our index, proxy and certificates."""
+    options, (first, *extra) = network.options, indexes(network)
+    variables = {
+        "UV_DEFAULT_INDEX": first,
+        "UV_EXTRA_INDEX_URL": " ".join(extra),
+        "UV_INSECURE_HOST": " ".join(options.trusted_hosts),
+        "SSL_CERT_FILE": options.cert,
+        "SSL_CLIENT_CERT": options.client_cert,
+        "ALL_PROXY": options.proxy,
+    }
+    return {name: value for name, value in variables.items() if value}
 
 
 def _uv() -> str:

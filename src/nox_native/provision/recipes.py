@@ -16,7 +16,10 @@ _PACKAGE = Path(__file__).parents[1]
 FOLDER = _PACKAGE / "toolchains" if (_PACKAGE / "toolchains").is_dir() else _PACKAGE.parents[1] / "toolchains"
 
 _RECIPE_KEYS = ("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless", "own-sdk")
-_RULE_KEYS = ("crate", "crate-versions", "features", "unless-features", "highest-feature", "versions", "why", "env")
+_RULE_KEYS = (
+    *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
+    *("versions", "why", "env", "links"),
+)
 _SOURCE_KEYS = (
     *(*KINDS, "platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
     *("dependencies", "per-python"),
@@ -39,6 +42,7 @@ class Rule:
     versions: str = ""
     why: str = ""
     env: Variables = field(default_factory=dict)
+    links: str = ""
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,7 @@ def _rule(table: Table) -> Rule:
         highest_feature=table.get("highest-feature", ""),
         versions=table.get("versions", ""),
         why=table.get("why", ""),
+        links=table.get("links", ""),
         env=variables(table.table("env")),
     )
 

@@ -63,13 +63,15 @@ class Unpacker:
                     placeholders = [each for each in json.load(member.open())["paths"] if "prefix_placeholder" in each]
                 elif place := _place(inside, rules):
                     self._write(member, inside, place, rules, name)
-        except (*archives.DAMAGE, EOFError, RuntimeError, ValueError) as error:
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            raise NoxNativeError(f"{name} holds a file and a folder of the same name", _DO_NOT_USE) from None
+        except (*archives.DAMAGE, EOFError, RuntimeError, ValueError, OSError) as error:
+            if getattr(error, "errno", None):  # the system's own error; bz2 raises one without a number
+                raise
             raise NoxNativeError(
                 f"{name} is not an archive that can be unpacked ({error})",
                 "use a zip, wheel, conda or tar file (plain, gz, bz2, xz or zst), and not a web page about one",
             ) from None
-        except (FileExistsError, NotADirectoryError, IsADirectoryError):
-            raise NoxNativeError(f"{name} holds a file and a folder of the same name", _DO_NOT_USE) from None
         for each in placeholders:
             place = _place(_contained(each["_path"], name), rules)
             if place and (self.folder / place).is_file():
