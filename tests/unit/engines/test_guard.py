@@ -1,0 +1,182 @@
+"""What may be deleted, and what happens when deleting fails. All under a temporary home."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from nox_native import hardware, planning
+from nox_native.commands import clean_engines
+from nox_native.engines import caches, emptying
+from nox_native.engines.folder import Folder
+from nox_native.engines.guard import guard
+from nox_native.errors import NoxNativeError, UsageError
+from nox_native.selection import Selection
+
+
+@pytest.fixture(autouse=True)
+def root(monkeypatch):
+    folder = Path.home() / "work/app"
+    folder.mkdir(parents=True)
+    monkeypatch.chdir(folder)
+    configure("engines")
+    Path("convert.rs").write_text("one")
+    return folder
+
+
+def configure(*dirs, watch="*.rs"):
+    Path("nox-native.toml").write_text(f"[[engine-cache]]\ndirs = {list(dirs)}\nwatch = '{watch}'\n")
+
+
+def plan():
+    return planning.plan(Selection(), read_only=True)
+
+
+def run(note=None):
+    for lock in guard(note or caches.note(plan())):
+        lock.release()
+
+
+def put(path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text("data")
+    return Path(path)
+
+
+def test_the_root_of_a_filesystem_is_refused():
+    with pytest.raises(UsageError, match="root of a filesystem"):
+        Folder(os.path.abspath(os.sep), {}, built_in=False)
+
+
+@pytest.mark.parametrize(
+    ("folder", "says"),
+    [
+        ("~", "is the home folder"),
+        (".", "is the project folder"),
+        ("..", "holds the project folder"),
+        ("{user-cache}", "is the user cache folder"),
+        ("{user-cache}/x/../..", "is the home folder"),
+        ("{user-cache}/nox-native", "holds the record folder"),
+        ("~/nox-native/tools", "is inside the toolchain folder"),
+        ("to-home", "which leads to .* is the home folder"),
+        ("convert.rs", "is not a folder"),
+    ],
+)
+def test_a_dangerous_folder_is_refused_and_cannot_be_adopted(folder, says):
+    Path("to-home").symlink_to(Path.home())
+    configure(folder)
+    with pytest.raises(UsageError, match=says):
+        run()
+    with pytest.raises(UsageError, match=says):
+        clean_engines.main(["--adopt", folder])
+    assert Path("convert.rs").exists()
+
+
+def test_a_parent_of_the_home_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="holds the home folder"):
+        Folder(str(tmp_path), {"home": str(tmp_path / "users/me")}, built_in=False)
+
+
+def test_one_cache_cannot_hold_another():
+    configure("engines", "engines/jit")
+    with pytest.raises(UsageError, match="holds another"):
+        run()
+
+
+def test_links_are_removed_and_never_followed():
+    precious = put(Path.home() / "photos/one")
+    run()
+    put("engines/deep/engine")
+    for link, target in (("folder", precious.parent), ("deep/file", precious), ("dangling", "nowhere")):
+        Path("engines", link).symlink_to(target)
+    put("convert.rs")
+    run()
+    assert (os.listdir("engines"), precious.read_text()) == ([], "data")
+
+
+def test_a_cache_that_becomes_a_link_is_another_folder():
+    precious, note = put(Path.home() / "photos/one"), caches.note(plan())
+    run(note)
+    Path("engines").symlink_to(precious.parent)
+    with pytest.raises(UsageError, match="had files in it"):
+        run(note)
+    assert precious.exists()
+
+
+def test_a_built_in_name_that_is_a_link_needs_adopting():
+    precious, link = put(Path.home() / "photos/one"), Path.home() / ".cache/rustnn/trtx"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(precious.parent)
+    configure("{user-cache}/rustnn/trtx")
+    assert clean_engines.main([]) == 2
+    assert precious.exists()
+
+
+def test_a_file_that_cannot_be_deleted_is_reported_and_the_cache_stays_stale(monkeypatch):
+    run()
+    held, other = put("engines/held"), put("engines/other")
+    Path("convert.rs").write_text("two")
+
+    def unlink(path, real=os.unlink, **more):
+        if os.path.basename(path) == "held":
+            raise PermissionError(errno.EACCES, "in use by another process")
+        real(path, **more)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", unlink)
+        with pytest.raises(NoxNativeError, match=r"cannot delete .*held \(in use by another process\)"):
+            run()
+    assert (held.exists(), other.exists()) == (True, False)
+    Path("convert.rs").write_text("one")
+    assert "did not finish" in caches.stale_findings(plan())[0].message
+    run()
+    assert not held.exists()
+
+
+def test_a_damaged_record_empties_the_cache_once(capsys):
+    run()
+    engine = put("engines/one")
+    next(caches.record_folder().glob("*.fingerprint")).write_bytes(b"\0" * 50)
+    run()
+    assert "its record is damaged" in capsys.readouterr().err
+    assert not engine.exists()
+    put(engine)
+    run()
+    assert engine.exists()
+
+
+def test_waiting_for_another_run_has_a_limit(monkeypatch):
+    monkeypatch.setattr(emptying, "PATIENCE", 0.0)
+    (held,) = guard(caches.note(plan()))
+    engine = put("engines/one")
+    put("convert.rs")
+    with held:
+        with pytest.raises(NoxNativeError, match="another run is using it"):
+            run()
+        assert clean_engines.main([]) == 1
+    assert engine.exists()
+
+
+def test_a_driver_that_was_silent_is_asked_again(monkeypatch, capsys):
+    monkeypatch.setattr(caches, "driver_stamp", lambda: "installed")
+    note = caches.note(plan())
+    run(note)
+    put("engines/one")
+    monkeypatch.setattr(hardware, "detect", lambda: hardware.Driver("590.44", 13, ()))
+    run(note)
+    assert "the driver changed from none to 590.44" in capsys.readouterr().err
+
+
+def test_a_pattern_that_matches_nothing_is_pointed_out(capsys):
+    configure("engines", watch="scr/*.rs")
+    run()
+    assert "`scr/*.rs`, which the engine cache engines watches, matches no file" in capsys.readouterr().err
+
+
+def test_looking_changes_nothing():
+    put("engines/one")
+    before = sorted(Path.home().rglob("*"))
+    assert "--adopt" in caches.stale_findings(plan())[0].fix
+    assert clean_engines.main(["--dry-run", "--adopt", "engines"]) == 0
+    assert sorted(Path.home().rglob("*")) == before

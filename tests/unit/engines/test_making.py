@@ -1,0 +1,116 @@
+"""Around the builder. Its child process is scripted here, since the assertion occurs only on a real GPU."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from onnx import helper
+
+from nox_native import hardware
+from nox_native.commands import engines
+from nox_native.engines import builder, making
+from nox_native.engines.builder import Builder, Job
+from nox_native.errors import NoxNativeError, UsageError
+from nox_native.isolated import Outcome
+
+ASSERTION = "[E] Error Code 1: Myelin (MyelinCheckException: target_sm '110' does not have arch kind assigned.)"
+FAILURES = [
+    Outcome({"problem": "build", "detail": ""}, "", False, ASSERTION),
+    Outcome(None, "crashed (signal 6)", False, ASSERTION),
+]
+
+
+class Child:
+    def __init__(self):
+        self.portable_build = None
+
+    def __call__(self, _script, request, **_):
+        failure = None if request["this_gpu"] else self.portable_build
+        Path(request["engine"]).write_text("" if failure else "local" if request["this_gpu"] else "portable")
+        return failure or Outcome({}, "", False, "")
+
+
+@pytest.fixture
+def child(monkeypatch):
+    monkeypatch.setattr(builder, "run_isolated", Child())
+    return builder.run_isolated
+
+
+@pytest.fixture
+def job(tmp_path):
+    (tmp_path / "net.onnx").write_bytes(helper.make_model(helper.make_graph([], "g", [], [])).SerializeToString())
+    return Job(tmp_path / "net.onnx", tmp_path / "net.engine", (), {})
+
+
+def make(job, library="1.6", **options):
+    return making.make(job, library, lambda: Builder("tensorrt-rtx", Path(), {}, 1), **options)
+
+
+def with_gpu(monkeypatch, name, sm):
+    monkeypatch.setattr(hardware, "detect", lambda: hardware.Driver("580", 13, (hardware.Gpu(name, sm),)))
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_the_assertion_falls_back_to_the_local_gpu_for_as_long_as_it_is_there(child, job, monkeypatch, capsys, failure):
+    child.portable_build = failure
+    with_gpu(monkeypatch, "RTX 2070", 75)
+    for built in (True, False):
+        assert make(job) == built
+        assert "is not portable: it was built for this machine's GPU alone (RTX 2070" in capsys.readouterr().err
+    assert job.engine.read_text() == "local"
+    assert json.loads(job.engine.with_suffix(".engine.json").read_text())["portable"] is False
+    with_gpu(monkeypatch, "RTX 4070", 89)
+    assert make(job)
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_with_no_gpu_the_assertion_is_explained_and_the_good_engine_stays(child, job, failure):
+    make(job)
+    child.portable_build = failure
+    with pytest.raises(NoxNativeError, match=r"target_sm '110' does not have arch kind.*this machine has none"):
+        make(job, force=True)
+    assert job.engine.read_text() == "portable"
+    assert sorted(path.name for path in job.engine.parent.iterdir()) == ["net.engine", "net.engine.json", "net.onnx"]
+
+
+def test_each_input_and_each_damaged_output_causes_one_rebuild(child, job):
+    def rebuilt(job, library="1.6"):
+        return (make(job, library), make(job, library)) == (True, False)
+
+    assert rebuilt(job)
+    for change in ({"sm": (75,)}, {"shapes": {"x": ((1,), (1,), (2,))}}):
+        job = replace(job, **change)
+        assert rebuilt(job)
+    job.model.write_bytes(job.model.read_bytes() + b"\x28\x02")
+    assert rebuilt(job)
+    job.engine.write_text("portablE")
+    assert rebuilt(job)
+    for damage in ("{", "[]", '{"version": 2}'):
+        job.engine.with_suffix(".engine.json").write_text(damage)
+        assert rebuilt(job)
+    assert rebuilt(job, "1.7")
+
+
+def test_a_gpu_that_has_no_target_is_named(child, job, monkeypatch, capsys):
+    with_gpu(monkeypatch, "H100", 90)
+    make(job)
+    assert "H100 (sm 90): TensorRT-RTX has no target for it" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        ([], "no model was named"),
+        (["missing.onnx"], "there is no model file"),
+        (["net.onnx", "net.ort"], "would both be"),
+        (["net.engine"], "would replace"),
+    ],
+)
+def test_wrong_arguments_are_refused_before_anything_is_installed(tmp_path, monkeypatch, home, arguments, says):
+    monkeypatch.chdir(tmp_path)
+    for name in ("nox-native.toml", "net.onnx", "net.ort", "net.engine"):
+        Path(name).touch()
+    with pytest.raises(UsageError, match=says):
+        engines.main(arguments)
+    assert not home.exists()
