@@ -3,6 +3,8 @@
 pub mod model;
 #[cfg(feature = "onnx-runtime")]
 pub mod onnx_runtime;
+#[cfg(feature = "python")]
+mod python;
 #[cfg(any(feature = "trtx-runtime", feature = "trtx-runtime-mock"))]
 pub mod tensorrt;
 

@@ -1,0 +1,38 @@
+"""What an unpacked wheel offers its user: modules to import and programs to run."""
+
+from __future__ import annotations
+
+import mmap
+import re
+from pathlib import Path
+
+from .archive import files_of, is_native
+
+
+def extensions(root: Path, support: str) -> dict[str, Path]:
+    """What must be imported to load each native library that Python code reaches, and that library."""
+    found = {}
+    for path in files_of(root):
+        *packages, name = path.relative_to(root).parts
+        stem = name.partition(".")[0]
+        importable = all(each.isidentifier() for each in packages) and packages[:1] != [support]
+        if importable and path.suffix in (".so", ".pyd", ".dll", ".dylib") and is_native(path):
+            if _holds(path, rb"(PyInit|PyModExport)_" + re.escape(stem.encode())):
+                found[".".join([*packages, stem])] = path
+            elif (path.parent / "__init__.py").exists():  # cffi and UniFFI: the package opens it
+                found[".".join(packages)] = path
+    return found
+
+
+def scripts(root: Path) -> list[Path]:
+    return [path for path in sorted(root.glob("*.data/scripts/*")) if path.is_file() and is_native(path)]
+
+
+def programs(root: Path, support: str) -> list[Path]:
+    """Wherever the launcher or auditwheel has moved them."""
+    return [*scripts(root), *sorted(root.glob("*.scripts/*")), *sorted(root.glob(f"{support}/bin/*"))]
+
+
+def _holds(path: Path, pattern: bytes) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return re.search(pattern, data) is not None

@@ -1,0 +1,142 @@
+"""Prove that a wheel works without the toolchain: look inside, install it afresh, use it, and let doctor scan it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from nox_native import report, settings
+from nox_native.doctor import binaries
+from nox_native.doctor.explain import explain_lines
+from nox_native.doctor.probes import probe_ort
+from nox_native.doctor.render import render
+from nox_native.doctor.scan import scan
+from nox_native.errors import NoxNativeError
+from nox_native.findings import Finding, has_error
+from nox_native.provision.network import network
+from nox_native.provision.pypi_dependencies import uv_environment
+from nox_native.wheels.job import Job
+from nox_native.wheels.portable import archive, contents, fitting, trial
+from nox_native.wheels.portable.archive import WheelError
+
+_NVIDIAS = re.compile(
+    r"(lib)?(tensorrt_(onnxparser_)?rtx|nvinfer|nvonnxparser|cuda(rt)?|nvcuda|cudnn|cublas(Lt)?|cufftw?|curand"
+    r"|cusolver|cusparse(Lt)?|nvrtc|nvjitlink|nvidia)(32|64)?([-_.].*)?\.(dll|so[.\d]*)",
+    re.IGNORECASE,
+)
+_WHERE = """
+import importlib.util, json, sys, sysconfig
+found = __import__(sys.argv[1]).locate() if importlib.util.find_spec(sys.argv[1]) else [[], {}]
+print(json.dumps([sysconfig.get_path("platlib"), sys.base_prefix, *found]))
+"""
+
+
+def verify(job: Job, wheel: Path, python: str | None) -> None:
+    """With no `python` that can install the wheel, only its files are checked."""
+    report.say(f"verifying {wheel.name}")
+    folder, support = job.scratch / "trial" / str(len(list(job.scratch.glob("trial/*")))), archive.support_name(wheel)
+    try:
+        archive.unpack(wheel, folder / "files")
+        inspect(folder / "files", support)
+        if python:
+            _use(job, wheel, _install(job, wheel, python, folder / "env"), folder / "files")
+        else:
+            _scan_unpacked(job, folder / "files", support)
+    except WheelError as error:
+        raise NoxNativeError(f"{wheel.name} failed verification: {error.args[0]}", error.args[1]) from None
+
+
+def inspect(root: Path, support: str) -> None:
+    for path in filter(archive.is_native, archive.files_of(root)):
+        name = path.relative_to(root).as_posix()
+        if _NVIDIAS.fullmatch(path.name) and path.parent != root / support / "aliases":
+            raise WheelError(
+                f"it holds {name}, and NVIDIA's libraries are never bundled",
+                "open the library at run time rather than link it, and depend on NVIDIA's wheel",
+            )
+        if archive.starts_with(path, b"\x7fELF"):
+            try:
+                binary = binaries.read(path)
+            except binaries.Unreadable:
+                continue  # an object file or a GPU kernel, which no loader opens
+            needed = [each.name for each in binary.imports if each.when == "start" and "/" in each.name]
+            for entry in (*binary.rpath, *binary.runpath, *needed):
+                if not fitting.is_relative(entry):
+                    raise WheelError(f"{name} sends the loader to {entry!r}", "link that library by its SONAME")
+
+
+def _install(job: Job, wheel: Path, python: str, venv: Path) -> Path:
+    uv = str(Path(job.ready.tools["uv"], "bin", f"uv{job.plan.host.exe}"))
+    cache = settings.home() / "uv-cache"
+    cache.mkdir(exist_ok=True)
+    os.utime(cache)
+    common = ["--quiet", "--no-config", f"--cache-dir={cache}", *(["--offline"] if settings.offline() else [])]
+    inside = venv / ("Scripts/python.exe" if job.plan.host.windows else "bin/python")
+    env = {**os.environ, **uv_environment(network())}
+    for command in (
+        ["venv", "--no-project", "--no-python-downloads", f"--python={python}", str(venv)],
+        ["pip", "install", f"--python={inside}", str(wheel)],
+    ):
+        done = subprocess.run([uv, *command, *common], env=env, capture_output=True, encoding="utf-8", errors="replace")
+        if done.returncode:
+            fix = "check its dependencies, its `requires-python` and the package index"
+            offline = "run this once without NOX_NATIVE_OFFLINE, to download its dependencies"
+            raise WheelError(f"it cannot be installed:\n{done.stderr.strip()}", offline if settings.offline() else fix)
+    return inside
+
+
+def _use(job: Job, wheel: Path, python: Path, unpacked: Path) -> None:
+    for name, output in trial.try_out(wheel, python, job.try_with).items():
+        _refuse_errors(f"`{name} --help` failed", explain_lines(output.splitlines()))
+        report.warn(f"{name} starts, but does not take --help; name arguments that must succeed with --try-with")
+    support, env = archive.support_name(wheel), trial.clean_environment(python)
+    said = subprocess.run([python, "-I", "-c", _WHERE, support], env=env, capture_output=True, check=True).stdout
+    site, base, libraries, variables = json.loads(said)
+    if ort := variables.get("ORT_DYLIB_PATH"):
+        own = str(Path(site, support, "lib"))
+        probed = probe_ort(Path(ort), env={**env, "PATH": os.pathsep.join([env["PATH"], own])})
+        _refuse_errors("its ONNX Runtime does not work", probed.findings)
+    natives = [*contents.extensions(unpacked, support).values(), *contents.programs(unpacked, support)]
+    installed = [
+        python.parent / path.name if path in contents.scripts(unpacked) else site / path.relative_to(unpacked)
+        for path in natives
+    ]
+    search = [*(Path(each).parent for each in libraries), *_own_folders(Path(site), support)]
+    search += [Path(base)] if sys.platform == "win32" else []
+    _refuse_errors("doctor finds fault with it", _scanned(installed, search, {**env, **variables}))
+
+
+def _scan_unpacked(job: Job, root: Path, support: str) -> None:
+    """The toolchain stands in for the makers' wheels, and the libraries of that other Python are out of reach."""
+    makers = [tool.path(each) for tool in job.plan.tools if tool.want.need.recipe.runtime for each in tool.exports.lib]
+    natives = [*contents.extensions(root, support).values(), *contents.programs(root, support)]
+    found = _scanned(natives, [*makers, *_own_folders(root, support)], trial.clean_environment(Path(sys.executable)))
+    others = [each for each in found if not re.search(r"(python3|pypy)[\w.-]*\.dll", each.message, re.IGNORECASE)]
+    _refuse_errors("doctor finds fault with it", others)
+
+
+def _own_folders(site: Path, support: str) -> list[Path]:
+    """What the loader that we added, or delvewheel's, puts within reach."""
+    vendored = site.glob("*.libs") if sys.platform == "win32" else ()
+    return [each for each in (site / support / "lib", site / support / "aliases", *vendored) if each.is_dir()]
+
+
+def _scanned(paths: list[Path], search: list[Path], env: dict[str, str]) -> list[Finding]:
+    if sys.platform == "darwin":
+        report.say("doctor cannot read macOS files, so they are not scanned")
+        return []
+    return [each for path in paths for each in scan(path, list(dict.fromkeys(search)), env=env).findings]
+
+
+def _refuse_errors(what: str, findings: Iterable[Finding]) -> None:
+    """The builder's own GPU and driver say nothing about the user's."""
+    found = [each for each in findings if not each.code.startswith(("driver-", "gpu-"))]
+    if has_error(found):
+        raise WheelError(f"{what}:\n{render(found)}", "mend the first error above")
+    if warnings := [each for each in found if each.severity == "warning"]:
+        report.say(render(warnings))

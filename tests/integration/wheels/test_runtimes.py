@@ -1,0 +1,62 @@
+"""The makers' real libraries, reached in the ways that the example does not use.
+
+A local crate of the same name and features stands in for ort and trtx, which take minutes to compile.
+"""
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("real_tools")
+
+OPENS_TENSORRT = """
+use std::ffi::{c_char, c_void};
+extern "C" {
+    fn dlopen(name: *const c_char, flags: i32) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> Option<extern "C" fn() -> i32>;
+}
+pub fn minor() -> i32 {
+    unsafe {
+        assert!(!dlopen(c"libtensorrt_onnxparser_rtx.so.1.6.1".as_ptr(), 2).is_null());
+        let library = dlopen(c"libtensorrt_rtx.so.1.6.1".as_ptr(), 2);
+        assert!(!library.is_null());
+        dlsym(library, c"getInferLibMinorVersion".as_ptr()).unwrap()()
+    }
+}
+"""
+LINKS_ORT = """
+use std::ffi::{c_char, CStr};
+#[link(name = "onnxruntime")]
+extern "C" { fn OrtGetApiBase() -> *const [extern "C" fn() -> *const c_char; 2]; }
+fn main() {
+    println!("{:?}", unsafe { CStr::from_ptr((*OrtGetApiBase())[1]()) });
+    std::env::args().skip(1).for_each(|argument| println!("{argument}"));
+}
+"""
+
+
+def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(project, install, members, requirements):
+    project.crate("trtx", "[features]\nv_1_6 = []\n", folder="trtx", main=None, version="0.8.0")
+    project.write("trtx/src/lib.rs", OPENS_TENSORRT)
+    uses = '[dependencies]\ntrtx = { path = "trtx", features = ["v_1_6"] }\n'
+    project.crate(more=uses, main='fn main() { println!("{}", trtx::minor()); }')
+    project.configure("cuda = 13")
+    project.nox("wheel", "--profile=dev", "--try-with=")
+    (wheel,) = project.root.glob("dist/*")
+    assert requirements(wheel) == ["tensorrt-rtx-cu13-libs==1.6.1.120"]
+    assert max(len(data) for name, data in members(wheel).items() if "tensorrt" in name) < 100_000
+    user = install(wheel)
+    assert user.run("app").stdout == "6\n"
+    # What an extension's package does when it is imported.
+    code = "import _app_native, ctypes; _app_native.load(); print(ctypes.CDLL('libtensorrt_rtx.so.1.6.1').getInferLibMinorVersion())"
+    assert user.run("python", "-c", code).stdout == "6\n"
+
+
+@pytest.mark.parametrize("form", ["--bundle", "--no-bundle"])
+def test_a_program_that_links_onnx_runtime(project, install, members, form):
+    project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
+    project.crate(more='[dependencies]\nort = { path = "ort" }\n', main=LINKS_ORT)
+    project.write("build.rs", 'fn main() { println!("cargo:rustc-link-search={}", env!("ORT_LIB_PATH")); }')
+    project.nox("wheel", "--profile=dev", form)
+    (wheel,) = project.root.glob("dist/*")
+    assert sum("libonnxruntime" in name and "providers" not in name for name in members(wheel)) == (form == "--bundle")
+    user = install(wheel, "--no-deps", *(["onnxruntime==1.29.0"] if form == "--no-bundle" else []))
+    assert user.run("app", "two words", "$HOME").stdout == '"1.29.0"\ntwo words\n$HOME\n'
