@@ -10,7 +10,7 @@ from nox_native.findings import Finding, Severity
 from nox_native.report import redact
 
 _SECRET_NAME = r"TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|API_?KEY|ACCESS_KEY|PRIVATE_KEY"
-_SECRET_IN_TEXT = re.compile(rf"((?:{_SECRET_NAME})\w*[\"']?\s?=\s?[\"']?|Bearer )[^\s\"']+", re.IGNORECASE)
+_SECRET_IN_TEXT = re.compile(rf"((?:{_SECRET_NAME})\w*[\"']?\s?=\s?[\"']?|Bearer |hostname=)[^\s\"']+", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 

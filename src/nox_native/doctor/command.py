@@ -33,7 +33,8 @@ def doctor(argv: list[str]) -> int:
     else:
         from nox_native.doctor.scan import scan
 
-        scanned = scan(options.library, options.search, root=options.root, graphics=graphics)
+        providers = options.provider or (["cuda"] if graphics else [])
+        scanned = scan(options.library, options.search, root=options.root, graphics=graphics, providers=providers)
         findings, tree = list(scanned.findings), scanned.tree()
         if options.load or options.provider:
             from nox_native.doctor.library import live_checks

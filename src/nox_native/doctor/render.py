@@ -22,7 +22,10 @@ class Check:
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(dict.fromkeys(findings), key=lambda each: _ORDER.index(each.severity))
+    """Without repeats. Several checks may each notice that there is no driver; the gravest speaks for all."""
+    ordered = sorted(dict.fromkeys(findings), key=lambda each: _ORDER.index(each.severity))
+    repeats = [each for each in ordered if each.code == "driver-missing"][1:]
+    return [each for each in ordered if each not in repeats]
 
 
 def render(findings: Iterable[Finding]) -> str:
@@ -46,6 +49,6 @@ def checklist(checks: Iterable[Check]) -> str:
 
 
 def summary(findings: Iterable[Finding]) -> str:
-    severities = [each.severity for each in dict.fromkeys(findings)]
+    severities = [each.severity for each in worst_first(findings)]
     counts = {name: severities.count(name) for name in _ORDER[:2] if name in severities}
     return ", ".join(f"{n} {name}{'s' * (n > 1)}" for name, n in counts.items()) or "no problem found"

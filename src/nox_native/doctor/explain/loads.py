@@ -13,6 +13,7 @@ _MEANINGS = {
     127: ("symbol-missing", "or one that it needs lacks a function, so it is of another version (error 127)"),
     193: ("library-wrong-arch", "or one that it needs is for another processor, or damaged (error 193)"),
     206: ("path-too-long", "lies at too long a path (error 206)"),
+    998: ("library-init-failed", "was found, but its start-up code crashed (error 998)"),
     1114: ("library-init-failed", "was found, but its start-up code failed (error 1114)"),
 }
 _SPECIAL_CODES = {
@@ -29,7 +30,7 @@ def failed_load(library: str, number: str, *, by_ort: bool) -> Finding:
     code = _SPECIAL_CODES.get((known.role, code), code)
     message = f"{described(library) or 'a library'} {what}"
     fix = known.fix if code == "library-missing" else ""
-    if known.role == "provider" and error == 1114 and not by_ort:
+    if known.role == "provider" and error in (998, 1114) and not by_ort:
         message += "; a provider does that whenever anything but ONNX Runtime loads it, even on a healthy install"
         fix = "do not load it yourself; test it with `nox-native doctor --library FILE --provider NAME`"
     return finding(code, message, fix)

@@ -16,16 +16,16 @@ _REACH = 900  # letters and digits on either side of an anchor that a message ma
 _OVERLAP = 8192
 _LONGEST_LINE = 1000
 _CONSOLE_WIDTHS = (79, 80, 119, 120, _LONGEST_LINE)
-_MOST_HITS = 24  # from each end of a block, for each anchor
+# How many places are looked at for each anchor, from each end of a block. Failures gather at the ends of a log.
+_MOST_HITS, _MOST_HITS_MIDWAY = 250, 16
 
 _COLOURS = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z])")
 _STAMP = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:\d\d)?\]? ?(?:\d\d[OE][ +])?"
-# Timestamps; the job and step that `gh run view --log` adds; Docker's step and seconds; GitHub's marks.
-_PREFIXES = re.compile(
-    rf"\n(?:[^\t\n]{{1,80}}\t[^\t\n]{{1,80}}\t\ufeff?(?=\d))?(?:{_STAMP}|#\d+ \d+\.\d+ )(?:##\[\w+\])?"
-)
+_JOB_AND_STEP = re.compile(r"\n[^\t\n]{1,80}\t[^\t\n]{1,80}\t\ufeff?(?=\d{4}-)")  # from `gh run view --log`
+_PREFIXES = re.compile(rf"\n(?:{_STAMP}|#\d+ \d+\.\d+ )(?:##\[\w+\])?")  # a time, or Docker's step; GitHub's marks
 _QUOTED_SOURCE = re.compile(r" *\d+ +[|+~-](?: |$)| +\| *[\^-]")
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_DIGITS = string.digits.encode()
 _NOT_KEPT = bytes(set(range(256)) - set((string.ascii_letters + string.digits + "\n").encode()))
 
 
@@ -48,20 +48,26 @@ def squash(text: str) -> bytes:
 class Block:
     def __init__(self, text: str, *, first: bool, last: bool) -> None:
         text = _COLOURS.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-        self._text = _PREFIXES.sub("\n", "\n" + text)
-        self._letters = squash(self._text).replace(b"\n", b"")
+        text = _JOB_AND_STEP.sub("\n", "\n" + text) if "\t" in text else "\n" + text
+        self._text = _PREFIXES.sub("\n", text)
+        squashed = squash(self._text)
+        self._letters = squashed.replace(b"\n", b"")
+        self._digest = _digest(squashed)
+        self._most = _MOST_HITS if first or last else _MOST_HITS_MIDWAY
         # A place near a cut is left to the neighbouring block, which sees all around it.
         self._start = 0 if first else len(squash(self._text[: _OVERLAP // 4]).replace(b"\n", b""))
         self._stop = len(self._letters) - (0 if last else len(squash(self._text[-_OVERLAP // 4 :]).replace(b"\n", b"")))
 
     def around(self, anchor: bytes) -> Iterator[tuple[str, ...]]:
         """The lines around each place where the squashed text `anchor` stands."""
+        if self._digest and anchor.translate(None, _DIGITS) not in self._digest:
+            return
         hits: list[int] = []
         start, stop = self._start, self._stop
-        while len(hits) < _MOST_HITS and (start := self._letters.find(anchor, start, stop)) >= 0:
+        while len(hits) < self._most and (start := self._letters.find(anchor, start, stop)) >= 0:
             hits.append(start)
             start += 1
-        while start > 0 and len(hits) < 2 * _MOST_HITS and (stop := self._letters.rfind(anchor, start, stop)) >= 0:
+        while start > 0 and len(hits) < 2 * self._most and (stop := self._letters.rfind(anchor, start, stop)) >= 0:
             hits.append(stop)
         for hit in sorted(hits):
             lines, ends = self._lines
@@ -74,6 +80,14 @@ class Block:
         if max(map(len, lines)) > _LONGEST_LINE:
             lines = [line[at : at + _LONGEST_LINE] for line in lines for at in range(0, len(line), _LONGEST_LINE)]
         return lines, list(itertools.accumulate(map(len, squash("\n".join(lines)).split(b"\n"))))
+
+
+def _digest(squashed: bytes) -> bytes:
+    """Huge logs repeat a few lines with other numbers. This is each run of three lines once, without its numbers:
+    far less to search for each anchor. Empty where that would save nothing."""
+    lines = squashed.translate(None, _DIGITS).split()
+    digest = b" ".join(map(b"".join, set(zip(lines, lines[1:], lines[2:], strict=False))))
+    return digest if len(digest) < len(squashed) // 2 else b""
 
 
 def blocks(pieces: Iterable[str]) -> Iterator[Block]:

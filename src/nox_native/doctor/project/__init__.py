@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
 
 from nox_native import planning
 from nox_native.commands.options import means_everything
@@ -19,17 +19,14 @@ def check_project(
     selection: Selection, *, graphics: Graphics | None = None, providers: Sequence[str] = (), timeout: float = 60
 ) -> list[Check]:
     """With no features named, the tools of every feature are checked, but only the plain build's are required."""
-    plan = build = planning.plan(selection, read_only=True)
-    if means_everything(selection):
-        plan = planning.plan(selection, every_feature=True, read_only=True)
-    setting = Setting(plan, build, graphics, tuple(providers), timeout)
-    everything = {tool.root: tool for tool in (*plan.tools, *build.tools)}.values()
-    jobs: list[Callable[[], list[Check]]] = [
-        partial(host.rust, setting),
-        partial(host.compiler, setting),
-        *(partial(tools.check, setting, tool) for tool in everything),
-        partial(runtimes.driver, setting),
-        partial(host.variables, setting),
-    ]
+    build = planning.plan(selection, read_only=True)
+    setting = Setting(build, build, graphics, tuple(providers), timeout)
     with ThreadPoolExecutor(4) as pool:  # each job spends its time waiting for a child
-        return [check for checks in pool.map(lambda job: job(), jobs) for check in checks]
+        jobs = [pool.submit(check, setting) for check in (host.rust, host.compiler)]
+        jobs += [pool.submit(tools.check, setting, tool) for tool in build.tools]
+        if means_everything(selection):  # many questions to cargo, asked while the first jobs run
+            setting = replace(setting, plan=planning.plan(selection, every_feature=True, read_only=True))
+            others = [tool for tool in setting.plan.tools if not setting.required(tool)]
+            jobs += [pool.submit(tools.check, setting, tool) for tool in others]
+        jobs += [pool.submit(check, setting) for check in (runtimes.driver, host.variables)]
+    return [check for job in jobs for check in job.result()]

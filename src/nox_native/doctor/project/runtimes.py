@@ -35,20 +35,20 @@ def check(setting: Setting, tool: Tool, env: dict[str, str]) -> list[Check]:
     ort = Path(env["ORT_DYLIB_PATH"]) if "ORT_DYLIB_PATH" in tool.exports.env else None
     providers = _providers(setting, tool) if ort else []
     named = [ort] if ort else [tool.path(each) for each in tool.exports.provides]
-    targets = [*named, *(_provider_files(ort, providers) if ort else ())] or _libraries(tool)
     local = tool.want.platform == setting.plan.host
     search = [] if local else [each for each in map(tool.path, tool.exports.lib) if each.is_dir()]
     lines: list[str] = []
     findings: list[Finding] = []
-    for target in filter(looks_native, targets):
-        scanned = scan(target, search, env=env, graphics=setting.graphics or (Graphics.here() if local else None))
+    for target in filter(looks_native, named or _libraries(tool)):
+        graphics = setting.graphics or (Graphics.here() if local else None)
+        scanned = scan(target, search, env=env, graphics=graphics, providers=providers)
         findings += scanned.findings
         for load in scanned.loads:
-            chosen = target if ort or not local else _resolved(setting, load)
-            lines.append(f"{'ORT_DYLIB_PATH' if target == ort else target.name} => {chosen}")
-            lines += _dependencies(load)
-            findings += _shadowed(target, chosen, load)
-    if setting.severity(tool) == "warning":  # a machine with no GPU is fine for the other features
+            ours = load.root.path
+            chosen = ours if ort or not local else _resolved(setting, load)
+            lines += [f"{'ORT_DYLIB_PATH' if ours == ort else ours.name} => {chosen}", *_dependencies(load)]
+            findings += _shadowed(ours, chosen, load)
+    if not setting.required(tool):  # a machine with no GPU is fine for the other features
         findings = [replace(each, severity="warning") if each.code in _MACHINE_CODES else each for each in findings]
     checks = [Check(tool.label, "\n".join(lines) or f"in {tool.root}", tuple(findings))]
     if local and ort:
@@ -59,15 +59,10 @@ def check(setting: Setting, tool: Tool, env: dict[str, str]) -> list[Check]:
 
 
 def _providers(setting: Setting, tool: Tool) -> list[str]:
-    graph = setting.build.graph if setting.severity(tool) == "error" else ()
+    graph = setting.build.graph if setting.required(tool) else ()
     features = {feature for crate in graph if crate.name == "ort" for feature in crate.features}
     enabled = [each for each in _PROVIDERS[setting.plan.host.system] if each in features]
     return list(dict.fromkeys(["cpu", *(setting.providers or enabled)]))
-
-
-def _provider_files(ort: Path, providers: list[str]) -> Iterator[Path]:
-    for provider in providers:
-        yield from ort.parent.glob(f"*onnxruntime_providers_{provider.lower()}.*")
 
 
 def _libraries(tool: Tool) -> list[Path]:

@@ -12,7 +12,6 @@ from pathlib import Path
 from nox_native import pipeline, programs
 from nox_native.doctor.gpu import Graphics
 from nox_native.environment.apply import apply
-from nox_native.findings import Severity
 from nox_native.planning import Plan
 from nox_native.provision import store
 from nox_native.provision.store import Tool
@@ -40,9 +39,9 @@ class Setting:
     providers: tuple[str, ...]
     timeout: float
 
-    def severity(self, tool: Tool) -> Severity:
-        """How much it matters that this tool cannot be used."""
-        return "error" if any(each.root == tool.root for each in self.build.tools) else "warning"
+    def required(self, tool: Tool) -> bool:
+        """False for a tool that only other features need."""
+        return any(each.root == tool.root for each in self.build.tools)
 
     @property
     def output_folder(self) -> Path:

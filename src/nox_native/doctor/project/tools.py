@@ -29,7 +29,9 @@ def check(setting: Setting, tool: Tool) -> list[Check]:
     if not tool.root.exists():
         message = f"{tool.label} is not installed; it is needed by {tool.want.need.asked_by}"
         fix = "run `nox-native setup` with the same features"
-        absent = finding(_ABSENT.get(tool.name, "tool-not-installed"), message, fix, setting.severity(tool))
+        absent = finding(
+            _ABSENT.get(tool.name, "tool-not-installed"), message, fix, "error" if setting.required(tool) else "warning"
+        )
         return [Check(tool.label, "not installed", (absent,))]
     checks = _use(setting, tool)
     damaged = store.damaged(tool.root) if tool.entry else [str(each) for each in tool.key_files if not each.exists()]

@@ -50,11 +50,13 @@ def scan(
     env: Mapping[str, str] | None = None,
     root: Path | None = None,
     graphics: Graphics | None = None,
+    providers: Sequence[str] = (),
 ) -> Scan:
     """Find what would keep `target`, or any file in that folder, from loading.
 
     `search` counts as the front of the loader's path. `env` is the environment of the process that would load it
     (ours by default), `root` another machine's drive or root folder, and `graphics` its driver and GPUs.
+    If `target` is ONNX Runtime, those of `providers` that lie beside it are scanned too.
     """
     for folder in (*search, *([root] if root else [])):
         if not folder.is_dir():
@@ -62,7 +64,7 @@ def scan(
     if not target.exists():
         raise UsageError(f"{target} does not exist", "name a DLL, a shared object, a program or a folder")
     files = Files()
-    binaries, findings = _read_all(target.absolute(), files)
+    binaries, findings = _read_all(target.absolute(), files, providers)
     nearby = list(dict.fromkeys(each.path.parent for each in binaries)) if target.is_dir() else []
     loads: list[Load] = []
     reached: set[str] = set()
@@ -82,11 +84,14 @@ def _needs_more_than_the_system(load: Load) -> bool:
     )
 
 
-def _read_all(target: Path, files: Files) -> tuple[list[Binary], list[Finding]]:
+def _read_all(target: Path, files: Files, providers: Sequence[str]) -> tuple[list[Binary], list[Finding]]:
     paths = [target]
     if target.is_dir():
         paths = sorted(Path(folder, name) for folder, _, names in os.walk(target) for name in names)
-        paths = [each for each in paths if _LIBRARY_NAME.fullmatch(each.name) or looks_native(each)]
+        paths = [each for each in paths if _LIBRARY_NAME.fullmatch(each.name) or _is_program(each)]
+    elif identify(target.name).role == "ort":
+        names = [f"onnxruntime_providers_{each.lower()}" for each in providers]
+        paths += [each for each in sorted(target.parent.iterdir()) if each.stem.removeprefix("lib") in names]
     binaries, findings = [], []
     for path in paths:
         binary = files[path]
@@ -97,6 +102,12 @@ def _read_all(target: Path, files: Files) -> tuple[list[Binary], list[Finding]]:
     if not binaries and not findings:
         raise UsageError(f"{target} holds no Windows or Linux library or program", "name the folder that has them")
     return binaries, findings
+
+
+def _is_program(path: Path) -> bool:
+    """Most files are ruled out by their names, without being opened."""
+    likely = not path.suffix[1:].isalpha() or path.suffix.lower() in (".exe", ".node") or os.access(path, os.X_OK)
+    return likely and looks_native(path)
 
 
 def _linker_script(path: Path) -> bool:

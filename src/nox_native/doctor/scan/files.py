@@ -127,7 +127,8 @@ def _shadowed(edge: Edge, winner: Binary, load: Load, files: Files) -> Iterator[
             continue
         older = bool(winner.version and loser.version) and numbers(winner.version) < numbers(loser.version)
         poorer = lacking(edge, winner, loser)
-        if not poorer and not _meant(origin, place, older):
+        # An old Visual C++ runtime is judged by what its importers need, not by the newer copies on PATH.
+        if not poorer and (identify(edge.name).role == "msvc" or not _meant(origin, place, older)):
             continue
         message = f"{edge.name} resolves to {_labelled(winner)}, which hides {_labelled(loser)}"
         if origin == "system":

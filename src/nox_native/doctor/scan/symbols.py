@@ -87,17 +87,14 @@ def _from_any_library(load: Load) -> Iterator[Finding]:
 
 
 def _undefined(load: Load, binary: Binary, absent: set[str]) -> Finding:
-    suspects = [
-        str(edge.found.binary.path)
-        for edge in load.edges
-        if edge.importer is binary and edge.found.binary and not load.machine.supplies(edge.name)
-    ]
+    """A library that links only what the distribution installed is more likely a plug-in than broken."""
+    places = [edge.found.place for edge in load.edges if edge.importer is binary]
+    suspects = [str(each.path) for each in places if each and each.origin != "system"]
     message = f"{binary.path.name} needs {_some(absent)}, which no loaded library exports"
-    if suspects:
-        return finding("symbol-missing", f"{message}; it links {_some(suspects)}")
-    if load.root.program:
-        return finding("symbol-missing", message)
-    return finding("symbol-missing", message, "nothing, if this is a plug-in whose host exports them", "warning")
+    if suspects or load.root.program:
+        return finding("symbol-missing", f"{message}; it links {_some(suspects)}" if suspects else message)
+    fix = "unless it is a plug-in whose host exports them, use the libraries that it was built against"
+    return finding("symbol-missing", message, fix, "warning")
 
 
 def _some(names: Collection[str]) -> str:
