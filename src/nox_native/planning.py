@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import locks, platforms, report, settings, versions
+from nox_native import locks, platforms, settings
 from nox_native.cargo.query import Cargo, Graph
 from nox_native.cargo.user_config import UserConfig
 from nox_native.config import Config
@@ -15,9 +15,9 @@ from nox_native.config.project import Project
 from nox_native.errors import NoxNativeError, UsageError
 from nox_native.platforms import Platform
 from nox_native.programs import host_cargo
-from nox_native.provision import lockfile, locking, needs, store, survey
+from nox_native.provision import locking, store, survey
+from nox_native.provision.choosing import Chooser
 from nox_native.provision.lockfile import Entry, Want
-from nox_native.provision.needs import Need
 from nox_native.provision.store import Tool
 from nox_native.selection import Selection
 
@@ -62,19 +62,31 @@ def plan(
     if cargo:
         graphs = (survey.graphs_of_every_feature if every_feature else survey.graphs_of)(cargo, selection, config)
     user_config = UserConfig(Path.cwd())
-    chooser = _Chooser(project, host, _target(selection, user_config, host), every_feature)
+    target = _target(selection, user_config, host)
     requests = (*extra, *(["rust"] if own_rust else []), *(["sccache"] if config.sccache else []))
-    wanted = chooser.wants(graphs, requests, config)
-    shared = wanted if config is project.shared else chooser.shared_wants(graphs, requests, wanted)
+
+    def choose(under: Config) -> tuple[list[Want], list[str]]:
+        chooser = Chooser(project, under, host, target, every_feature)
+        asked = [locking.on_request(project, under, name) for name in requests]
+        return chooser.wants([*survey.needs_of(graphs, under), *asked]), chooser.left_out
+
+    wanted, left_out = choose(config)
+    shared = wanted
+    if config is not project.shared:
+        try:
+            shared = choose(project.shared)[0]
+        except UsageError:  # the local file may be what makes this machine work
+            shared = []
+    own = {want.need.name for want in wanted if want.need.setting.path}
     locked = [want for want in wanted if not want.need.setting.path]
-    shared = [want for want in shared if not want.need.setting.path]
+    shared = [want for want in shared if want.need.name not in own]
     entries = iter(locking.answer(project, locked, shared, lambda: cargo, read_only=read_only))
     home = settings.home()
     tools = [
         _tool(home, project, want, None if want.need.setting.path else next(entries), read_only) for want in wanted
     ]
     graph = tuple(dict.fromkeys(crate for each in graphs or () for crate in each))
-    return Plan(project, selection, host, home, user_config, cargo, graph, tuple(tools), tuple(chooser.left_out))
+    return Plan(project, selection, host, home, user_config, cargo, graph, tuple(tools), tuple(left_out))
 
 
 def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> tuple[Cargo | None, bool]:
@@ -133,76 +145,3 @@ def _target(selection: Selection, user_config: UserConfig, host: Platform) -> Pl
     """The platform that the built programs run on; or the triple, if we have nothing for it."""
     triple = next(iter(selection.values("--target") or user_config.targets()), "host-tuple")
     return host if triple == "host-tuple" else platforms.for_triple(triple) or triple
-
-
-class _Chooser:
-    """Picks the platform and the build of each needed tool."""
-
-    def __init__(self, project: Project, host: Platform, target: Platform | str, lenient: bool) -> None:
-        self.project = project
-        self.host = host
-        self.target = target
-        self.lenient = lenient
-        self.left_out: list[str] = []
-
-    def wants(self, graphs: list[Graph] | None, requests: tuple[str, ...], config: Config) -> list[Want]:
-        found = survey.needs_of(graphs, config)
-        found = needs.merge([*found, *(locking.on_request(self.project, config, name) for name in requests)])
-        wants = []
-        while found:
-            want = self._want(found.pop(0), config)
-            if want:
-                wants.append(want)
-                taken = {each.need.name for each in wants} | {each.name for each in found}
-                required = [name for name in want.source.requires if name not in taken and want.platform == self.host]
-                found += [needs.requested(config, name, want.need.name) for name in required]
-        return wants
-
-    def shared_wants(self, graphs: list[Graph] | None, requests: tuple[str, ...], wanted: list[Want]) -> list[Want]:
-        """What the committed configuration alone asks for, less what the local file has replaced with a path."""
-        quiet = _Chooser(self.project, self.host, self.target, lenient=True)
-        own = {want.need.name for want in wanted if want.need.setting.path}
-        return [want for want in quiet.wants(graphs, requests, self.project.shared) if want.need.name not in own]
-
-    def _want(self, need: Need, config: Config) -> Want | None:
-        platform = self.target if need.recipe.runtime else self.host
-        if isinstance(platform, str):
-            report.warn(f"there is no {need.name} for the target {platform}; the build goes on without it")
-            return None
-        if not need.applies_to(platform):
-            return None
-        crates_disagree = not versions.satisfiable(replace(need, setting=replace(need.setting, version="")).constraint)
-        if self.lenient and crates_disagree:
-            self.left_out.append(f"{need.name}: its version depends on the features; it is installed when needed")
-            return None
-        need.check()
-        sources = need.recipe.sources_for(platform)
-        if self.lenient and not need.setting.always and (need.recipe.large or (need.recipe.rules and not sources)):
-            why = "is a download of about a gigabyte; name its feature to get it" if sources else "does not exist here"
-            self.left_out.append(f"{need.name} (for {need.asked_by}) {why}")
-            return None
-        if not sources:
-            where = ", ".join(dict.fromkeys(name for source in need.recipe.sources for name in source.platforms))
-            raise UsageError(
-                f"{need.name} does not exist for {platform.name} (only for {where}), but {need.asked_by} needs it",
-                f"build without it, or limit it with `platforms` under [tools.{need.name}]",
-            )
-        return _build_for_driver([Want(need, platform, source) for source in sources], config, self.project)
-
-
-def _build_for_driver(wants: list[Want], config: Config, project: Project) -> Want:
-    """Of a tool's CUDA builds: the configured one, else the newest that the driver runs, preferring locked ones."""
-    if not wants[0].source.cuda or wants[0].need.setting.path:
-        return wants[0]
-    if config.cuda:
-        for want in wants:
-            if want.source.cuda == config.cuda:
-                return want
-        raise UsageError(f"{wants[0].need.name} has no CUDA {config.cuda} build for this platform", "remove `cuda`")
-    from nox_native import hardware
-
-    driver = hardware.detect()
-    entries = lockfile.read(project.lock_path) or []
-    newest_first = sorted(wants, key=lambda want: -want.source.cuda)
-    usable = [want for want in newest_first if driver is None or want.source.cuda <= driver.cuda] or newest_first[-1:]
-    return next((want for want in usable if want.find(entries) or lockfile.tested_pin(want)), usable[0])

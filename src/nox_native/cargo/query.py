@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import subprocess
+import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nox_native import report
 from nox_native.config.project import workspace_root
 from nox_native.errors import NoxNativeError, UsageError
 from nox_native.selection import Selection
 
+_PATIENCE = 3
 _LINE = re.compile(r"(\S+) v(\S+?)(?: \(proc-macro\))?(?: \((.*)\))?\|([^|]*?)(?: \(\*\))?")
 _USERS_MISTAKES = re.compile(
     r"does not (contain|have) (this|these|the|a) feature|contains? (this|these) feature|did not match any packages"
@@ -89,7 +93,13 @@ class Cargo:
                 lock.write_bytes(before)
 
     def _run(self, command: list[str]) -> str:
-        done = subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+        notice = threading.Timer(_PATIENCE, _say_why_it_is_slow)
+        notice.daemon = True
+        notice.start()
+        try:
+            done = subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+        finally:
+            notice.cancel()
         if done.returncode == 0:
             return done.stdout.decode(errors="replace")
         said = done.stderr.decode(errors="replace").strip()
@@ -97,3 +107,8 @@ class Cargo:
         if _USERS_MISTAKES.search(said):
             raise UsageError(f"cargo refused the selection: {said}", "correct the features, package or target")
         raise NoxNativeError(f"cargo could not read {self.manifest}: {said}", "mend it until `cargo tree` works")
+
+
+@functools.cache
+def _say_why_it_is_slow() -> None:
+    report.say("waiting for cargo to resolve the crate graph, which may download crates")

@@ -37,7 +37,7 @@ def wants_on(platform: Platform, need: Need, config: Config) -> list[Want]:
         return []
     wants = []
     for source in need.recipe.sources_for(platform):
-        if not (config.cuda and source.cuda) or source.cuda == config.cuda:
+        if not source.cuda or (config.cuda in (0, source.cuda) and source.offers(need.constraint)):
             wants.append(Want(need, platform, source))
             for name in source.requires:
                 wants += wants_on(platform, needs.requested(config, name, need.name), config)
@@ -85,7 +85,11 @@ def relock(project: Project, cargo: Cargo | None, update: Iterable[str] = ()) ->
                 if want.platform == host() and not want.need.recipe.on_request and not want.source.cuda:
                     raise
                 report.warn(f"left out of the lock: {error.message}")
-        if settings.locked() and (before is None or not set(entries) <= set(before)):
+        # A tool that a later release adds for its sessions must not outdate the lock.
+        added = [
+            each for each in entries if each not in (before or ()) and not project.shared.recipes[each.name].on_request
+        ]
+        if settings.locked() and (before is None or added):
             raise NoxNativeError(
                 f"{project.lock_path} is missing or out of date, and NOX_NATIVE_LOCKED is set",
                 "run `nox -s lock` without that variable, and commit the result",
@@ -102,7 +106,7 @@ def _extend(project: Project, missing: list[Want], cargo: Cargo | None) -> list[
     except NoxNativeError as error:
         report.warn(f"the lock covers only this build's features until you run `nox -s lock`: {error.message}")
         wider = []
-    others = _wants_of_project(project, needs.merge([*wider, *(want.need for want in missing)]))
+    others = _wants_of_project(project, needs.merge([*wider, *(want.need for want in missing)], for_lock=True))
     with _writing(project):
         entries = [entry for entry in lockfile.read(project.lock_path) or () if not _is_outdated(entry, project)]
         # A pin that suits every feature spares a second version, so those go first.
@@ -136,7 +140,7 @@ def _needs_of_project(project: Project, cargo: Cargo | None, *, strict: bool) ->
     config = project.shared
     graphs = survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config) if cargo else None
     found = []
-    for need in survey.needs_of(graphs, config):
+    for need in survey.needs_of(graphs, config, for_lock=True):
         if versions.satisfiable(need.constraint):
             found.append(need)
             continue
@@ -150,7 +154,9 @@ def _needs_of_project(project: Project, cargo: Cargo | None, *, strict: bool) ->
     for name, recipe in config.recipes.items():
         if recipe.on_request and (project.manifest or (name == "sccache" and config.sccache)):
             found.append(on_request(project, config, name))
-    return needs.merge(found)
+    if config.engines or "tensorrt-rtx" in config.tools:  # `engines` needs it, whatever the crates do
+        found.append(needs.requested(config, "tensorrt-rtx", "the engines session"))
+    return needs.merge(found, for_lock=True)
 
 
 def _wants_of_project(project: Project, found: list[Need]) -> list[Want]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from nox_native import versions
@@ -22,6 +22,8 @@ class Reason:
     env: Variables = field(default_factory=dict)
     links: str = ""
     """The DLLs that the crate links, as a pattern within the tool."""
+    for_lack_of: dict[str, str] = field(default_factory=dict)
+    """If set, the reason holds only on these systems, and on a machine that lacks the program named."""
 
     def __str__(self) -> str:
         return f"{self.who} needs {self.versions}" + (f" ({self.why})" if self.why else "")
@@ -106,12 +108,14 @@ def unsettled(graph: Graph, config: Config) -> set[str]:
     return found
 
 
-def merge(needs: Iterable[Need]) -> list[Need]:
-    """Join the needs of several builds, as far as one version can serve them."""
+def merge(needs: Iterable[Need], *, for_lock: bool = False) -> list[Need]:
+    """Join the needs of several builds, as far as one version can serve them. A lock gives up no CUDA build for it."""
     merged: list[Need] = []
     for need in needs:
         for index, other in enumerate(merged):
-            if other.name == need.name and versions.satisfiable(versions.both(other.constraint, need.constraint)):
+            if other.name != need.name or (for_lock and _builds(other) != _builds(need)):
+                continue
+            if versions.satisfiable(versions.both(other.constraint, need.constraint)):
                 reasons = (*other.reasons, *(reason for reason in need.reasons if reason not in other.reasons))
                 merged[index] = Need(need.recipe, reasons, need.setting)
                 break
@@ -120,12 +124,19 @@ def merge(needs: Iterable[Need]) -> list[Need]:
     return merged
 
 
+def _builds(need: Need) -> list[bool]:
+    return [source.offers(need.constraint) for source in need.recipe.sources if source.cuda]
+
+
 def _with_replacements(needs: list[Need]) -> list[Need]:
-    """A tool that replaces another, as a GPU build does, takes over its reasons."""
+    """A tool that replaces another, as a GPU build does, takes over its reasons and its version."""
     by_name = {need.name: need for need in needs}
     for need in needs:
         if replaced := by_name.pop(need.recipe.replaces, None):
-            by_name[need.name] = Need(need.recipe, (*need.reasons, *replaced.reasons), need.setting)
+            setting = need.setting
+            if replaced.setting.version and not setting.version:
+                setting = replace(setting, version=replaced.setting.version, file=replaced.setting.file)
+            by_name[need.name] = Need(need.recipe, (*need.reasons, *replaced.reasons), setting)
     return list(by_name.values())
 
 
@@ -156,5 +167,10 @@ def _reason(rule: Rule, crate: Crate) -> Reason | None:
             return None
         values["n"] = max(numbers, key=int)
     return Reason(
-        str(crate), versions.fill(rule.versions, values), versions.fill(rule.why, values), rule.env, rule.links
+        str(crate),
+        versions.fill(rule.versions, values),
+        versions.fill(rule.why, values),
+        rule.env,
+        rule.links,
+        rule.for_lack_of,
     )

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nox_native import versions
 from nox_native.platforms import PLATFORMS, Platform
 from nox_native.tables import Table, read_toml
 
@@ -18,7 +19,7 @@ FOLDER = _PACKAGE / "toolchains" if (_PACKAGE / "toolchains").is_dir() else _PAC
 _RECIPE_KEYS = ("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless", "own-sdk")
 _RULE_KEYS = (
     *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
-    *("versions", "why", "env", "links"),
+    *("versions", "why", "env", "links", "for-lack-of"),
 )
 _SOURCE_KEYS = (
     *(*KINDS, "platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
@@ -43,6 +44,7 @@ class Rule:
     why: str = ""
     env: Variables = field(default_factory=dict)
     links: str = ""
+    for_lack_of: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,11 @@ class Source:
     max_unpacked_mb: int
     layout: Layout
     exports: Exports
+
+    def offers(self, constraint: str) -> bool:
+        """Whether a fitting version is within what this source's first wheel is limited to."""
+        limit = re.search(r"[<>=!~].*", self.specs[0]) if self.kind == "pypi" and not self.version_from else None
+        return not limit or versions.satisfiable(versions.both(constraint, limit[0]))
 
     def tool_version(self, package_version: str) -> str:
         """The tool's own version, where its package counts differently. Empty if this release is not for us."""
@@ -156,6 +163,7 @@ def _rule(table: Table) -> Rule:
         versions=table.get("versions", ""),
         why=table.get("why", ""),
         links=table.get("links", ""),
+        for_lack_of=_texts(table.table("for-lack-of")),
         env=variables(table.table("env")),
     )
 
