@@ -33,7 +33,12 @@ def main(arguments: list[str]) -> int:
                 file.write(os.fsencode(text))
     else:
         script = shells.script(given.shell or _own_shell(), ready.edits, changes, windows=sys.platform == "win32")
-        sys.stdout.buffer.write(os.fsencode(script))
+        if given.shell == "cmd" and sys.platform == "win32":
+            from nox_native.windows import system
+
+            sys.stdout.buffer.write(shells.batch_file(script, system.code_page()))
+        else:
+            sys.stdout.buffer.write(os.fsencode(script))
         sys.stdout.flush()
     return 0
 

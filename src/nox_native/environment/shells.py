@@ -32,9 +32,7 @@ def script(shell: str, edits: list[Edit], changes: Mapping[str, str | None], *, 
         lines.append(
             dialect.prepend(name, folders[name]) if name in folders and dialect.prepend else dialect.set(name, value)
         )
-    return (
-        "".join(line + "\r\n" for line in _in_utf8(lines)) if shell == "cmd" else "".join(line + "\n" for line in lines)
-    )
+    return "".join(line + ("\r\n" if shell == "cmd" else "\n") for line in lines)
 
 
 def _dialect(shell: str, windows: bool) -> _Dialect:
@@ -102,12 +100,12 @@ def _cmd_set(name: str, value: str) -> str:
     return line
 
 
-def _in_utf8(lines: list[str]) -> list[str]:
-    """cmd reads a batch file in the console's code page, so switch to UTF-8 for these lines and back."""
-    if all(line.isascii() for line in lines):
-        return lines
-    remember = '@for /f "tokens=2 delims=:." %%c in (\'chcp\') do @set "_NOX_NATIVE_CP=%%c"'
-    return [remember, "@chcp 65001 >nul", *lines, "@chcp %_NOX_NATIVE_CP% >nul", '@set "_NOX_NATIVE_CP="']
+def batch_file(text: str, code_page: int) -> bytes:
+    """cmd reads a batch file in the console's code page. For text that this cannot hold, switch to UTF-8 and back."""
+    try:
+        return text.encode(f"cp{code_page}")
+    except (UnicodeEncodeError, LookupError):
+        return f"@chcp 65001 >nul\r\n{text}@chcp {code_page} >nul\r\n".encode(errors="replace")
 
 
 def github(edits: list[Edit], changes: Mapping[str, str | None]) -> tuple[str, str]:

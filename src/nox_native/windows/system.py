@@ -45,6 +45,11 @@ def is_elevated() -> bool:
     return bool(_dll("shell32").IsUserAnAdmin())
 
 
+def code_page() -> int:
+    kernel = _dll("kernel32")
+    return int(kernel.GetConsoleOutputCP() or kernel.GetOEMCP())
+
+
 def enable_colours() -> None:
     """Let the console show the escape sequences that are relayed to it."""
     kernel = _dll("kernel32")

@@ -1,0 +1,157 @@
+"""Windows' own CPython, Rust and DLLs under Wine. docs/windows.md says where Wine differs from Windows."""
+
+import json
+import random
+import re
+import shutil
+import sys
+import zipfile
+
+import pytest
+from support import REPOSITORY, Project, run
+from support.archives import tar
+from support.wine import windows_path
+
+pytestmark = pytest.mark.wine
+
+PROLOGUE = """
+import ctypes, json, os, subprocess, sys
+def ours(*arguments, module="nox_native"):
+    done = subprocess.run([sys.executable, "-m", module, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+    return (done.stdout + done.stderr).decode("cp1252", "replace")
+"""
+
+
+def python(wine, folder, script, **options):
+    """One Wine session for several steps. The script leaves its findings in `seen`."""
+    (folder / "driver.py").write_text(f"{PROLOGUE}\n{script}\nprint(json.dumps(seen))")
+    return json.loads(wine.run("python", "driver.py", cwd=folder, **options).stdout)
+
+
+@pytest.fixture(scope="module")
+def probe(wine, tmp_path_factory):
+    """A project in a folder with a space and an accent, set up, with an old ONNX Runtime in System32."""
+    scratch = tmp_path_factory.mktemp("w")
+    project = Project(shutil.copytree(REPOSITORY / "tests/projects/windows", scratch / "Zoë Doe"))
+    old = ["onnxruntime==1.20.1", "--platform=win_amd64", "--python-version=3.12", "--no-deps", "-d", scratch]
+    run([sys.executable, "-m", "pip", "download", "-q", *old])
+    with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
+        (wine.system32 / "onnxruntime.dll").write_bytes(wheel.read("onnxruntime/capi/onnxruntime.dll"))
+    project.checklist = wine.nox("setup-windows", cwd=project.root).stdout
+    yield project
+    wine.cli("setup-windows", "--undo", cwd=project.root)
+    (wine.system32 / "onnxruntime.dll").unlink()
+
+
+def test_settings_are_changed_recorded_and_undone_with_no_project(wine, tmp_path):
+    script = r"""
+import winreg
+KEY = r"SYSTEM\CurrentControlSet\Control\FileSystem"
+def step(*flags):
+    said = ours("setup-windows", *flags)
+    try:
+        value = winreg.QueryValueEx(winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, KEY), "LongPathsEnabled")[0]
+    except OSError:
+        value = None
+    line = next(line for line in said.splitlines() if "LongPathsEnabled" in line)
+    return line[:12].strip(), value, os.path.exists(os.environ["NOX_NATIVE_HOME"] + r"\undo.json")
+seen = [step("--dry-run"), step(), step(), step("--undo")]
+
+def permit(rights):
+    descriptor = ctypes.c_void_p()
+    api = ctypes.windll.advapi32
+    parse = api.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    parse(f"D:P(A;;{rights};;;WD)", 1, ctypes.byref(descriptor), None)
+    assert api.RegSetKeySecurity(ctypes.c_void_p(key.handle), 4, descriptor) == 0
+key = winreg.CreateKeyEx(winreg.HKEY_LOCAL_MACHINE, KEY, 0, winreg.KEY_ALL_ACCESS)
+permit("KR")
+seen.append(step())
+permit("KA")
+"""
+    assert python(wine, tmp_path, script, env={"NOX_NATIVE_HOME": windows_path(tmp_path / "home")}) == [
+        ["would do", None, False],
+        ["done", 1, True],
+        ["already fine", 1, True],
+        ["done", None, False],
+        ["needs you", None, False],
+    ]
+
+
+def test_the_checklist_covers_the_manual_steps(probe):
+    for tool in ("llvm", "protoc", "onnxruntime", "tensorrt-rtx", "msvc-runtime", "LongPathsEnabled"):
+        assert re.search(rf"(?m)^(done|already fine) +{tool} ", probe.checklist), probe.checklist
+    for package in ("Git.Git", "Microsoft.VisualStudio.2022.BuildTools", "Microsoft.WindowsSDK"):
+        assert f"fix: winget install -e --id {package}" in probe.checklist
+
+
+def test_generators_run_and_a_linked_ort_beats_system32(wine, probe):
+    stale = {"LIBCLANG_PATH": '"C:\\Program Files\\LLVM\\bin"', "PROTOC": "C:\\gone.exe"}
+    said = wine.nox("run", "-F", "generates,links-ort", cwd=probe.root, env=stale).stdout
+    assert "point has 16 bytes" in said and "Option<::prost_types::Timestamp>" in said
+    assert 'linked ONNX Runtime "1.29.0"' in said
+
+
+def test_an_opened_ort_beats_system32(wine, probe):
+    """ort panics on a runtime older than its `api-29`."""
+    assert "opened ORT Build Info" in wine.nox("run", "-F", "opens-ort", cwd=probe.root).stdout
+
+
+def test_tensorrt_rtx_loads_by_name(wine, probe):
+    load = "import ctypes; print(ctypes.CDLL('tensorrt_rtx_1_6.dll', winmode=0).getInferLibMinorVersion())"
+    assert wine.cli("exec", "-F", "trtx-runtime", "--", "python", "-c", load, cwd=probe.root).stdout.strip() == "6"
+
+
+def test_a_locked_program_is_named_and_left_running(wine, probe):
+    script = r"""
+ours("-s", "build", module="nox")
+running = subprocess.Popen([r"target\debug\probe.exe", "--wait"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+running.stdout.readline()
+os.utime(r"src\main.rs")
+seen = [ours("-s", "build", module="nox"), running.pid, running.poll()]
+running.communicate(b"\n")
+"""
+    said, process, ended = python(wine, probe.root, script)
+    assert f"is held by probe.exe (process {process})" in said and ended is None
+
+
+def test_a_deep_checkout_builds_in_a_short_directory(wine, probe, tmp_path):
+    deep = Project(tmp_path / ("deep-folder-" * 10))
+    deep.crate(main='fn main() { println!("{}", std::env::current_exe().unwrap().display()) }')
+    assert wine.nox("run", cwd=deep.root).stdout.startswith(windows_path(wine.tools / "t"))
+    assert not (deep.root / "target").exists()
+
+
+def test_a_loaded_dll_outlasts_prune_and_a_brief_lock_is_waited_out(wine, project, server):
+    dll = (wine.prefix / "drive_c/Python/vcruntime140.dll").read_bytes()
+    project.configure(server.tool(tar({"lib/widget.dll": dll, "share/a": "a"}), more='env = { WIDGET = "{root}" }'))
+    script = r"""
+import pathlib, threading
+from nox_native import files
+root = json.loads(subprocess.check_output([sys.executable, "-m", "nox_native", "env", "--json"]))["env"]["WIDGET"]
+library = ctypes.CDLL(root + r"\lib\widget.dll")
+os.remove(root + r"\share\a")
+seen = [ours("setup"), os.path.exists(root + r"\share\a"), ours("prune", "--older-than", "0")]
+ctypes.windll.kernel32.FreeLibrary(ctypes.c_void_p(library._handle))
+scanned = open(root + r"\share\a")
+threading.Timer(0.5, scanned.close).start()
+files.write_atomically(pathlib.Path(root, "share", "a"), "b")
+seen += [ours("prune", "--older-than", "0"), os.path.exists(root)]
+"""
+    env = {"NOX_NATIVE_HOME": windows_path(project.root / "Zoë's 日本")}
+    repaired, restored, kept, removed, remains = python(wine, project.root, script, env=env)
+    assert "repairing" in repaired and restored and "has loaded widget.dll" in kept
+    assert "removed widget" in removed and not remains
+
+
+def test_cmd_gets_every_value_as_text(wine, project, server):
+    generator, pieces = random.Random(3), [*"'\"`$\\!%^&|<>()=;, é", "%PATH%", "a"]
+    values = {f"V{index}": "a" + "".join(generator.choices(pieces, k=6)) + "z" for index in range(60)}
+    variables = "".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items())
+    project.configure(server.tool(tar({"bin/a": ""}), more=f"[tools.widget.env]\nSTALE = false\n{variables}"))
+    project.write("dump.py", "import json, os; print(json.dumps(dict(os.environ)))")
+    project.write("go.cmd", "@python -m nox_native env --shell cmd > on.cmd\r\n@call on.cmd\r\n@python dump.py\r\n")
+    home = windows_path(project.root / "Zoë & co")
+    said = wine.run("cmd", "/c", "go.cmd", cwd=project.root, env={"STALE": "1", "NOX_NATIVE_HOME": home}).stdout
+    seen = json.loads(said.splitlines()[-1])
+    assert {name: seen.get(name) for name in values} == values and "STALE" not in seen
+    assert seen["PATH"].startswith(home)
