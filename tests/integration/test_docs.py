@@ -1,0 +1,80 @@
+"""The manual's commands run, its configuration parses, and its links lead somewhere."""
+
+import json
+import os
+import re
+import runpy
+import sys
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+from support import CACHE, REPOSITORY, copy_example, run
+
+from nox_native import cli, config, sessions
+from nox_native.provision import recipes
+from nox_native.provision.own_tools import OWN_KEYS
+from nox_native.tables import Table
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+SCHEMA = json.loads((REPOSITORY / "docs/config.schema.json").read_text())
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def test_the_quick_start_runs(tmp_path, real_tools):
+    project = copy_example(tmp_path / "app")
+    (project.root / "noxfile.py").unlink()
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "CARGO_TARGET_DIR": CACHE / "target"}
+    page = REPOSITORY / "docs/quickstart.md"
+    said = run(["bash", "-euc", "".join(blocks(page, "sh"))], cwd=project.root, env=env).stdout
+    assert "test result: ok" in said and "/libonnxruntime.so.1.29.0\n" in said
+    project.write("noxfile.py", blocks(page, "python")[0])
+    assert "native-build" in run(["nox", "--list"], cwd=project.root, env=env).stdout
+
+
+@each_page
+def test_commands_and_their_flags_exist(page, capsys):
+    text = page.read_text()
+    used = [(sessions.SESSIONS, *found) for found in re.findall(r"\bnox -s ([a-z-]+)([^`\n|]*)", text)]
+    used += [(cli.COMMANDS, *found) for found in re.findall(r"(?m)(?:^|\$ |`|\()nox-native ([a-z-]+)([^`\n|]*)", text)]
+    for known, name, rest in used:
+        if known is cli.COMMANDS and name not in known and f"`nox-native {name}" not in text:
+            continue  # a sentence that starts with the project's name
+        module, function, _ = known[name]
+        if name not in ("build", "check", "test", "run", "mock", "exec", "gpu", "wheel", "cibuildwheel"):
+            assert cli.call(module, function, ["--help"]) == 0
+            offered = capsys.readouterr().out
+            assert all(flag in offered for flag in re.findall(r" (--[a-z-]+)", rest)), (name, rest)
+
+
+@each_page
+def test_configuration_examples_parse(page):
+    for block in blocks(page, "toml"):
+        values = tomllib.loads(block)
+        if "needed-by" in values:
+            assert recipes._recipe("example", Table(values, page)).sources
+        elif values := values.get("tool", {}).get("nox-native") if {"tool", "project"} & set(values) else values:
+            jsonschema.validate(values, SCHEMA)
+            assert config.parse(Table(values, page))
+
+
+def test_the_schema_has_exactly_the_readers_keys():
+    assert runpy.run_path(str(REPOSITORY / "ci/config_schema.py"))["schema"]() == SCHEMA
+    tool = SCHEMA["properties"]["tools"]["additionalProperties"]["anyOf"][1]
+    assert set(SCHEMA["properties"]) == set(config.KEYS)
+    assert set(tool["properties"]) == {*config.TOOL_KEYS, *OWN_KEYS}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

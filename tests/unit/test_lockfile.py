@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nox_native.errors import UsageError
+from nox_native.provision import lockfile
+from nox_native.provision.lockfile import Archive, Entry
+
+FORMAT_1 = f"""version = 1
+
+[[tool]]
+name = "protoc"
+version = "33.5"
+platform = "linux-x86_64"
+source = "conda"
+publisher = "conda-forge"
+license = "BSD-3-Clause"
+archives = [
+  {{ package = "libprotobuf", version = "6.33.5", file = "linux-64/a.conda", size = 3, sha256 = "{"a" * 64}" }},
+]
+"""
+
+
+def test_format_1_opens(tmp_path):
+    (tmp_path / "lock").write_bytes(FORMAT_1.replace("\n", "\r\n").encode("utf-8-sig"))
+    archive = Archive("libprotobuf", "6.33.5", "linux-64/a.conda", 3, "a" * 64)
+    entry = Entry("protoc", "33.5", "linux-x86_64", 0, "conda", "conda-forge", "BSD-3-Clause", "", (archive,))
+    assert lockfile.read(tmp_path / "lock") == [entry]
+
+
+@given(st.text(), st.text())
+def test_any_text_survives_the_lock(tmp_path, publisher, license_name):
+    entry = Entry(
+        "x", "1", "linux-x86_64", 13, "url", publisher, license_name, "d", (Archive("x", "1", "é x", 0, "a" * 64),)
+    )
+    lockfile.write(tmp_path / "lock", [entry])
+    assert lockfile.read(tmp_path / "lock") == [entry]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("version = 1", "version = 2", "upgrade nox-native"),
+        ("version = 1", "", "nox -s lock"),
+        ("[[tool]]", "<<<<<<< HEAD\n[[tool]]", "merge conflict markers"),
+        ("linux-64/a.conda", "../../a.conda", "not a file's name"),
+        ('"libprotobuf"', '".."', "not a package's name"),
+        ("aaaa", "zzzz", "not a SHA-256"),
+        ("size = 3", 'size = "3"', "nox -s lock"),
+    ],
+)
+def test_a_damaged_lock_is_named(tmp_path, old, new, message):
+    (tmp_path / "lock").write_text(FORMAT_1.replace(old, new, 1))
+    with pytest.raises(UsageError, match=message):
+        lockfile.read(tmp_path / "lock")

@@ -1,0 +1,74 @@
+import pytest
+
+from nox_native import config
+from nox_native.cargo.query import Crate
+from nox_native.errors import UsageError
+from nox_native.platforms import PLATFORMS
+from nox_native.provision import lockfile, locking, needs, recipes
+from nox_native.tables import Table
+
+
+def crate(name, version, *features):
+    return Crate(name, version, frozenset(features))
+
+
+def chosen(*graph, platform="linux-x86_64", **tools):
+    settings = config.parse(Table({"tools": tools}, "nox-native.toml"))
+    found = needs.of_graph(graph, settings)
+    for need in found:
+        need.check()
+    wants = [want for need in found for want in locking.wants_on(PLATFORMS[platform], need, settings)]
+    return {want.need.name: lockfile.tested_pin(want).version for want in wants}
+
+
+@pytest.mark.parametrize(
+    ("graph", "expected"),
+    [
+        ([crate("serde", "1.0.0")], {}),
+        ([crate("trtx", "0.8.0+rtx1.5", "v_1_5", "v_1_6")], {"tensorrt-rtx": "1.6.1.120"}),
+        ([crate("trtx", "0.9.1+rtx1.7", "v_1_6", "v_1_7")], {"tensorrt-rtx": "1.7.1.116"}),
+        ([crate("trtx", "0.9.1", "v_1_4")], {"tensorrt-rtx": "1.4.0.76"}),
+        ([crate("trtx", "0.8.0", "v_1_6", "mock", "mock_runtime")], {}),
+        ([crate("trtx", "0.8.0", "v_1_6", "mock_runtime")], {"tensorrt-rtx": "1.6.1.120"}),
+        ([crate("ort", "2.0.0-rc.10")], {"onnxruntime": "1.29.0"}),
+        ([crate("ort", "2.0.0-rc.15", "api-29", "api-31")], {"onnxruntime": "1.32.0"}),
+        ([crate("ort", "2.0.0-rc.15", "alternative-backend")], {}),
+        ([crate("bindgen", "0.72.1"), crate("prost-build", "0.14.1")], {"llvm": "20.1.8", "protoc": "33.5"}),
+        ([crate("bindgen", "0.59.2"), crate("bindgen", "0.72.1")], {"llvm": "15.0.7"}),
+    ],
+)
+def test_versions_follow_the_crates(graph, expected):
+    assert chosen(*graph) == expected
+
+
+def test_windows_tools_bring_the_runtime_that_they_import():
+    assert set(chosen(crate("bindgen", "0.72.1"), platform="windows-x86_64")) == {"llvm", "msvc-runtime"}
+
+
+def test_a_version_constrains_a_tool_without_calling_for_it():
+    assert chosen(llvm="20") == {}
+    assert chosen(llvm={"always": True}, ninja="default") == {"llvm": "20.1.8", "ninja": "1.13.2"}
+    assert chosen(node={"platforms": ["macos-arm64"]}) == {}
+
+
+@pytest.mark.parametrize(
+    ("graph", "tools", "reason"),
+    [
+        (crate("autocxx-engine", "0.30.0"), {"llvm": "22"}, "Clang 22 breaks autocxx"),
+        (crate("bindgen", "0.71.1"), {"llvm": "22.1"}, "wrong structs"),
+        (crate("ort", "2.0.0-rc.15", "api-29"), {"onnxruntime": "1.24.2"}, "api-29"),
+        (crate("trtx", "0.8.0", "v_1_6"), {"tensorrt-rtx": "1.7"}, "tensorrt_rtx_1_6.dll"),
+    ],
+)
+def test_a_version_that_cannot_work_is_refused_with_the_reason(graph, tools, reason):
+    with pytest.raises(UsageError, match=reason):
+        chosen(graph, **tools)
+
+
+@pytest.mark.parametrize("name", recipes.shipped())
+def test_every_source_has_a_tested_pin(name):
+    settings = config.parse()
+    for platform in PLATFORMS.values():
+        for want in locking.wants_on(platform, needs.requested(settings, name, "test"), settings):
+            assert lockfile.tested_pin(want), want
+    assert "://" not in lockfile.pins_path(name).read_text()

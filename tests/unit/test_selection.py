@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nox_native.cargo.query import Crate, parse_tree
+from nox_native.errors import UsageError
+from nox_native.selection import of_cargo, of_exec
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "dev"),
+    [
+        ("build --release -F a,b", ["--features=a,b"], False),
+        ("build -rvFa -p x --all", ["--features=a", "--package=x", "--workspace"], False),
+        ("build -F=a --target=t --target-dir d", ["--features=a", "--target=t"], False),
+        ("check --all-targets", [], True),
+        ("run --example demo -F a", ["--features=a"], True),
+        ("run --bin x -- --features no", [], False),
+        ("run input.txt --features no", [], False),
+        ("test filter --features a -- --features no", ["--features=a"], True),
+        ("build -j 2 --profile p --no-default-features", ["--no-default-features"], False),
+    ],
+)
+def test_cargo_arguments_are_read_as_cargo_reads_them(command, flags, dev):
+    subcommand, *arguments = command.split()
+    chosen = of_cargo(subcommand, arguments)
+    assert (list(chosen.flags), chosen.dev) == (flags, dev)
+
+
+@given(st.lists(st.text(), min_size=1).filter(lambda words: words[0] != "cargo"))
+def test_exec_passes_any_command_through(command):
+    chosen, passed = of_exec(["-F", "a", "--", *command])
+    assert (chosen.flags, passed) == (("--features=a",), command)
+
+
+def test_exec_takes_the_flags_of_a_cargo_command():
+    assert of_exec(["cargo", "test", "-F", "a"])[0].flags == ("--features=a",)
+    assert of_exec(["-F", "b", "--", "cargo", "test", "-F", "a"])[0].flags == ("--features=b",)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--"], ["--release", "--", "true"], ["-F", "--", "true"]])
+def test_exec_refuses_wrong_usage(arguments):
+    with pytest.raises(UsageError):
+        of_exec(arguments)
+
+
+@given(
+    st.from_regex(r"/[a-z é()|*]{1,12}[a-z]", fullmatch=True),
+    st.frozensets(st.from_regex(r"[a-z_+-]{1,8}", fullmatch=True)),
+    st.sampled_from(["", " (proc-macro)"]),
+    st.sampled_from(["", " (*)"]),
+)
+def test_a_line_of_cargo_tree_survives_any_folder_name(folder, features, kind, repeated):
+    line = f"app v1.0.0+x{kind} ({folder})|{','.join(features)}{repeated}\n"
+    assert parse_tree(line * 2) == (Crate("app", "1.0.0+x", features, folder),)

@@ -1,0 +1,128 @@
+import contextlib
+import io
+import os
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.archives import tar
+
+from nox_native.errors import NoxNativeError
+from nox_native.provision.recipes import Layout
+from nox_native.provision.relocate import relocate
+from nox_native.provision.unpack import Unpacker
+
+LINK, HARD = tarfile.SYMTYPE, tarfile.LNKTYPE
+
+
+def unpack(folder, data, name="x.tar.gz", max_mb=0, **layout):
+    (folder / "archive").write_bytes(data)
+    root = folder / "deep" / "tool"
+    unpacker = Unpacker(root, root, Layout(**layout), "1.2.3", max_mb)
+    unpacker.add(folder / "archive", name, "x")
+    unpacker.finish()
+    return {path.relative_to(root).as_posix(): path.read_text() for path in root.rglob("*") if path.is_file()}
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        zipped,
+        lambda files: zstandard.compress(tar(files, "")),
+        *(lambda f, c=c: tar(f, c) for c in ("", "gz", "bz2", "xz")),
+    ],
+)
+def test_each_format_loses_its_lone_top_folder(tmp_path, pack):
+    assert unpack(tmp_path, pack({"x-1/bin/x": "a", "x-1/é b": "b"})) == {"bin/x": "a", "é b": "b"}
+
+
+def test_a_top_folder_that_the_config_names_stays(tmp_path):
+    assert unpack(tmp_path, tar({"x-1/bin/x": "a"}), anchors=("x-1",)) == {"x-1/bin/x": "a"}
+
+
+def test_a_bare_program_goes_into_bin(tmp_path):
+    assert unpack(tmp_path, b"#!/bin/sh\n", name="x") == {"bin/x": "#!/bin/sh\n"}
+
+
+def test_only_named_files_are_kept_and_links_follow_them(tmp_path):
+    members = {
+        "a/lib.so.1": "lib",
+        "a/lib.so": (LINK, "lib.so.1"),
+        "a/lib.a": "no",
+        "b/c/d.h": "h",
+        "a/x.so": (LINK, "lib.a"),
+    }
+    files = {"a/*.so*": "lib", "b/**": "include"}
+    found = unpack(tmp_path, tar(members), files=files, aliases={"lib/lib.so.{version}": "lib/lib.so"})
+    assert found == {"lib/lib.so.1": "lib", "lib/lib.so": "lib", "lib/lib.so.1.2.3": "lib", "include/c/d.h": "h"}
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"../x": ""},
+        {"/x": ""},
+        {"a/../../x": ""},
+        {"..\\x": ""},
+        {"C:/x": ""},
+        {"a": (LINK, "..")},
+        {"a": (LINK, "/etc")},
+        {"a": (HARD, "../x")},
+        {"a/b": (LINK, ".."), "a/b/c": (LINK, "..")},
+        {"a": (tarfile.FIFOTYPE, "")},
+        {"a": "", "a/b": ""},
+    ],
+)
+def test_what_leaves_the_folder_is_refused(tmp_path, members):
+    with pytest.raises(NoxNativeError, match="do not use this archive"):
+        unpack(tmp_path, tar(members))
+
+
+def test_unpacking_stops_at_the_limit(tmp_path):
+    with pytest.raises(NoxNativeError, match="past the limit of 1 MB"):
+        unpack(tmp_path, zipped({"a": "0" * 1_000_001}), max_mb=1)
+    assert not (tmp_path / "deep/tool/a").exists()
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"<html></html>", b"PK broken", tar({"a": os.urandom(9000)})[:4000], b"BZh9 broken"]
+)
+def test_what_is_no_archive_is_named(tmp_path, data):
+    with pytest.raises(NoxNativeError, match="is not an archive"):
+        unpack(tmp_path, data)
+
+
+_paths = (
+    st.lists(st.sampled_from(["a", "b", "a", "b", "..", ".", ""]), min_size=1, max_size=3).map("/".join).filter(bool)
+)
+
+
+@settings(max_examples=400)
+@given(st.dictionaries(_paths, st.just("x") | st.tuples(st.sampled_from([LINK, HARD]), _paths), max_size=4))
+def test_no_archive_reaches_outside(members):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve()
+        with contextlib.suppress(NoxNativeError):
+            unpack(folder, tar(members))
+        made = [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
+        outside = {path for path in made if not path.resolve().is_relative_to(folder / "deep" / "tool")}
+        assert outside == {folder / "archive", folder / "deep"}
+
+
+def test_a_binary_keeps_its_layout_when_relocated(tmp_path):
+    (tmp_path / "x").write_bytes(b"a\0/placeholder/lib:/placeholder/x\0b")
+    relocate(tmp_path / "x", "/placeholder", Path("/new"), "binary")
+    assert (tmp_path / "x").read_bytes() == b"a\0/new/lib:/new/x" + b"\0" * 17 + b"b"

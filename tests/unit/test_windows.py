@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import pytest
+
+from nox_native.errors import UsageError
+from nox_native.hardware import Driver, Gpu
+from nox_native.windows import beside, checks, console, locked_files, path_length
+from nox_native.windows.machine import Machine
+
+MSVC = r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44\bin\Hostx64\x64"
+GIT_LINK = r"C:\Program Files\Git\usr\bin\link.exe"
+HOME = r"C:\Users\Zoë Doe\AppData\Local\nox-native"
+HEALTHY = Machine(
+    visual_studio=MSVC.partition(r"\VC")[0],
+    msvc_bin=MSVC,
+    sdk="10.0.26100.0",
+    rustup=True,
+    rust_host="x86_64-pc-windows-msvc",
+    rust_version="1.95.0",
+    driver=Driver("581.15", 13, (Gpu("RTX 4070", 89),)),
+)
+
+
+def fixes(target=None, **changes):
+    items = checks.host_items(replace(HEALTHY, **changes), cuda=13, target=target)
+    return {item.code: item.fix for item in items if item.state == "needs you"}
+
+
+@pytest.mark.parametrize("changes", [{}, {"first_link": GIT_LINK}, {"msvc_bin": "", "first_link": MSVC + r"\link.exe"}])
+def test_a_healthy_machine_needs_nothing(changes):
+    assert fixes(**changes) == {}
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "fix"),
+    [
+        ({"msvc_bin": "", "visual_studio": ""}, "linker-missing", "--id Microsoft.VisualStudio.2022.BuildTools"),
+        ({"msvc_bin": "", "visual_studio": r"C:\VS\2022\BuildTools"}, "linker-missing", "modify --passive"),
+        ({"sdk": ""}, "linker-missing", "--id Microsoft.WindowsSDK"),
+        ({"first_link": GIT_LINK, "developer_prompt": True}, "linker-shadowed", f"cygpath '{MSVC}'"),
+        ({"first_link": GIT_LINK, "msvc_bin": ""}, "linker-shadowed", "winget install"),
+        ({"rust_host": "", "rustup": False}, "tool-missing", "--id Rustlang.Rustup"),
+        ({"rust_host": "", "pinned": "1.90.0"}, "tool-missing", "rustup toolchain install 1.90.0"),
+        ({"rust_host": "i686-pc-windows-msvc"}, "libclang-wrong-arch", "stable-x86_64-pc-windows-msvc"),
+        ({"driver": None}, "driver-missing", "winget install"),
+        ({"driver": Driver("552.44", 12, ())}, "driver-too-old", "winget install"),
+        ({"cargo_home": "C:\\" + "x" * 100}, "path-too-long", "setx CARGO_HOME"),
+    ],
+)
+def test_each_fault_gets_its_command(changes, code, fix):
+    assert fix in fixes(**changes)[code]
+
+
+def test_a_deep_checkout_builds_in_a_short_directory():
+    crates, deep = {"trtx-sys", "autocxx-engine"}, "C:\\" + "folder\\" * 20 + "target"
+    assert path_length.choose(r"C:\src\app\target", crates, HOME, users_choice=False).short == ""
+    moved = path_length.choose(deep, crates, HOME, users_choice=False)
+    assert moved.short.startswith(HOME) and moved.excess < 0 and fixes(moved) == {}
+    own = path_length.choose(deep, crates, HOME, users_choice=True)
+    assert own.directory == deep and "CARGO_TARGET_DIR" in fixes(own)["path-too-long"]
+
+
+def test_dlls_follow_the_profile_and_target_directory():
+    target, folders = beside.program_folders("/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"])
+    assert target == "/u" and {"/u/triple/p/", "/u/triple/debug/deps", "/u/triple/release/examples"} <= set(folders)
+
+
+def test_a_dll_that_changed_is_placed_again(tmp_path):
+    for version in ("1.29", "1.32.0"):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "a.dll").write_text(version)
+        beside.place([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "", ())
+    assert (tmp_path / "target/debug/deps/a.dll").read_text() == "1.32.0"
+    assert (tmp_path / "1.29/a.dll").read_text() == "1.29"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\x1b[1merror\x1b[0m: failed to remove file `C:\\a b\\x.exe`",
+        "LINK : fatal error LNK1104: Datei 'C:\\a b\\x.exe' kann nicht geöffnet werden",
+        "LINK : fatal error LNK1168: cannot open C:\\a b\\x.exe for writing",
+    ],
+)
+def test_the_refused_file_is_read_from_the_output(line):
+    assert locked_files.named_in(f"Compiling `other`\n{line}\n") == ["C:\\a b\\x.exe"]
+
+
+def test_a_batch_file_gets_its_arguments_as_text():
+    assert console.command_line(["x.exe", "a&b"]) == ["x.exe", "a&b"]
+    assert console.command_line(["npm.cmd", "a&b", "c"]).endswith(' /c "npm.cmd "a&b" c"')
+    with pytest.raises(UsageError, match="batch file"):
+        console.command_line(["npm.cmd", "%PATH%"])
