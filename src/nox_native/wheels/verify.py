@@ -54,7 +54,7 @@ def verify(job: Job, wheel: Path, python: str | None) -> None:
 def inspect(root: Path, support: str) -> None:
     for path in filter(archive.is_native, archive.files_of(root)):
         name = path.relative_to(root).as_posix()
-        if _NVIDIAS.fullmatch(path.name) and path.parent != root / support / "aliases":
+        if _NVIDIAS.fullmatch(path.name) and path.parent != root / support / "aliases" and not contents.is_module(path):
             raise WheelError(
                 f"it holds {name}, and NVIDIA's libraries are never bundled",
                 "open the library at run time rather than link it, and depend on NVIDIA's wheel",

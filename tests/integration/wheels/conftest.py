@@ -2,7 +2,6 @@ import sys
 import zipfile
 
 import pytest
-
 from support import run
 
 

@@ -1,7 +1,6 @@
 """The example's wheels, with the real ONNX Runtime."""
 
 import pytest
-
 from support import CACHE, REPOSITORY, Project, copy_example
 from support.docker import run_in
 

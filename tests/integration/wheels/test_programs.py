@@ -1,7 +1,6 @@
 """Small real crates, one for each thing that can go wrong."""
 
 import pytest
-
 from support import run
 
 pytestmark = pytest.mark.usefixtures("real_tools")

@@ -46,7 +46,8 @@ def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(project, install, 
     user = install(wheel)
     assert user.run("app").stdout == "6\n"
     # What an extension's package does when it is imported.
-    code = "import _app_native, ctypes; _app_native.load(); print(ctypes.CDLL('libtensorrt_rtx.so.1.6.1').getInferLibMinorVersion())"
+    code = "import _app_native, ctypes; _app_native.load()\n"
+    code += "print(ctypes.CDLL('libtensorrt_rtx.so.1.6.1').getInferLibMinorVersion())"
     assert user.run("python", "-c", code).stdout == "6\n"
 
 

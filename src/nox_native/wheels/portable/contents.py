@@ -17,7 +17,7 @@ def extensions(root: Path, support: str) -> dict[str, Path]:
         stem = name.partition(".")[0]
         importable = all(each.isidentifier() for each in packages) and packages[:1] != [support]
         if importable and path.suffix in (".so", ".pyd", ".dll", ".dylib") and is_native(path):
-            if _holds(path, rb"(PyInit|PyModExport)_" + re.escape(stem.encode())):
+            if is_module(path):
                 found[".".join([*packages, stem])] = path
             elif (path.parent / "__init__.py").exists():  # cffi and UniFFI: the package opens it
                 found[".".join(packages)] = path
@@ -33,6 +33,7 @@ def programs(root: Path, support: str) -> list[Path]:
     return [*scripts(root), *sorted(root.glob("*.scripts/*")), *sorted(root.glob(f"{support}/bin/*"))]
 
 
-def _holds(path: Path, pattern: bytes) -> bool:
+def is_module(path: Path) -> bool:
+    pattern = rb"(PyInit|PyModExport)_" + re.escape(path.name.partition(".")[0].encode())
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return re.search(pattern, data) is not None
