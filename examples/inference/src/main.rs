@@ -7,5 +7,10 @@ fn main() -> Result<()> {
     println!("ONNX Runtime: {:?}", inference::onnx_runtime::convolve(&image)?);
     #[cfg(any(feature = "trtx-runtime", feature = "trtx-runtime-mock"))]
     println!("TensorRT-RTX: {}", inference::tensorrt::version()?);
+    #[cfg(all(feature = "trtx-runtime", not(feature = "trtx-runtime-mock")))]
+    match inference::tensorrt::has_gpu() {
+        true => println!("on the GPU:   {:?}", inference::tensorrt::convolve(&image)?),
+        false => println!("on the GPU:   not run, since CUDA finds no GPU"),
+    }
     Ok(())
 }
