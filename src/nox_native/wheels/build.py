@@ -9,6 +9,7 @@ from pathlib import Path
 from nox_native import launch, report, selection
 from nox_native.errors import NoxNativeError
 from nox_native.wheels.job import Job
+from nox_native.wheels.portable.contents import LIBRARY
 
 
 def build(job: Job, python: str, more: list[str]) -> list[Path]:
@@ -48,7 +49,7 @@ def linked_folders(job: Job, more: list[str]) -> list[str]:
     }
     copies: dict[str, list[Path]] = {}
     for path in (path for folder in folders for path in folder.glob("*")):
-        if re.search(r"\.(dll|dylib|so[.\d]*)$", path.name) and path.is_file():
+        if LIBRARY.search(path.name) and path.is_file():
             copies.setdefault(path.name, []).append(path)
     doubtful = {
         path.parent for same in copies.values() if not all(filecmp.cmp(same[0], each) for each in same) for path in same

@@ -44,6 +44,11 @@ def build(job: Job, more: list[str]) -> list[Path]:
     package = subject.pyproject.parent
     crates = [Path(crate.folder) for crate in job.plan.graph if crate.folder]
     top = os.path.commonpath([job.plan.project.root, package, workspace_root(subject.manifest), *crates])
+    if sys.platform == "linux" and Path.home().is_relative_to(top) and Path(top) != job.plan.project.root:
+        raise UsageError(
+            f"the crate's path dependencies are spread over {top}, all of which would be copied into the container",
+            "move them into the project, or depend on them by git or by version",
+        )
     shared = job.scratch / "shared"
     shutil.copytree(Path(portable.__file__).parent, shared / "portable", ignore=shutil.ignore_patterns("__pycache__"))
     (shared / "__main__.py").write_text("from portable.steps import main\n\nmain()\n")

@@ -16,6 +16,7 @@ from nox_native.planning import Plan
 from nox_native.programs import require
 from nox_native.provision.store import Tool
 from nox_native.wheels import requirements
+from nox_native.wheels.portable.contents import LIBRARY
 
 # ONNX Runtime's providers fail unless it loads them itself; the others stand in for BLAS and FFTW when loaded.
 _NEVER_PRELOADED = re.compile(r"onnxruntime_providers|nvblas|cufftw")
@@ -69,7 +70,7 @@ def choose(plan: Plan, bundle: bool | None, *, program: bool) -> list[tuple[Tool
 def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
     """Read an installed tool. Its recipe already says where the maker's wheel has what."""
     exports, layout = tool.exports, tool.want.source.layout
-    everything = _libraries(tool)
+    everything = libraries(tool)
     real = [path for path in everything if not path.is_symlink()]
     links = {path.name: path.resolve().name for path in everything if path.is_symlink()}
     named = {
@@ -79,7 +80,7 @@ def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
     }
     variables = {variable: path.resolve().name for variable, path in named.items() if path in everything}
     files, owners = (real, [tool]) if bundled else ([], [])
-    if (msvc := plan.tool("msvc-runtime")) and (imported := _imported(real, _libraries(msvc))):
+    if (msvc := plan.tool("msvc-runtime")) and (imported := _imported(real, libraries(msvc))):
         files, owners = [*files, *imported], [*owners, msvc]  # a clean Windows has no MSVCP140.dll
     by_name = [] if variables or plan.host.system != "linux" else [tool.root / exports.lib[0] / each for each in links]
     fields = versions.fields(tool.version)
@@ -99,9 +100,9 @@ def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
     )
 
 
-def _libraries(tool: Tool) -> list[Path]:
+def libraries(tool: Tool) -> list[Path]:
     paths = (path for folder in tool.exports.lib for path in tool.path(folder).iterdir())
-    return sorted(path for path in paths if re.search(r"\.(dll|dylib|so[.\d]*)$", path.name))
+    return sorted(path for path in paths if LIBRARY.search(path.name))
 
 
 def _licenses(tool: Tool) -> dict[str, str]:

@@ -17,9 +17,11 @@ from nox_native.doctor.probes import probe_ort
 from nox_native.doctor.render import render
 from nox_native.doctor.scan import scan
 from nox_native.errors import NoxNativeError
+from nox_native.files import link_or_copy
 from nox_native.findings import Finding, has_error
 from nox_native.provision.network import network
 from nox_native.provision.pypi_dependencies import uv_environment
+from nox_native.wheels import runtimes
 from nox_native.wheels.job import Job
 from nox_native.wheels.portable import archive, contents, fitting, trial
 from nox_native.wheels.portable.archive import WheelError
@@ -43,6 +45,7 @@ def verify(job: Job, wheel: Path, python: str | None) -> None:
     try:
         archive.unpack(wheel, folder / "files")
         inspect(folder / "files", support)
+        _refuse_shadowing(job, folder / "files", support)
         if python:
             _use(job, wheel, _install(job, wheel, python, folder / "env"), folder / "files")
         else:
@@ -68,6 +71,15 @@ def inspect(root: Path, support: str) -> None:
             for entry in (*binary.rpath, *binary.runpath, *needed):
                 if not fitting.is_relative(entry):
                     raise WheelError(f"{name} sends the loader to {entry!r}", "link that library by its SONAME")
+
+
+def _refuse_shadowing(job: Job, root: Path, support: str) -> None:
+    """Whether or not this machine's System32 has its own copy, the user's may."""
+    patterns = [each for tool in job.plan.tools for each in tool.exports.beside_programs]
+    for program in contents.programs(root, support) if patterns else ():
+        for name in (each.name.lower() for each in binaries.read(program).imports if each.when != "opened by name"):
+            if any(Path("lib", name).match(each) for each in patterns) and not (program.parent / name).exists():
+                raise WheelError(f"{program.name} links {name}, so System32's old one would be loaded", "add --bundle")
 
 
 def _install(job: Job, wheel: Path, python: str, venv: Path) -> Path:
@@ -101,23 +113,28 @@ def _use(job: Job, wheel: Path, python: Path, unpacked: Path) -> None:
         own = str(Path(site, support, "lib"))
         probed = probe_ort(Path(ort), env={**env, "PATH": os.pathsep.join([env["PATH"], own])})
         _refuse_errors("its ONNX Runtime does not work", probed.findings)
-    natives = [*contents.extensions(unpacked, support).values(), *contents.programs(unpacked, support)]
     installed = [
         python.parent / path.name if path in contents.scripts(unpacked) else site / path.relative_to(unpacked)
-        for path in natives
+        for path in _natives(unpacked, support)
     ]
-    search = [*(Path(each).parent for each in libraries), *_own_folders(Path(site), support)]
-    search += [Path(base)] if sys.platform == "win32" else []
-    _refuse_errors("doctor finds fault with it", _scanned(installed, search, {**env, **variables}))
+    search = [*_own_folders(Path(site), support), *([Path(base)] if sys.platform == "win32" else [])]
+    found = _scanned(installed, list(map(Path, libraries)), search, {**env, **variables})
+    _refuse_errors("doctor finds fault with it", found)
 
 
 def _scan_unpacked(job: Job, root: Path, support: str) -> None:
     """The toolchain stands in for the makers' wheels, and the libraries of that other Python are out of reach."""
-    makers = [tool.path(each) for tool in job.plan.tools if tool.want.need.recipe.runtime for each in tool.exports.lib]
-    natives = [*contents.extensions(root, support).values(), *contents.programs(root, support)]
-    found = _scanned(natives, [*makers, *_own_folders(root, support)], trial.clean_environment(Path(sys.executable)))
+    tools = [tool for tool in job.plan.tools if tool.want.need.recipe.runtime]
+    libraries = [path for tool in tools for path in runtimes.libraries(tool)]
+    named = {name for runtime in job.runtimes for name in runtime["variables"]}
+    env = trial.clean_environment(Path(sys.executable)) | {name: job.ready.environ()[name] for name in named}
+    found = _scanned(_natives(root, support), libraries, _own_folders(root, support), env)
     others = [each for each in found if not re.search(r"(python3|pypy)[\w.-]*\.dll", each.message, re.IGNORECASE)]
     _refuse_errors("doctor finds fault with it", others)
+
+
+def _natives(root: Path, support: str) -> list[Path]:
+    return [*contents.extensions(root, support).values(), *contents.programs(root, support)]
 
 
 def _own_folders(site: Path, support: str) -> list[Path]:
@@ -126,17 +143,22 @@ def _own_folders(site: Path, support: str) -> list[Path]:
     return [each for each in (site / support / "lib", site / support / "aliases", *vendored) if each.is_dir()]
 
 
-def _scanned(paths: list[Path], search: list[Path], env: dict[str, str]) -> list[Finding]:
+def _scanned(paths: list[Path], libraries: list[Path], search: list[Path], env: dict[str, str]) -> list[Finding]:
     if sys.platform == "darwin":
         report.say("doctor cannot read macOS files, so they are not scanned")
         return []
-    return [each for path in paths for each in scan(path, list(dict.fromkeys(search)), env=env).findings]
+    if sys.platform == "win32":  # what an extension has loaded by path beats System32; to a scan, only its folder does
+        for library, copy in ((each, path.parent / each.name) for path in paths for each in libraries):
+            if not copy.exists() and not any(copy.parent.glob("*.exe")):
+                link_or_copy(library, copy)
+    folders = list(dict.fromkeys([*(each.parent for each in libraries), *search]))
+    return [each for path in paths for each in scan(path, folders, env=env).findings]
 
 
 def _refuse_errors(what: str, findings: Iterable[Finding]) -> None:
     """The builder's own GPU and driver say nothing about the user's."""
     found = [each for each in findings if not each.code.startswith(("driver-", "gpu-"))]
     if has_error(found):
-        raise WheelError(f"{what}:\n{render(found)}", "mend the first error above")
+        raise WheelError(f"{what}:\n{render(found)}", "mend the errors above; dist/ is as it was")
     if warnings := [each for each in found if each.severity == "warning"]:
         report.say(render(warnings))

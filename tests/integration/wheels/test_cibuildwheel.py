@@ -109,6 +109,13 @@ def test_no_docker(project, tmp_path):
         assert "docker does not answer" in said
 
 
+def test_a_whole_home_is_not_copied(project, tmp_path):
+    project.crate("far", folder="../far", main=None)
+    project.crate(more='[dependencies]\nfar = { path = "../far" }\n')
+    project.write("pyproject.toml", BUILD_SYSTEM)
+    assert "would be copied into the container" in project.nox("cibuildwheel", env={"HOME": tmp_path}, code=1).stderr
+
+
 def test_no_pyproject(project):
     project.crate()
     assert "cibuildwheel needs a pyproject.toml" in project.nox("cibuildwheel", code=1).stderr

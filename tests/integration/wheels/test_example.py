@@ -1,8 +1,16 @@
 """The example's wheels, with the real ONNX Runtime."""
 
+import shutil
+from pathlib import Path
+
 import pytest
-from support import CACHE, REPOSITORY, Project, copy_example
+from support import CACHE, REPOSITORY, Project, copy_example, run
 from support.docker import run_in
+
+from nox_native.errors import NoxNativeError
+from nox_native.wheels import job
+from nox_native.wheels.portable import archive
+from nox_native.wheels.verify import verify
 
 ANSWER = "[303.0, 348.0, 483.0, 528.0]"
 INFER = "import inference; print(inference.convolve(range(16)))"
@@ -37,6 +45,22 @@ def test_a_bundle_has_the_runtime_once_with_its_licence(wheels, members, require
 def test_what_is_added_names_no_folder_of_this_machine(wheels, members):
     for wheel in wheels.values():
         assert not [name for name, data in members(wheel).items() if bytes(CACHE / "home") in data]
+
+
+def test_a_wheel_for_another_python_is_still_scanned(wheels, example, monkeypatch, tmp_path):
+    """What cibuildwheel's wheels get when no Python here can install them."""
+    monkeypatch.chdir(REPOSITORY)
+    broken = Path(shutil.copy(wheels["default"], tmp_path))
+    with job.prepared(job.parser("wheel", "").parse_args(BUILD[:2]), ()) as work:
+        verify(work, wheels["default"], None)
+        with archive.edited(broken) as root:
+            run([work.patchelf, "--add-needed", "libgone.so.1", root / "inference/inference.abi3.so"])
+        with pytest.raises(NoxNativeError, match=r"library-missing.*libgone\.so\.1"):
+            verify(work, broken, None)
+        with archive.edited(broken) as root:
+            run([work.patchelf, "--set-rpath", "/builder/lib", root / "inference/inference.abi3.so"])
+        with pytest.raises(NoxNativeError, match="sends the loader to '/builder/lib'"):
+            verify(work, broken, None)
 
 
 def test_a_stale_variable_does_not_win(wheels, install):

@@ -64,7 +64,7 @@ def test_a_module_that_cannot_be_hooked(tmp_path, files, message):
 def test_windows_programs_always_get_the_launcher(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     files = fitted(tmp_path, {"My_App-1.data/scripts/a-b.exe": b"MZ", "My_App-1.data/scripts/own": b"#!python"}, ())
-    assert files["_my_app_native/bin/a-b.exe"] == b"MZ"
+    assert files["_my_app_native/lib/a-b.exe"] == b"MZ"
     assert b"a-b=_my_app_native.programs:run_0" in files["My_App-1.dist-info/entry_points.txt"]
     assert "My_App-1.data/scripts/own" in files
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from .archive import files_of, is_native
 
+LIBRARY = re.compile(r"\.(dll|dylib|so[.\d]*)$")
+
 
 def extensions(root: Path, support: str) -> dict[str, Path]:
     """What must be imported to load each native library that Python code reaches, and that library."""
@@ -30,7 +32,8 @@ def scripts(root: Path) -> list[Path]:
 
 def programs(root: Path, support: str) -> list[Path]:
     """Wherever the launcher or auditwheel has moved them."""
-    return [*scripts(root), *sorted(root.glob("*.scripts/*")), *sorted(root.glob(f"{support}/bin/*"))]
+    launched = [path for path in sorted(root.glob(f"{support}/lib/*")) if not LIBRARY.search(path.name)]
+    return [*scripts(root), *sorted(root.glob("*.scripts/*")), *launched]
 
 
 def is_module(path: Path) -> bool:

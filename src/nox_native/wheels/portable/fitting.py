@@ -52,7 +52,9 @@ def after_repair(wheel: Path, runtimes: list[dict[str, Any]], patchelf: str) -> 
         for runtime in runtimes:
             for source in runtime["aliases"]:
                 _write(support / "aliases" / Path(source).name, Path(source).read_bytes())
-            for program in support.glob("bin/*"):  # a program's loader wants a file name, and a wheel has no links
+            for program in contents.programs(
+                root, support.name
+            ):  # a program's loader wants a file name, and a wheel has no links
                 for name in set(_run(patchelf, program, "--print-needed").split()) & set(runtime["links"]):
                     _run(patchelf, program, "--replace-needed", name, runtime["links"][name], check=True)
 
@@ -97,9 +99,9 @@ def _hook(init: Path, root: Path, support: str) -> None:
 def _put_behind_launcher(programs: list[Path], support: Path, info: Path) -> None:
     """A script cannot know where site-packages is, so each program moves there, behind an entry point."""
     source, scripts = "from . import launch\n", {}
-    (support / "bin").mkdir()
+    (support / "lib").mkdir(exist_ok=True)
     for index, path in enumerate(programs):
-        shutil.move(path, support / "bin" / path.name)
+        shutil.move(path, support / "lib" / path.name)
         source += f"\n\ndef run_{index}():\n    return launch({path.name!r})\n"
         scripts[path.name.removesuffix(".exe")] = f"{support.name}.programs:run_{index}"
     _write(support / "programs.py", source.encode())

@@ -8,7 +8,7 @@ import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_OWN = os.path.join(_HERE, "lib")
+_OWN = os.path.join(_HERE, "lib")  # programs too, since on Windows only their own folder comes before System32
 _ALIASES = os.path.join(_HERE, "aliases")
 _kept: list[object] = []
 
@@ -64,7 +64,7 @@ def launch(name: str) -> int:
         paths, variables = locate()
     except ImportError as error:
         sys.exit(f"{name}: {error}")
-    program, folders = os.path.join(_HERE, "bin", name), _folders(paths)
+    program, folders = os.path.join(_OWN, name), _folders(paths)
     variable = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
     if sys.platform == "win32":  # where delvewheel puts libraries, and where Python has vcruntime140.dll
         with open(os.path.join(_HERE, "vendored.txt"), encoding="utf-8") as file:
@@ -73,11 +73,8 @@ def launch(name: str) -> int:
     if folders:
         env[variable] = os.pathsep.join(filter(None, [*folders, env.get(variable)]))
     if sys.platform == "win32":
-        import ctypes
         import subprocess
 
-        if paths:  # the program inherits this, and unlike PATH it comes before System32
-            ctypes.windll.kernel32.SetDllDirectoryW(os.path.dirname(next(iter(variables.values()), paths[0])))
         signal.signal(signal.SIGINT, lambda *_: None)  # the program gets Ctrl-C too, and decides
         code = subprocess.call([program, *sys.argv[1:]], env=env)
         return code - (code >> 31 << 32)  # an exit status is a signed number
