@@ -86,6 +86,8 @@ def main() -> None:
         row(f"Scan the {system.title()} CUDA stack ({size:.1f} GB)", scan, "reading it", read, options.runs)
     empty = [sys.executable, "-m", "nox", "--list"]
     row("`doctor` on the example, every feature", [*COMMAND, "doctor"], "`nox --list`", empty, options.runs)
+    named = [*COMMAND, "doctor", "--features=onnx-runtime"]
+    row("The same with `-F onnx-runtime`", named, "`nox --list`", empty, options.runs)
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "build.log")
         lines = "".join(map(_CI_LINE.format, range(10_000)))
