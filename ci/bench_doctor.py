@@ -27,7 +27,7 @@ for path in filter(pathlib.Path.is_file, [pathlib.Path(sys.argv[1]), *pathlib.Pa
         while file.read(1 << 20): pass
 """
 _CI_LINE = (
-    "2026-03-01T10:00:00.1234567Z \x1b[1m\x1b[92m   Compiling\x1b[0m package-{} v1.0.219 (/work/crates/package)\n"
+    "2026-03-01T10:00:00.1234567Z \x1b[1m\x1b[92m   Compiling\x1b[0m package-{} v1.0.219 (/src/crates/package)\n"
 )
 _FAULT = "error while loading shared libraries: libcudnn.so.9: cannot open shared object file: No such file\n"
 
