@@ -39,17 +39,21 @@ def _build(trt: Any, request: dict[str, Any]) -> None:
     _set_targets(trt, config, request)
     network = builder.create_network(0)
     parser = trt.OnnxParser(network, logger)
-    if not parser.parse_from_file(request["model"]):
+    # On Windows the parser cannot open a path beyond ASCII, so it gets the bytes, and finds weights from here.
+    os.chdir(os.path.dirname(request["model"]))
+    with open(request["model"], "rb") as file:
+        model = file.read()
+    if not parser.parse(model, "./model.onnx"):
         errors = map(parser.get_error, range(parser.num_errors))
         raise _RefusedError("parse", "; ".join(dict.fromkeys(map(_parse_error, errors))))
     _set_shapes(builder, config, [network.get_input(index) for index in range(network.num_inputs)], request["shapes"])
     engine = builder.build_serialized_network(network, config)
     if engine is None or not engine.nbytes:
         raise _RefusedError("build", "")
-    with open(request["engine"], "wb") as file:
-        file.write(engine)
-        file.flush()
-        os.fsync(file.fileno())
+    with open(request["engine"], "wb") as target:
+        target.write(engine)
+        target.flush()
+        os.fsync(target.fileno())
 
 
 def _parse_error(error: Any) -> str:

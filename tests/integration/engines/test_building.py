@@ -152,7 +152,9 @@ def test_it_warns_when_the_targets_leave_out_the_local_gpu(app, driver):
 
 
 @pytest.mark.wine
-def test_the_windows_builder_works(app, wine):
-    wine.nox("engines", "net.onnx", "--sm", "75", cwd=app.root)
+def test_the_windows_builder_works(app, wine, network):
+    network(app.root / "modèles 模型/net.onnx", weights="net.data")
+    arguments = ("engines", "modèles 模型/net.onnx", "--sm", "75", "--out", ".")
+    wine.nox(*arguments, cwd=app.root)
     assert manifest(app.root / "net.engine")["inputs"]["platform"] == "windows-x86_64"
-    assert "up to date" in wine.nox("engines", "net.onnx", "--sm", "75", cwd=app.root).stdout
+    assert "up to date" in wine.nox(*arguments, cwd=app.root).stdout

@@ -1,4 +1,4 @@
-"""The `gpu` session. All but the last test run against a stand-in for the driver."""
+"""The `gpu` session. Only the test marked `gpu` has a real driver; the others have a stand-in, or none."""
 
 import pytest
 
@@ -86,6 +86,22 @@ def test_memory_is_the_evidence_where_the_driver_lists_no_processes(app, gpu, dr
     assert "GPU memory in use rose by 200.0 MB" in app.nox("gpu").stderr
     driver(lists=0, memory=0)
     assert "GPU use cannot be shown" in failure(app)
+
+
+@pytest.mark.large
+def test_a_cuda_provider_that_cannot_compute_fails_before_any_test(project, real_tools, gpu):
+    gpu()
+    ort = '{ version = "=2.0.0-rc.15", default-features = false, features = ["std", "load-dynamic", "cuda"] }'
+    project.crate(more=f"[dependencies]\nort = {ort}\n")
+    said = failure(project, "--skip-if-no-gpu")
+    assert "cannot run a convolution on cuda" in said
+    assert "cargo test" not in said
+
+
+def test_without_the_gpu_feature_the_example_builds_an_engine_and_ignores_the_inference(example):
+    said = example.nox("test", "-F", "trtx-runtime,onnx-runtime", "--test", "tensorrt").stdout
+    assert "an_engine_for_turing_builds_with_no_gpu ... ok" in said
+    assert "the_gpu_agrees_with_onnx_runtime_on_the_cpu ... ignored, needs a GPU" in said
 
 
 @pytest.mark.gpu

@@ -69,3 +69,14 @@ def test_every_library_of_the_cuda_provider_is_there_with_no_toolkit(app, real_t
 
     codes = {each.code for each in probe_ort(library, "cuda", env=env).findings}
     assert codes == set() if detect() else "cpu-fallback" in codes and "library-missing" not in codes
+
+
+@pytest.mark.large
+@pytest.mark.wine
+def test_the_windows_build_has_every_library_too(project, wine):
+    project.configure('[tools]\nonnxruntime-gpu = "default"\n')
+    env = json.loads(wine.cli("env", "--json", cwd=project.root).stdout)["env"]
+    provider = env["ORT_DYLIB_PATH"].replace("onnxruntime.dll", "onnxruntime_providers_cuda.dll")
+    doctor = ("python", "-m", "nox_native", "doctor", "--library", provider, "--json")
+    scan = wine.cli("exec", "--", *doctor, cwd=project.root, code=None).stdout
+    assert {each["code"] for each in json.loads(scan)["findings"] if each["severity"] == "error"} <= {"driver-missing"}

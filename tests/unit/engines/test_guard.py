@@ -180,3 +180,14 @@ def test_looking_changes_nothing():
     assert "--adopt" in caches.stale_findings(plan())[0].fix
     assert clean_engines.main(["--dry-run", "--adopt", "engines"]) == 0
     assert sorted(Path.home().rglob("*")) == before
+
+
+def test_another_build_of_the_users_own_sdk_is_a_change(root, capsys):
+    library = put(root.parent / "sdk/lib/libtensorrt_rtx.so.1.6.1")
+    Path("nox-native.local.toml").write_text('[tools]\ntensorrt-rtx = { path = "../sdk" }\n')
+    run()
+    engine = put("engines/one")
+    library.write_text("next")
+    run()
+    assert "TensorRT-RTX changed from 1.6.1 (" in capsys.readouterr().err
+    assert not engine.exists()
