@@ -61,3 +61,15 @@ def test_a_program_that_links_onnx_runtime(project, install, members, form):
     assert sum("libonnxruntime" in name and "providers" not in name for name in members(wheel)) == (form == "--bundle")
     user = install(wheel, "--no-deps", *(["onnxruntime==1.29.0"] if form == "--no-bundle" else []))
     assert user.run("app", "two words", "$HOME").stdout == '"1.29.0"\ntwo words\n$HOME\n'
+
+
+@pytest.mark.large
+def test_the_cuda_build_and_nvidias_wheels_load(project, requirements):
+    """Verification does the loading: it installs the dependencies, opens each library and runs a convolution."""
+    project.crate("ort", "[features]\ncuda = []\nload-dynamic = []\n", folder="ort", main=None, version="2.0.0-rc.15")
+    project.crate(more='[dependencies]\nort = { path = "ort", features = ["cuda", "load-dynamic"] }\n')
+    project.configure("cuda = 13")
+    project.nox("wheel", "--profile=dev")
+    (wheel,) = project.root.glob("dist/*")
+    assert "onnxruntime-gpu==1.29.0" in requirements(wheel)
+    assert any(each.startswith("nvidia-cudnn") for each in requirements(wheel))
