@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -147,12 +148,17 @@ def _scanned(paths: list[Path], libraries: list[Path], search: list[Path], env: 
     if sys.platform == "darwin":
         report.say("doctor cannot read macOS files, so they are not scanned")
         return []
-    if sys.platform == "win32":  # what an extension has loaded by path beats System32; to a scan, only its folder does
+    # A scan must be shown what the loader has done: a library that is loaded by path then answers to its own name.
+    if sys.platform == "win32":
         for library, copy in ((each, path.parent / each.name) for path in paths for each in libraries):
             if not copy.exists() and not any(copy.parent.glob("*.exe")):
                 link_or_copy(library, copy)
-    folders = list(dict.fromkeys([*(each.parent for each in libraries), *search]))
-    return [each for path in paths for each in scan(path, folders, env=env).findings]
+    with tempfile.TemporaryDirectory() as by_name:
+        if sys.platform == "linux":
+            for name, library in {binaries.read(each).own_name or each.name: each for each in libraries}.items():
+                Path(by_name, name).symlink_to(library)
+        folders = list(dict.fromkeys([*(each.parent for each in libraries), *search, Path(by_name)]))
+        return [each for path in paths for each in scan(path, folders, env=env).findings]
 
 
 def _refuse_errors(what: str, findings: Iterable[Finding]) -> None:

@@ -1,3 +1,4 @@
+import socket
 import sys
 import zipfile
 
@@ -21,6 +22,16 @@ class Installed:
 @pytest.fixture
 def install(tmp_path_factory):
     return lambda wheel, *options, name="user's env": Installed(wheel, tmp_path_factory.mktemp(name) / "env", *options)
+
+
+@pytest.fixture(scope="session")
+def free_port():
+    def find():
+        with socket.socket() as listener:
+            listener.bind(("127.0.0.1", 0))
+            return listener.getsockname()[1]
+
+    return find
 
 
 @pytest.fixture(scope="session")

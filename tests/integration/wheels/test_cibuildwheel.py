@@ -78,6 +78,8 @@ before-build = 'echo "seen: $MINE"'
 
 @pytest.mark.docker
 def test_a_wheel_that_fails_in_the_container_is_not_kept(project, builder):
+    """Also the other source of Rust: the locked one, as on a machine without rustup."""
+    project.configure("[tools]\nrust = { always = true }\n")
     project.crate(main='fn main() { std::env::var("PROTOC").expect("needs the toolchain"); }')
     project.write("pyproject.toml", BUILD_SYSTEM)
     variables = {

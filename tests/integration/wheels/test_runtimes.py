@@ -31,6 +31,50 @@ fn main() {
     std::env::args().skip(1).for_each(|argument| println!("{argument}"));
 }
 """
+EXTENSION = """
+use pyo3_ffi::*;
+#[link(name = "onnxruntime")]
+extern "C" { fn OrtGetApiBase() -> *const [extern "C" fn() -> *const std::ffi::c_char; 2]; }
+#[no_mangle]
+pub unsafe extern "C" fn PyInit__core() -> *mut PyObject {
+    let definition = PyModuleDef { m_base: PyModuleDef_HEAD_INIT, m_name: c"_core".as_ptr(), ..std::mem::zeroed() };
+    let module = PyModule_Create(Box::leak(Box::new(definition)));
+    PyModule_AddStringConstant(module, c"version".as_ptr(), (*OrtGetApiBase())[1]());
+    module
+}
+"""
+MIXED = """
+[build-system]
+requires = ["maturin"]
+build-backend = "maturin"
+[project]
+name = "My.Mix"
+version = "1"
+dependencies = ["onnxruntime>=1.20"]
+[tool.maturin]
+python-source = "python"
+module-name = "mix._core"
+profile = "dev"
+"""
+SEARCHES = 'fn main() { println!("cargo:rustc-link-search={}", env!("ORT_LIB_PATH")); }'
+
+
+def test_a_mixed_package_that_links_onnx_runtime(project, install, requirements):
+    project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
+    more = '[lib]\ncrate-type = ["cdylib"]\n[dependencies]\npyo3-ffi = "0.30"\nort = { path = "ort" }\n'
+    project.crate(more=more, main=None)
+    project.write("src/lib.rs", EXTENSION)
+    project.write("build.rs", SEARCHES)
+    project.write("pyproject.toml", MIXED)
+    project.write(
+        "python/mix/__init__.py", '"""Doc."""\nfrom __future__ import annotations\nfrom ._core import version'
+    )
+    project.nox("wheel")
+    project.nox("wheel", env={"NOX_NATIVE_OFFLINE": "1", "NOX_NATIVE_LOCKED": "1"})
+    (wheel,) = project.root.glob("dist/*")
+    assert sorted(requirements(wheel)) == ["onnxruntime==1.29.0", "onnxruntime>=1.20"]
+    user = install(wheel, "--no-deps", "onnxruntime==1.29.0")
+    assert user.run("python", "-c", "import mix; print(mix.__doc__, mix.version)").stdout == "Doc. 1.29.0\n"
 
 
 def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(project, install, members, requirements):
@@ -55,7 +99,7 @@ def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(project, install, 
 def test_a_program_that_links_onnx_runtime(project, install, members, form):
     project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
     project.crate(more='[dependencies]\nort = { path = "ort" }\n', main=LINKS_ORT)
-    project.write("build.rs", 'fn main() { println!("cargo:rustc-link-search={}", env!("ORT_LIB_PATH")); }')
+    project.write("build.rs", SEARCHES)
     project.nox("wheel", "--profile=dev", form)
     (wheel,) = project.root.glob("dist/*")
     assert sum("libonnxruntime" in name and "providers" not in name for name in members(wheel)) == (form == "--bundle")

@@ -16,14 +16,8 @@ MAIN = (
 )
 
 
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
-
-
 @pytest.fixture
-def redis(tmp_path):
+def redis(tmp_path, free_port):
     port = free_port()
     command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as server:
@@ -38,14 +32,14 @@ def redis(tmp_path):
             server.terminate()
 
 
-def build_on_a_machine_of_its_own(folder, endpoint):
+def build_on_a_machine_of_its_own(folder, endpoint, port):
     """Its own checkout and its own sccache server. Returns that server's statistics."""
     project = Project(folder)
     project.configure("sccache = true")
     project.crate(more=DEPENDENCIES, main=MAIN)
     project.write("answer.cpp", 'extern "C" int answer() { return 42; }')
     project.write("build.rs", 'fn main() { cc::Build::new().cpp(true).debug(false).file("answer.cpp").compile("a"); }')
-    env = {"SCCACHE_REDIS_ENDPOINT": endpoint, "SCCACHE_SERVER_PORT": free_port(), "SCCACHE_IDLE_TIMEOUT": 300}
+    env = {"SCCACHE_REDIS_ENDPOINT": endpoint, "SCCACHE_SERVER_PORT": port, "SCCACHE_IDLE_TIMEOUT": 300}
     sccache = project.env()["RUSTC_WRAPPER"]
     try:
         assert project.nox("run", env=env).stdout == "42\n"
@@ -54,9 +48,9 @@ def build_on_a_machine_of_its_own(folder, endpoint):
         run([sccache, "--stop-server"], env=env, code=None)
 
 
-def test_a_second_checkout_gets_hits_for_rust_and_cxx(tmp_path, redis):
-    first = build_on_a_machine_of_its_own(tmp_path / "first", redis)
-    second = build_on_a_machine_of_its_own(tmp_path / "second", redis)
+def test_a_second_checkout_gets_hits_for_rust_and_cxx(tmp_path, redis, free_port):
+    first = build_on_a_machine_of_its_own(tmp_path / "first", redis, free_port())
+    second = build_on_a_machine_of_its_own(tmp_path / "second", redis, free_port())
     assert second["cache_location"].startswith("redis")
     assert "Rust" not in first["stats"]["cache_hits"]["counts"]
     for language in ("Rust", "C/C++"):
@@ -64,7 +58,7 @@ def test_a_second_checkout_gets_hits_for_rust_and_cxx(tmp_path, redis):
     assert second["stats"]["cache_misses"]["counts"] == {}
 
 
-def test_an_unreachable_server_is_named_and_its_password_is_not(project):
+def test_an_unreachable_server_is_named_and_its_password_is_not(project, free_port):
     project.crate()
     project.configure("sccache = true")
     port = free_port()
@@ -76,7 +70,7 @@ def test_an_unreachable_server_is_named_and_its_password_is_not(project):
     project.nox("build", env=env)
 
 
-def test_sccaches_own_refusal_is_passed_on(project):
+def test_sccaches_own_refusal_is_passed_on(project, free_port):
     project.crate()
     project.configure("sccache = true")
     env = {"SCCACHE_CONF": project.write("sccache.toml", "[cache.nonsense]\n"), "SCCACHE_SERVER_PORT": free_port()}

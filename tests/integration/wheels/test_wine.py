@@ -125,3 +125,14 @@ def test_cibuildwheel_gets_the_toolchain_through_the_environment(stale, project,
     said = stale.nox("cibuildwheel", cwd=project.root, **options).stdout
     assert re.search(r"kept, built with \S+\\tools\\onnxruntime-\S+, runs with \S+\\_app_native\\lib\\", said)
     assert [path.name for path in project.root.glob("dist/*")] == ["app-0.1.0-py3-none-win_amd64.whl"]
+
+
+def test_sccache_compiles(wine, project, free_port):
+    project.crate("part", folder="part", main=None)
+    project.crate(more='[dependencies]\npart = { path = "part" }\n')
+    project.configure("sccache = true")
+    script = "cargo build && sccache --show-stats"
+    env = {"SCCACHE_DIR": windows_path(project.root / "cache"), "SCCACHE_SERVER_PORT": free_port()}
+    assert re.search(
+        r"Cache misses \(Rust\) +1", wine.cli("exec", "--", "cmd", "/c", script, cwd=project.root, env=env).stdout
+    )
