@@ -4,7 +4,6 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-
 from support import CACHE, real_rust_homes
 
 settings.register_profile(

@@ -39,8 +39,11 @@ def become(ready: Ready, command: list[str]) -> int:
         os.set_inheritable(lock.descriptor, True)
     sys.stdout.flush()
     if sys.platform == "win32":
+        import signal
+
         from nox_native import process
 
+        signal.signal(signal.SIGINT, lambda *_: None)  # the console tells the command too, and it decides
         return process.run([program, *command[1:]], env, capture=False).code
     import _signal  # type: ignore[import-not-found]  # `signal` itself imports enum
 

@@ -55,9 +55,11 @@ class Ready:
 
 def prepare(selection: Selection, extra: tuple[str, ...] = ()) -> Ready:
     """The toolchain for a selection, plus the `extra` tools, installing what is missing."""
+    cargo = host_cargo() or ""
     key = (
         *(_FORMAT, __file__, sys.version, os.getcwd(), selection.flags, selection.dev, extra),
-        *(host_cargo(), driver_stamp(), [os.environ.get(name) for name in _VARIABLES]),
+        *(cargo, os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep), driver_stamp()),
+        [os.environ.get(name) for name in _VARIABLES],
     )
     path = os.path.join(_folder(), f"{zlib.crc32(ascii(key).encode()):08x}")
     ready = _load(path, key)

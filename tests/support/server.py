@@ -68,8 +68,15 @@ class Server(ThreadingHTTPServer):
         data, file = buffer.getvalue(), f"{name}-{version}-0.conda"
         self.files[f"/conda/noarch/{file}"] = data
         self._conda[file] = {
-            **{"name": name, "version": version, "build": "0", "build_number": 0, "depends": list(depends)},
-            **{"subdir": "noarch", "license": "MIT", "size": len(data), "sha256": hashlib.sha256(data).hexdigest()},
+            "name": name,
+            "version": version,
+            "build": "0",
+            "build_number": 0,
+            "depends": list(depends),
+            "subdir": "noarch",
+            "license": "MIT",
+            "size": len(data),
+            "sha256": hashlib.sha256(data).hexdigest(),
         }
         self.files["/conda/noarch/repodata.json"] = json.dumps({"packages": {}, "packages.conda": self._conda}).encode()
 

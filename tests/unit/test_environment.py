@@ -33,7 +33,7 @@ def test_the_users_clang_arguments_survive_wherever_they_are():
     ours = '"-resource-dir=/s/llvm-1/resource"'
     changes = apply(edits("/s"), {CLANG: "-DA", f"{CLANG}_x86_64": "-DB", "OLD": "1"}, "/s", windows=False)
     assert (changes[CLANG], changes[f"{CLANG}_x86_64"], changes["OLD"]) == (f"-DA {ours}", f"-DB {ours}", None)
-    assert apply(edits("/s", from_cargo="-DC"), {}, "/s", windows=False)[CLANG] == f"-DC {ours}"
+    assert CLANG not in apply(edits("/s", from_cargo="-DC"), {}, "/s", windows=False)
 
 
 def test_windows_ignores_case_and_quotes():

@@ -26,8 +26,8 @@ def write_generated(root: Path, home: Path, edits: list[Edit]) -> None:
     for action, name, values in edits:
         if action == "set" and not name.startswith("CARGO_"):
             variables[name] = f"{{ value = {toml_value(values[0])}, force = true }}"
-        elif action == "clang":
-            variables[name] = toml_value(f"{values[1]} {values[0]}".lstrip())
+        elif action == "clang" and not values[1]:
+            variables[name] = toml_value(values[0])
         elif name == "CARGO_TARGET_DIR":
             build = ["", "[build]", f"target-dir = {toml_value(values[0])}"]
     path = generated_path(root)

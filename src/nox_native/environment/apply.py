@@ -6,7 +6,9 @@ Edit = tuple[str, str, list[str]]
 set      the one value, whatever was inherited
 unset
 path     folders that go first in a search path
-clang    our quoted arguments, then what cargo's own [env] would give the variable
+clang    our quoted arguments, which are added to the inherited ones; then what cargo's own [env] gives the variable.
+         Where only [env] sets it, it is left to that, as under plain cargo: another value here would rebuild bindgen
+         at each switch. CLANG_PATH then supplies the headers.
 """
 
 
@@ -20,7 +22,8 @@ def apply(edits: list[Edit], inherited: dict[str, str], store: str, *, windows: 
         if action == "path":
             changes[name] = _search_path(values, before or "", store, windows)
         elif action == "clang":
-            changes[name] = _clang_arguments(values[0], values[1] if before is None else before, store)
+            if before is not None or not values[1]:
+                changes[name] = _clang_arguments(values[0], before or "", store)
             for other, value in inherited.items():  # bindgen prefers a variable that names the target
                 if other.startswith(name + "_"):
                     changes[other] = _clang_arguments(values[0], value, store)

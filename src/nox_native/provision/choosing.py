@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import subprocess
 from dataclasses import dataclass, field, replace
 
 from nox_native import programs, report, versions
@@ -46,6 +48,8 @@ class Chooser:
         if not (need.reasons and need.applies_to(platform)):
             return None
         sources = need.recipe.sources_for(platform)
+        if not sources and all(reason.for_lack_of for reason in need.reasons):
+            return None  # it only stands in for something of the host's
         if self.every_feature and (why := _why_not_unasked(need, sources)):
             self.left_out.append(f"{need.name} (for {need.asked_by}) {why}")
             return None
@@ -60,8 +64,8 @@ class Chooser:
         return self._cuda_build(wants) if sources[0].cuda and not need.setting.path else wants[0]
 
     def _holds_here(self, reason: Reason) -> bool:
-        lacking = reason.for_lack_of.get(self.host.system)
-        return not reason.for_lack_of or bool(lacking and not programs.find(lacking, os.environ.get("PATH", "")))
+        probe = reason.for_lack_of.get(self.host.system)
+        return not reason.for_lack_of or bool(probe and not _succeeds(probe))
 
     def _cuda_build(self, builds: list[Want]) -> Want:
         """The configured build, else the newest that the driver runs, preferring one that is locked or pinned."""
@@ -87,6 +91,13 @@ class Chooser:
         usable = usable or fitting[-1:]  # it still builds; `doctor` and `gpu` say that the driver is too old
         entries = (lockfile.read(self.project.lock_path) or []) if len(usable) > 1 else []
         return next((want for want in usable if want.find(entries) or lockfile.tested_pin(want)), usable[0])
+
+
+@functools.cache
+def _succeeds(command: str) -> bool:
+    name, *arguments = command.split()
+    program = programs.find(name, os.environ.get("PATH", ""))
+    return program is not None and subprocess.run([program, *arguments], capture_output=True).returncode == 0
 
 
 def _why_not_unasked(need: Need, sources: list[Source]) -> str:

@@ -50,6 +50,16 @@ def _is_full_disk(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+def _check_own_folders(tool: Tool, staged: Path) -> None:
+    """Zip files often lose the mode of their programs; and a wrong `bin` would otherwise go unnoticed."""
+    for program in (path for folder in tool.exports.bin for path in (staged / folder).glob("*") if path.is_file()):
+        program.chmod(0o755)
+    folders = [staged / tool.path(each).relative_to(tool.root) for each in (*tool.exports.bin, *tool.exports.lib)]
+    if folders and not tool.exports.env and not any(folder.is_dir() for folder in folders):
+        there = ", ".join(sorted(path.name for path in staged.iterdir())[:8])
+        report.warn(f"{tool.name} has none of the folders that `bin` and `lib` name; at its top it has: {there}")
+
+
 class _Run:
     def __init__(self, client: Network, bars: Bars) -> None:
         self.client = client
@@ -146,6 +156,8 @@ class _Run:
                     f"the packages of {tool.label} do not hold {path.relative_to(tool.root).as_posix()}",
                     f"choose another version of `{tool.name}` under [tools]",
                 )
+        if tool.want.need.recipe.own:
+            _check_own_folders(tool, staged)
         store.publish(staged, tool.root, tool.label)
         with contextlib.suppress(OSError):  # `prune` clears what a scanner holds on to
             files.remove_tree(work)

@@ -23,7 +23,7 @@ class Reason:
     links: str = ""
     """The DLLs that the crate links, as a pattern within the tool."""
     for_lack_of: dict[str, str] = field(default_factory=dict)
-    """If set, the reason holds only on these systems, and on a machine that lacks the program named."""
+    """If set, the reason holds only on these systems, and only where the command given fails."""
 
     def __str__(self) -> str:
         return f"{self.who} needs {self.versions}" + (f" ({self.why})" if self.why else "")
