@@ -110,6 +110,14 @@ def test_a_second_checkout_downloads_and_copies_nothing(project, server, home, t
     assert second.env() == first and not server.requests and len(installed(home)) == 1
 
 
+def test_tools_share_a_big_file_only_if_it_is_the_same(project, server, home):
+    for name, last in (("one", b"a"), ("two", b"a"), ("other", b"b")):
+        project.configure(server.tool(tar({"bin/big": bytes(5_000_000) + last, "name": name}), name, f"{name}.tgz"))
+        project.cli("setup")
+    links = {path.parents[1].name.split("-")[0]: path.stat().st_nlink for path in home.glob("tools/*/bin/big")}
+    assert links == {"one": 2, "two": 2, "other": 1}
+
+
 def test_setup_repairs_a_tool(project, server, home):
     project.configure(server.tool(widget()))
     assert works(project)

@@ -59,6 +59,20 @@ def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, re
     assert not (tmp_path / "used").exists()
 
 
+def test_an_old_bindgen_gets_an_llvm_that_it_works_with(project, real_tools):
+    bindgen = '[build-dependencies]\nbindgen = { version = "0.59", default-features = false, features = ["runtime"] }'
+    main = 'include!(concat!(env!("OUT_DIR"), "/a.rs"));\nfn main() { print!("{}", size_of::<A>()) }'
+    project.crate(more=bindgen, main=main)
+    project.write("a.h", "#include <stddef.h>\nstruct A { union { size_t wide; char narrow; }; };")
+    generate = 'bindgen::builder().header("a.h").generate().unwrap()'
+    project.write(
+        "build.rs", f'fn main() {{ {generate}.write_to_file(std::env::var("OUT_DIR").unwrap() + "/a.rs").unwrap() }}'
+    )
+    project.configure('platforms = ["linux-x86_64"]')
+    assert project.nox("run", env={"CARGO_TARGET_DIR": CACHE / "target"}).stdout == "8"
+    assert project.tools()["llvm"]["version"] == "15.0.7"
+
+
 @pytest.mark.parametrize(
     ("tool", "command", "says"),
     [

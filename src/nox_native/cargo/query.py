@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import re
@@ -17,6 +18,7 @@ from nox_native.errors import NoxNativeError, UsageError
 from nox_native.selection import Selection
 
 _PATIENCE = 3
+_RESTORING = threading.Lock()
 _LINE = re.compile(r"(\S+) v(\S+?)(?: \(proc-macro\))?(?: \((.*)\))?\|([^|]*?)(?: \(\*\))?")
 _USERS_MISTAKES = re.compile(
     r"does not (contain|have) (this|these|the|a) feature|contains? (this|these) feature|did not match any packages"
@@ -81,16 +83,19 @@ class Cargo:
         return self._answers[arguments]
 
     def _run_leaving_lock(self, command: list[str]) -> str:
-        """cargo cannot resolve without writing Cargo.lock, so put back what was there."""
+        """If Cargo.lock is missing or behind, cargo cannot answer without writing it, so put back what was there."""
+        with contextlib.suppress(NoxNativeError):
+            return self._run(command if "--locked" in command else [*command, "--locked"])
         lock = self.workspace / "Cargo.lock"
-        before = lock.read_bytes() if lock.exists() else None
-        try:
-            return self._run(command)
-        finally:
-            if before is None:
-                lock.unlink(missing_ok=True)
-            elif lock.read_bytes() != before:
-                lock.write_bytes(before)
+        with _RESTORING:
+            before = lock.read_bytes() if lock.exists() else None
+            try:
+                return self._run(command)
+            finally:
+                if before is None:
+                    lock.unlink(missing_ok=True)
+                elif lock.read_bytes() != before:
+                    lock.write_bytes(before)
 
     def _run(self, command: list[str]) -> str:
         notice = threading.Timer(_PATIENCE, _say_why_it_is_slow)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -22,6 +23,8 @@ from nox_native.provision.unpack import Unpacker
 
 _AT_ONCE = 8
 _GRACE = 3
+# A download needs the GIL for every 16 kB, and would wait 5 ms for it each time behind a thread that parses or imports.
+_SWITCH_INTERVAL = 0.0005
 
 
 def install(tools: Sequence[Tool]) -> None:
@@ -35,6 +38,8 @@ def install(tools: Sequence[Tool]) -> None:
     client.stop.clear()
     with Bars() as bars:
         run = _Run(client, bars)
+        usual_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
             run.finish(run.start([partial(run.install, tool, tool.entry) for tool in tools if tool.entry]))
         except OSError as error:
@@ -44,6 +49,8 @@ def install(tools: Sequence[Tool]) -> None:
                 f"no space is left on the disk of {settings.home()}",
                 "free some (`nox-native prune`), or set NOX_NATIVE_HOME to a folder on another disk",
             ) from None
+        finally:
+            sys.setswitchinterval(usual_interval)
 
 
 def _is_full_disk(error: BaseException) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from nox_native.provision.lockfile import Entry, Want
 from nox_native.provision.recipes import Exports, Layout
 
 VERSION = 1
+_WORTH_SHARING = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def publish(staged: Path, root: Path, label: str) -> None:
         if (path := Path(folder, name)).is_symlink() or not path.is_dir()
     }
     sizes.pop(MARKER, None)
+    if not root.exists():
+        _share(staged, root, [name for name, size in sizes.items() if size > _WORTH_SHARING])
     files.write_atomically(staged / MARKER, json.dumps({"version": VERSION, "tool": label, "files": sizes}))
     root.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -106,6 +110,21 @@ def publish(staged: Path, root: Path, label: str) -> None:
             f"cannot put {label} in place: {error.filename2 or error.filename} is in use or protected",
             "close the programs that use it, then run the command again",
         ) from None
+
+
+def _share(staged: Path, root: Path, names: list[str]) -> None:
+    """Hard-link big files that another tool has too, as every conda tool has libstdc++. DLLs would share locks."""
+    import filecmp
+
+    for name in names if os.name != "nt" else ():
+        for twin in (other / name for other in root.parent.glob("*")):
+            with contextlib.suppress(OSError):  # there is none, or this disk has no hard links
+                if twin.lstat().st_mode == (staged / name).stat().st_mode and filecmp.cmp(
+                    twin, staged / name, shallow=False
+                ):
+                    os.link(twin, staged.with_name("twin"))
+                    os.replace(staged.with_name("twin"), staged / name)
+                    break
 
 
 def _size(path: Path) -> int:

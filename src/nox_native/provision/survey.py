@@ -25,7 +25,7 @@ def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> li
         return [whole]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(1 if cargo.read_only else 4) as pool:
+    with ThreadPoolExecutor(4) as pool:
         each = pool.map(lambda one: graphs_of(cargo, one, config), features.one_by_one(cargo, unsettled, base))
         return [*(graph for graphs in each for graph in graphs), whole]
 

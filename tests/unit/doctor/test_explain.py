@@ -136,3 +136,9 @@ def test_the_command_reads_standard_input(monkeypatch, capsys):
 def test_a_log_that_cannot_be_read(tmp_path, name):
     with pytest.raises(UsageError, match="cannot read"):
         explain([str(tmp_path / name)])
+
+
+def test_cxx_and_cxx_gen_of_different_releases_are_named():
+    line = "  = note: rust-lld: error: undefined symbol: cxxbridge1$206$nvinfer1_IHostMemory_data_autocxx_wrapper_0x24"
+    (found,) = explain_lines([line])
+    assert "cxx 1.0.206" in found.message and "cargo update cxx --precise" in found.fix

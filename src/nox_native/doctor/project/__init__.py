@@ -12,6 +12,7 @@ from nox_native.doctor.gpu import Graphics
 from nox_native.doctor.project import host, runtimes, tools
 from nox_native.doctor.project.setting import Setting
 from nox_native.doctor.render import Check
+from nox_native.engines.caches import stale_findings
 from nox_native.selection import Selection
 
 
@@ -28,5 +29,10 @@ def check_project(
             setting = replace(setting, plan=planning.plan(selection, every_feature=True, read_only=True))
             others = [tool for tool in setting.plan.tools if not setting.required(tool)]
             jobs += [pool.submit(tools.check, setting, tool) for tool in others]
-        jobs += [pool.submit(check, setting) for check in (runtimes.driver, host.variables)]
+        jobs += [pool.submit(check, setting) for check in (runtimes.driver, host.variables, _engine_caches)]
     return [check for job in jobs for check in job.result()]
+
+
+def _engine_caches(setting: Setting) -> list[Check]:
+    findings = tuple(stale_findings(setting.plan))
+    return [Check("engine caches", "filled under other inputs", findings)] if findings else []
