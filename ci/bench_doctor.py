@@ -26,13 +26,11 @@ for path in filter(pathlib.Path.is_file, [pathlib.Path(sys.argv[1]), *pathlib.Pa
     with path.open("rb") as file:
         while file.read(1 << 20): pass
 """
-_CI_LINE = (
-    "2026-03-01T10:00:00.1234567Z \x1b[1m\x1b[92m   Compiling\x1b[0m package-{} v1.0.219 (/src/crates/package)\n"
-)
+_CI_LINE = "2026-03-01T10:00:00.1234567Z \x1b[1m\x1b[92m   Compiling\x1b[0m package-{} v1.0.219 (/src/crates/package)\n"
 _FAULT = "error while loading shared libraries: libcudnn.so.9: cannot open shared object file: No such file\n"
 
 
-def measure(command: list[str], runs: int, exit_code: int = 0) -> tuple[float, float]:
+def measure(command: list[str], runs: int) -> tuple[float, float]:
     """Median seconds, and the largest process's peak memory in MB."""
     seconds, peak = [], 0.0
     for _ in range(runs):
@@ -42,14 +40,14 @@ def measure(command: list[str], runs: int, exit_code: int = 0) -> tuple[float, f
         seconds.append(time.perf_counter() - started)
         peak = max(peak, usage.ru_maxrss * 1024 / 1e6)
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != exit_code:
+        if child.returncode:
             sys.exit(f"{' '.join(command)} ended with exit code {child.returncode}")
     return statistics.median(seconds), peak
 
 
-def row(name: str, command: list[str], baseline: str, against: list[str], runs: int, exit_code: int = 0) -> None:
+def row(name: str, command: list[str], baseline: str, against: list[str], runs: int) -> None:
     measure(against, 1)  # fills the page cache for both
-    (seconds, peak), (other, _) = measure(command, runs, exit_code), measure(against, runs)
+    (seconds, peak), (other, _) = measure(command, runs), measure(against, runs)
     print(
         f"| {name} | {seconds:.2f} s | {peak:.0f} MB | {baseline}: {other:.2f} s | {seconds / other:.1f} |", flush=True
     )
@@ -96,7 +94,7 @@ def main() -> None:
                 file.write(lines)
             file.write(_FAULT)
         explain, read = [*COMMAND, "explain", str(log)], [sys.executable, "-c", _READ_ALL, str(log)]
-        row(f"`explain`, {options.log_mb} MB with colours and timestamps", explain, "reading it", read, 1, exit_code=1)
+        row(f"`explain`, {options.log_mb} MB with colours and timestamps", explain, "reading it", read, 1)
 
 
 if __name__ == "__main__":

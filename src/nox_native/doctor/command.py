@@ -70,8 +70,9 @@ def explain(argv: list[str]) -> int:
         findings = explain_file(sys.stdin.buffer)
     if not findings and not options.json:
         say("no known native build or load failure is in this log")
-        return 0
-    return _report(findings, [], as_json=options.json)
+    else:
+        _report(findings, [], as_json=options.json)
+    return 0  # the failure is the log's; explaining it worked
 
 
 def _report(findings: Sequence[Finding], sections: Sequence[str], *, as_json: bool) -> int:

@@ -117,7 +117,7 @@ def test_evidence_holds_no_secret(monkeypatch):
 
 def test_the_command_prints_the_promised_json(tmp_path, capsys):
     (tmp_path / "log").write_text(PROTOC, encoding="utf-16")
-    assert explain([str(tmp_path / "log"), "--json"]) == 1
+    assert explain([str(tmp_path / "log"), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert report["version"] == 1
     assert [sorted(each) for each in report["findings"]] == [["code", "fix", "message", "severity"]]
@@ -128,7 +128,7 @@ def test_the_command_reads_standard_input(monkeypatch, capsys):
     assert explain([]) == 0
     assert capsys.readouterr().out == ""
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(PROTOC.encode())))
-    assert explain(["-"]) == 1
+    assert explain(["-"]) == 0
     assert "error[protoc-missing]" in capsys.readouterr().out
 
 
