@@ -55,7 +55,7 @@ def installed():
     STATE.mkdir(parents=True, exist_ok=True)
     as_a_newcomer(
         """
-        if command -v cargo clang protoc cmake make; then exit 1; fi
+        if command -v cargo clang protoc cmake make pkg-config; then exit 1; fi
         python3 -m venv venv && venv/bin/pip install -q /nox-native
         """
     )

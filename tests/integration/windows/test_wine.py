@@ -101,6 +101,13 @@ def test_tensorrt_rtx_loads_by_name(wine, probe):
     assert wine.cli("exec", "-F", "trtx-runtime", "--", "python", "-c", load, cwd=probe.root).stdout.strip() == "6"
 
 
+def test_each_other_pinned_tool_runs(wine, project):
+    project.configure('[tools]\ncmake = "default"\nflatc = "default"\nninja = "default"\nnode = "default"')
+    script = 'ours("setup")\nseen = [ours("exec", name, "--version") for name in ("cmake", "flatc", "ninja", "node")]'
+    for said, version in zip(python(wine, project.root, script), ("3.31.6", "25.12.19", "1.13.2", "v22."), strict=True):
+        assert version in said and "error" not in said
+
+
 def test_a_locked_program_is_named_and_left_running(wine, probe):
     script = r"""
 ours("-s", "build", module="nox")
