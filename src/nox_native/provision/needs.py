@@ -84,7 +84,8 @@ def of_graph(graph: Graph | None, config: Config) -> list[Need]:
             if not _is_excused(recipe, crate) and (reason := _reason(rule, crate))
         ]
         setting = config.tools.get(name)
-        if setting and (setting.always or graph is None or not (recipe.rules or recipe.on_request)):
+        callable_by_crates = any(not rule.for_lack_of for rule in recipe.rules)
+        if setting and (setting.always or graph is None or not (callable_by_crates or recipe.on_request)):
             reasons.append(Reason(setting.file))
         if reasons:
             needs.append(Need(recipe, tuple(reasons), setting or ToolSetting()))
