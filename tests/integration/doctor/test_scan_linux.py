@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 import pytest
+import support
 
 from nox_native.doctor.command import doctor
 from nox_native.doctor.explain import explain_lines
@@ -176,9 +177,9 @@ def test_a_program_that_opens_onnx_runtime_by_name(cc, diagnose, monkeypatch, tm
     assert diagnose("--library", program).findings == []
 
 
-@pytest.mark.parametrize("program", ["gcc", "bash", "git", "cargo"])
-def test_healthy_programs_of_this_machine(program, cc, diagnose):
-    assert diagnose("--library", shutil.which(program)).findings == []
+@pytest.mark.parametrize("name", ["gcc", "bash", "git", "cargo"])
+def test_healthy_programs_of_this_machine(name, cc, diagnose):
+    assert diagnose("--library", support.program(name)).findings == []
 
 
 @pytest.mark.parametrize("name", ["libx.so", "x.dll"])

@@ -5,6 +5,7 @@ import subprocess
 
 import pefile
 import pytest
+import support
 
 from nox_native.doctor.command import doctor
 from nox_native.errors import UsageError
@@ -25,7 +26,7 @@ def version(tmp_path):
     def build(text):
         output = tmp_path / f"{text}.o"
         script = f"1 VERSIONINFO\nFILEVERSION {text.replace('.', ',')},0,0\nBEGIN\nEND\n"
-        subprocess.run(["x86_64-w64-mingw32-windres", "-o", output], input=script.encode(), check=True)
+        subprocess.run([support.program("x86_64-w64-mingw32-windres"), "-o", output], input=script.encode(), check=True)
         return output
 
     return build

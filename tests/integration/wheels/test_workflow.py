@@ -94,7 +94,7 @@ class Runner:
 
 
 def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
-    checkout = tmp_path / "check out"
+    git, checkout = program("git"), tmp_path / "check out"
     (checkout / "examples").mkdir(parents=True)
     for name in ("noxfile.py", "pyproject.toml", "nox-native.lock"):
         (checkout / name).write_bytes((REPOSITORY / name).read_bytes())
@@ -106,7 +106,7 @@ def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     runner = Runner(tmp_path, "Windows", **inputs)  # for its one more step; the rest is the same everywhere
     runner.steps(WORKFLOW["jobs"]["build"]["steps"], runner.context)
 
-    assert run(["git", "config", "--global", "core.longpaths"]).stdout == "true\n"
+    assert run([git, "config", "--global", "core.longpaths"]).stdout == "true\n"
     assert runner.env["NOX_NATIVE_LOCKED"] == "1"
     assert "cargo check" in runner.printed["Check"]
     assert "passed against the mock API" in runner.printed["Test against the mock API"]
