@@ -41,9 +41,11 @@ def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
     run([sys.executable, "-m", "venv", tmp_path / "venv"])
     run([tmp_path / "venv/bin/pip", "install", "-q", "--no-compile", requirement])
     shutil.rmtree(source)
-    command = [tmp_path / "venv/bin/nox", "-s", "run", "--", "--features", "onnx-runtime,trtx-runtime"]
-    said = run(command, cwd=copy_example(tmp_path / "app").root, env={"CARGO_TARGET_DIR": CACHE / "target"}).stdout
+    nox = [tmp_path / "venv/bin/nox", "-s"]
+    options = {"cwd": copy_example(tmp_path / "app").root, "env": {"CARGO_TARGET_DIR": CACHE / "target"}}
+    said = run([*nox, "run", "--", "--features", "onnx-runtime,trtx-runtime"], **options).stdout
     assert INFERENCE in said and "1.6.1.120" in said
+    assert "test result: ok" in run([*nox, "mock"], **options).stdout
 
 
 @pytest.mark.docker
