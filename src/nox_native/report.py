@@ -14,7 +14,7 @@ def redact(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(redact(message), file=sys.stderr, flush=True)
+    print(redact(message) + "\n", end="", file=sys.stderr, flush=True)  # one write, since threads speak too
 
 
 def warn(message: str) -> None:
