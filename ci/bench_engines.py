@@ -60,4 +60,4 @@ def main(runs: int, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(int(sys.argv[1]) if sys.argv[1:] else 21, Path(temporary))
+        main(int(sys.argv[1]) if sys.argv[1:] else 61, Path(temporary))
