@@ -80,7 +80,7 @@ def plan(
     own = {want.need.name for want in wanted if want.need.setting.path}
     locked = [want for want in wanted if not want.need.setting.path]
     shared = [want for want in shared if want.need.name not in own]
-    entries = iter(locking.answer(project, locked, shared, lambda: cargo, read_only=read_only))
+    entries = iter(locking.answer(project, locked, shared, cargo, read_only=read_only))
     home = settings.home()
     tools = [
         _tool(home, project, want, None if want.need.setting.path else next(entries), read_only) for want in wanted
@@ -109,6 +109,15 @@ def find_cargo(project: Project, selection: Selection, *, read_only: bool = Fals
     return Cargo(program, project.manifest, env, common, read_only), own
 
 
+def require_cargo(selection: Selection, problem: str) -> tuple[Project, Cargo]:
+    """For work that only a Cargo project allows. `problem` is the error for any other."""
+    project = find_project(selection)
+    cargo, _ = find_cargo(project, selection)
+    if cargo is None:
+        raise UsageError(problem, "set `manifest` in the config")
+    return project, cargo
+
+
 def install(tools: list[Tool] | tuple[Tool, ...], *, verify: bool = False) -> list[Tool]:
     """Lease each tool, and install those that are missing or, with `verify`, damaged. Returns those."""
     ours = [tool for tool in tools if tool.entry]
@@ -129,7 +138,7 @@ def _rust(project: Project) -> Tool:
     if not wants:
         raise NoxNativeError(f"there is no cargo here, and we have no Rust for {host.name}", "install rustup")
     shared = wants if settings.locked() and project.config is project.shared else []
-    entry = locking.answer(project, wants[:1], shared[:1], lambda: None, read_only=True)[0]
+    entry = locking.answer(project, wants[:1], shared[:1], None, read_only=True)[0]
     return store.locate(settings.home(), wants[0], entry)
 
 

@@ -63,10 +63,7 @@ def main(arguments: list[str]) -> int:
 
 def _feature_flags(arguments: list[str]) -> list[str]:
     chosen = selection.of_cargo("test", arguments)
-    project = planning.find_project(chosen)
-    cargo, _ = planning.find_cargo(project, chosen)
-    if cargo is None:
-        raise UsageError("the gpu session needs a Cargo project", "set `manifest` in the config")
+    project, cargo = planning.require_cargo(chosen, "the gpu session needs a Cargo project")
     _refuse_mock(cargo.graph(chosen))
     names = project.config.gpu_features or features.gpu_features(cargo, chosen)
     return [f"--features={','.join(names)}"] if names else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,7 +48,7 @@ def answer(
     project: Project,
     wanted: list[Want],
     shared: list[Want],
-    cargo: Callable[[], Cargo | None],
+    cargo: Cargo | None,
     *,
     read_only: bool = False,
 ) -> list[Entry]:
@@ -67,7 +67,7 @@ def answer(
                 "run `nox -s lock` without that variable, and commit the result",
             )
         if not read_only:
-            entries = _extend(project, missing, cargo())
+            entries = _extend(project, missing, cargo)
     return [want.find(entries or ()) or _unlocked(project, want, read_only) for want in wanted]
 
 

@@ -40,10 +40,7 @@ class Subject:
 
 
 def find(chosen: Selection) -> Subject:
-    project = planning.find_project(chosen)
-    cargo, _ = planning.find_cargo(project, chosen)
-    if cargo is None:
-        raise UsageError("a wheel is built from a Cargo project, and this is none", "set `manifest` in the config")
+    project, cargo = planning.require_cargo(chosen, "a wheel is built from a Cargo project, and this is none")
     if "--workspace" in chosen.flags or chosen.values("--exclude") or len(chosen.values("--package")) > 1:
         raise UsageError("a wheel is built from one crate", "name it with -p NAME")
     pointed = _pointed_at(project.root / "pyproject.toml")
