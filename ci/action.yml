@@ -46,7 +46,7 @@ runs:
         PYTHON: ${{ steps.install.outputs.python }}
         LABEL: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.cache-label }}
         NVIDIA: ${{ inputs.cache-nvidia }}
-      run: '"$PYTHON" -I -m nox_native.github caches "--label=$LABEL" "--nvidia=$NVIDIA"'
+      run: '"$PYTHON" -I -m nox_native.cli.github caches "--label=$LABEL" "--nvidia=$NVIDIA"'
 
     - name: Cache the toolchain
       uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

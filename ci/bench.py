@@ -55,7 +55,7 @@ FILES = {
 # Our own share of a command, without cargo's.
 OWN_COST = """
 import resource, sys, time
-from nox_native.cli import main
+from nox_native.cli.main import main
 assert main(sys.argv[1:]) == 0
 peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
 print(time.process_time(), int(peak.split()[1]) / 1000)

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from nox_native import settings
-from nox_native.doctor.probes import conv
+from nox_native.base import settings
+from nox_native.diagnose.probes import conv
 
 _FILE_SIZE, _FILES_PER_FOLDER = 10_000, 20
 _EXEC = [sys.executable, "-m", "nox_native", "exec", "--", "true"]

@@ -5,13 +5,13 @@ A new pin counts as tested only once the test suite has passed with it.
 
 import sys
 
-from nox_native import report
-from nox_native.config import ToolSetting
-from nox_native.platforms import PLATFORMS
-from nox_native.provision import lockfile, recipes
-from nox_native.provision.lockfile import Want
-from nox_native.provision.needs import Need
-from nox_native.provision.resolve import NotPublishedError, newest
+from nox_native.base import report
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import lockfile, recipes
+from nox_native.model.lockfile import Want
+from nox_native.plan.matching import Need
+from nox_native.project.config import ToolSetting
+from nox_native.sources.resolve import NotPublishedError, newest
 
 
 def refresh(recipe: recipes.Recipe) -> None:

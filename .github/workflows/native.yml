@@ -111,7 +111,7 @@ jobs:
       - name: Report doctor's findings
         if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
         run: |
-          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.github annotate
+          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.cli.github annotate
 
   gpu:
     name: GPU
@@ -155,4 +155,4 @@ jobs:
       - name: Report doctor's findings
         if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
         run: |
-          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.github annotate
+          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.cli.github annotate

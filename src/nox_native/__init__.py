@@ -5,7 +5,7 @@ The names in `__all__` are the whole Python API. Every submodule is private.
 
 from __future__ import annotations
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 
 TYPE_CHECKING = False  # importing `typing` would cost the warm path a fifth of its time
 if TYPE_CHECKING:
@@ -23,21 +23,23 @@ class Toolchain:
 
     def which(self, name: str) -> str:
         """The absolute path of a program. `session.run` needs it, since it does not search the PATH in `env`."""
-        from nox_native.programs import require
+        from nox_native.host.programs import require
 
         return require(name, self.env["PATH"] or "")
 
 
 def register(*, only: Iterable[str] | None = None, prefix: str = "") -> None:
     """Add the sessions to the calling noxfile: all, or `only` those named, each as `prefix` + its name."""
-    from nox_native import sessions
+    from nox_native.cli import sessions
 
     sessions.register(only, prefix)
 
 
 def toolchain(features: Iterable[str] | None = None) -> Toolchain:
     """Install what the project in the current folder needs for these cargo features."""
-    from nox_native import launch, selection, warm
+    from nox_native.project import selection
+    from nox_native.run import launch
+    from nox_native.run import saved_result as warm
 
     names = [features] if isinstance(features, str) else features or ()
     ready = warm.prepare(selection.Selection([f"--features={name}" for name in names]))

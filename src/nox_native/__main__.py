@@ -1,3 +1,3 @@
-from nox_native.cli import main
+from nox_native.cli.main import main
 
 raise SystemExit(main())

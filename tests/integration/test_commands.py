@@ -31,7 +31,7 @@ def test_the_warm_path_imports_next_to_nothing(project):
     project.cli("exec", "true")
     said = run([sys.executable, "-X", "importtime", "-m", "nox_native", "exec", "true"], cwd=project.root).stderr
     ours = {line.split("|")[2].strip() for line in said[said.index(" nox_native") :].splitlines()[1:]}
-    assert "nox_native.warm" in ours
+    assert "nox_native.run.saved_result" in ours
     assert not ours & {
         "requests",
         "rich",
@@ -41,7 +41,7 @@ def test_the_warm_path_imports_next_to_nothing(project):
         "json",
         "re",
         "typing",
-        "nox_native.pipeline",
+        "nox_native.run.pipeline",
     }
 
 

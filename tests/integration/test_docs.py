@@ -12,10 +12,12 @@ import jsonschema
 import pytest
 from support import CACHE, REPOSITORY, copy_example, run
 
-from nox_native import cli, config, sessions
-from nox_native.provision import recipes
-from nox_native.provision.own_tools import OWN_KEYS
-from nox_native.tables import Table
+from nox_native.base.toml_files import Table
+from nox_native.cli import main as cli
+from nox_native.cli import sessions
+from nox_native.model import recipes
+from nox_native.model.own_tools import OWN_KEYS
+from nox_native.project import config
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 SCHEMA = json.loads((REPOSITORY / "docs/config.schema.json").read_text())

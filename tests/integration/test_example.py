@@ -6,7 +6,7 @@ import pytest
 from support import CACHE, REPOSITORY, copy_example, run
 from support.archives import script
 
-from nox_native.windows import path_length
+from nox_native.plan import target_folder as path_length
 
 NUMBERS = "[303.0, 348.0, 483.0, 528.0]"
 

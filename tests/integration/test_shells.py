@@ -9,7 +9,7 @@ import pytest
 from support import program, run
 from support.archives import widget
 
-from nox_native.environment import shells
+from nox_native.plan import shells
 
 DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
 PIECES = [*"'\"`$\\!%^&|<>(){}[]*?~#;= \t\n’“é日😀", "$(touch pwned)", "`touch pwned`", "$env:HOME", "a"]

@@ -2,9 +2,9 @@ import codecs
 
 import pytest
 
-from nox_native.config import project as projects
-from nox_native.errors import UsageError
-from nox_native.platforms import LINUX, MACOS, WINDOWS
+from nox_native.base.errors import UsageError
+from nox_native.host.platforms import LINUX, MACOS, WINDOWS
+from nox_native.project import discovery as projects
 
 HASH = "a" * 64
 

@@ -3,9 +3,9 @@ import shlex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.environment import shells
-from nox_native.environment.apply import apply, quote_for_clang
-from nox_native.report import redact
+from nox_native.base.report import redact
+from nox_native.model.edits import apply, quote_for_clang
+from nox_native.plan import shells
 
 CLANG = "BINDGEN_EXTRA_CLANG_ARGS"
 names = st.text(st.characters(exclude_characters="\0:;/\\", exclude_categories=["Cs"]), min_size=1)

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.errors import UsageError
-from nox_native.provision import lockfile
-from nox_native.provision.lockfile import Archive, Entry
+from nox_native.base.errors import UsageError
+from nox_native.model import lockfile
+from nox_native.model.lockfile import Archive, Entry
 
 FORMAT_1 = f"""version = 1
 

@@ -1,11 +1,13 @@
 import pytest
 
-from nox_native import config
-from nox_native.cargo.query import Crate
-from nox_native.errors import UsageError
-from nox_native.platforms import PLATFORMS
-from nox_native.provision import lockfile, locking, needs, recipes
-from nox_native.tables import Table
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import lockfile, recipes
+from nox_native.plan import matching as needs
+from nox_native.plan import pinning as locking
+from nox_native.project import config
+from nox_native.project.cargo import Crate
 
 
 def crate(name, version, *features):

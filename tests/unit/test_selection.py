@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.cargo.query import Crate, parse_tree
-from nox_native.errors import UsageError
-from nox_native.selection import of_cargo, of_exec
+from nox_native.base.errors import UsageError
+from nox_native.project.cargo import Crate, parse_tree
+from nox_native.project.selection import of_cargo, of_exec
 
 
 @pytest.mark.parametrize(

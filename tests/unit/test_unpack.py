@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.archives import tar
 
-from nox_native.errors import NoxNativeError
-from nox_native.provision.recipes import Layout
-from nox_native.provision.relocate import relocate
-from nox_native.provision.unpack import Unpacker
+from nox_native.base.errors import NoxNativeError
+from nox_native.model.recipes import Layout
+from nox_native.store.relocate import relocate
+from nox_native.store.unpack import Unpacker
 
 LINK, HARD = tarfile.SYMTYPE, tarfile.LNKTYPE
 

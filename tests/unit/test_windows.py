@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from nox_native.errors import UsageError
-from nox_native.hardware import Driver, Gpu
-from nox_native.windows import beside, checks, console, locked_files, path_length
+from nox_native.base.errors import UsageError
+from nox_native.host.hardware import Driver, Gpu
+from nox_native.plan import target_folder as path_length
+from nox_native.windows import beside, console, locked_files
+from nox_native.windows import verdicts as checks
 from nox_native.windows.machine import Machine
 
 MSVC = r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44\bin\Hostx64\x64"

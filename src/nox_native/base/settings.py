@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 
 def home() -> Path:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
 _KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", list: "a list", dict: "a table"}

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from nox_native.errors import NoxNativeError, UsageError
+from nox_native.base.errors import NoxNativeError, UsageError
 
 # Name: the module and function that take the arguments and return the exit code, and a line of help.
 COMMANDS = {
@@ -14,8 +14,8 @@ COMMANDS = {
     "env": ("commands.env", "main", "print the environment, as JSON or for a shell"),
     "exec": ("commands.execute", "main", "run a command in the environment"),
     "cargo-config": ("commands.cargo_config", "main", "let plain cargo and rust-analyzer use the toolchain"),
-    "doctor": ("doctor.command", "doctor", "diagnose this machine, or a library"),
-    "explain": ("doctor.command", "explain", "name the cause of the errors in a log"),
+    "doctor": ("commands.doctor", "doctor", "diagnose this machine, or a library"),
+    "explain": ("commands.doctor", "explain", "name the cause of the errors in a log"),
     "list": ("commands.listing", "main", "show the tools, and which crate asked for each"),
     "prune": ("commands.prune", "main", "free tools that have gone unused"),
 }
@@ -34,7 +34,7 @@ def main(argv: "list[str] | None" = None) -> int:
         rows = "".join(f"\n  {each:<15}{about}" for each, (_, _, about) in COMMANDS.items())
         print(f"usage: nox-native COMMAND [--help]\n{rows}", file=sys.stdout if name else sys.stderr)
         return 0 if name else 2
-    from nox_native.tables import suggest
+    from nox_native.base.toml_files import suggest
 
     return _fail(UsageError(f"there is no command called {name}", suggest(name, COMMANDS)))
 
@@ -42,7 +42,7 @@ def main(argv: "list[str] | None" = None) -> int:
 def call(module: str, function: str, arguments: list[str]) -> int:
     """Run a command for either front end. This is the one place where errors become messages."""
     try:
-        code: int = getattr(__import__(f"nox_native.{module}", fromlist=[function]), function)(arguments)
+        code: int = getattr(__import__(f"nox_native.cli.{module}", fromlist=[function]), function)(arguments)
     except SystemExit as stop:  # argparse
         return stop.code if isinstance(stop.code, int) else 2
     except KeyboardInterrupt:
@@ -59,7 +59,7 @@ def call(module: str, function: str, arguments: list[str]) -> int:
 
 
 def _fail(error: "NoxNativeError | OSError") -> int:
-    from nox_native import report
+    from nox_native.base import report
 
     if isinstance(error, OSError):
         what = f"{error.filename}: {error.strerror}" if error.filename else str(error)

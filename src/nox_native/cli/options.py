@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from nox_native.selection import Selection
+from nox_native.project.selection import Selection
 
 _VALUES = {
     "--features": ("-F", "LIST", "cargo features, separated by commas or spaces"),

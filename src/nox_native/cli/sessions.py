@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import nox
 import nox.registry
 
-from nox_native import cli
-from nox_native.errors import SkippedError, UsageError
+from nox_native.base.errors import SkippedError, UsageError
+from nox_native.cli import main as cli
 
 SESSIONS = {
     "setup": cli.COMMANDS["setup"],
@@ -34,7 +34,7 @@ def register(only: Iterable[str] | None, prefix: str) -> None:
     taken = nox.registry.get()
     for name in names:
         if name not in SESSIONS:
-            from nox_native.tables import suggest
+            from nox_native.base.toml_files import suggest
 
             raise UsageError(f"nox-native has no session called {name}", suggest(name, SESSIONS))
         if prefix + name in taken:

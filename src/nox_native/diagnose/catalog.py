@@ -6,7 +6,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from nox_native.doctor.tables import table
+from nox_native.diagnose.knowledge import table
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from nox_native.doctor.tables import table
-from nox_native.findings import Finding, Severity
-from nox_native.report import redact
+from nox_native.base.report import redact
+from nox_native.diagnose.knowledge import table
+from nox_native.model.findings import Finding, Severity
 
 _SECRET_NAME = r"TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|API_?KEY|ACCESS_KEY|PRIVATE_KEY"
 _SECRET_IN_TEXT = re.compile(rf"((?:{_SECRET_NAME})\w*[\"']?\s?=\s?[\"']?|Bearer |hostname=)[^\s\"']+", re.IGNORECASE)

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from nox_native import hardware
-from nox_native.doctor.binaries import numbers
-from nox_native.doctor.binaries.fatbin import Target
-from nox_native.doctor.codes import finding
-from nox_native.doctor.tables import table
-from nox_native.errors import UsageError
-from nox_native.findings import Finding, Severity
-from nox_native.hardware import Gpu
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.binaries.fatbin import Target
+from nox_native.diagnose.binaries.reader import numbers
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.knowledge import table
+from nox_native.host import hardware
+from nox_native.host.hardware import Gpu
+from nox_native.model.findings import Finding, Severity
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nox_native.doctor.codes import shareable
-from nox_native.findings import Finding
+from nox_native.diagnose.codes import shareable
+from nox_native.model.findings import Finding
 
 _ORDER = ("error", "warning", "info")
 _MARKS = {"error": "FAIL", "warning": "warn", "info": " ok "}

@@ -1,1 +1,1 @@
-"""Name the cause of a native build or load failure: from files, from live probes, or from a log."""
+"""Check a whole project, or one library, on this machine."""

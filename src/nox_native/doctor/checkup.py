@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from nox_native import planning
-from nox_native.commands.options import means_everything
-from nox_native.doctor.gpu import Graphics
-from nox_native.doctor.project import host, runtimes, tools
-from nox_native.doctor.project.setting import Setting
-from nox_native.doctor.render import Check
-from nox_native.engines.caches import stale_findings
-from nox_native.selection import Selection
+from nox_native.cli.options import means_everything
+from nox_native.diagnose.compatibility import Graphics
+from nox_native.diagnose.render import Check
+from nox_native.doctor import host_checks as host
+from nox_native.doctor import runtime_checks as runtimes
+from nox_native.doctor import tool_checks as tools
+from nox_native.doctor.context import Setting
+from nox_native.engine_cache.caches import stale_findings
+from nox_native.plan import planner as planning
+from nox_native.project.selection import Selection
 
 
 def check_project(

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nox_native import pipeline, programs
-from nox_native.doctor.gpu import Graphics
-from nox_native.environment.apply import apply
-from nox_native.planning import Plan
-from nox_native.provision import store
-from nox_native.provision.store import Tool
-from nox_native.windows.build import target_choice
+from nox_native.diagnose.compatibility import Graphics
+from nox_native.host import programs
+from nox_native.model.edits import apply
+from nox_native.plan.planner import Plan
+from nox_native.run import pipeline
+from nox_native.store import folders as store
+from nox_native.store.folders import Tool
+from nox_native.windows.linking import target_choice
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native.doctor.codes import finding
-from nox_native.doctor.probes.failures import brief, explained
-from nox_native.doctor.project.setting import Ran, Setting
-from nox_native.doctor.render import Check
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.probes.failures import brief, explained
+from nox_native.diagnose.render import Check
+from nox_native.doctor.context import Ran, Setting
 
 _MANIFEST = '[package]\nname = "probe"\nversion = "0.0.0"\nedition = "2018"\n[workspace]\n'
 _CXX_CRATES = {"cxx", "link-cplusplus", "cmake"}

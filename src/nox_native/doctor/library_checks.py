@@ -6,12 +6,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from nox_native import platforms
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.probes import probe_load, probe_ort
-from nox_native.doctor.render import Check
-from nox_native.doctor.scan import Scan
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.probes import probe_load, probe_ort
+from nox_native.diagnose.render import Check
+from nox_native.diagnose.scan.scanner import Scan
+from nox_native.host import platforms
 
 
 def live_checks(

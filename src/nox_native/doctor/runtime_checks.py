@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native.doctor.binaries import looks_native, numbers
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.codes import finding
-from nox_native.doctor.gpu import Graphics
-from nox_native.doctor.probes import probe_load, probe_ort
-from nox_native.doctor.project.setting import Setting
-from nox_native.doctor.render import Check
-from nox_native.doctor.scan import scan
-from nox_native.doctor.scan.files import same_content
-from nox_native.doctor.scan.walk import Load
-from nox_native.errors import UsageError
-from nox_native.findings import Finding
-from nox_native.provision.store import Tool
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.binaries.reader import looks_native, numbers
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.compatibility import Graphics
+from nox_native.diagnose.probes import probe_load, probe_ort
+from nox_native.diagnose.render import Check
+from nox_native.diagnose.scan.faults import same_content
+from nox_native.diagnose.scan.scanner import scan
+from nox_native.diagnose.scan.walk import Load
+from nox_native.doctor.context import Setting
+from nox_native.model.findings import Finding
+from nox_native.store.folders import Tool
 
 # The features of the ort crate that are named after a provider, where each can exist.
 _PROVIDERS = {"linux": ("cuda", "tensorrt"), "windows": ("cuda", "tensorrt", "directml"), "macos": ("coreml",)}

@@ -8,18 +8,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native.doctor.binaries import looks_native
-from nox_native.doctor.codes import finding
-from nox_native.doctor.probes import probe_libclang
-from nox_native.doctor.probes.failures import explained
-from nox_native.doctor.project import runtimes
-from nox_native.doctor.project.setting import Setting
-from nox_native.doctor.render import Check
-from nox_native.doctor.scan import scan
-from nox_native.environment.edits import CLANG_ARGUMENTS
-from nox_native.findings import has_error
-from nox_native.provision import store
-from nox_native.provision.store import Tool
+from nox_native.diagnose.binaries.reader import looks_native
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.probes import probe_libclang
+from nox_native.diagnose.probes.failures import explained
+from nox_native.diagnose.render import Check
+from nox_native.diagnose.scan.scanner import scan
+from nox_native.doctor import runtime_checks as runtimes
+from nox_native.doctor.context import Setting
+from nox_native.model.findings import has_error
+from nox_native.plan.variables import CLANG_ARGUMENTS
+from nox_native.store import folders as store
+from nox_native.store.folders import Tool
 
 _ABSENT = {"llvm": "libclang-missing", "protoc": "protoc-missing"}
 _PROTO = 'syntax = "proto3";\nimport "google/protobuf/any.proto";\nmessage A { google.protobuf.Any a = 1; }\n'

@@ -7,9 +7,9 @@ sees the same ones and no repository can supply them.
 import os
 import zlib
 
-from nox_native.engines import fingerprint
-from nox_native.engines.fingerprint import Fingerprint
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.engine_cache import fingerprint
+from nox_native.engine_cache.fingerprint import Fingerprint
 
 _OWNED = b"nox-native may empty 1\n"
 
@@ -107,6 +107,6 @@ def _read(path: str) -> "bytes | None":
 def _write(path: str, data: bytes) -> None:
     from pathlib import Path
 
-    from nox_native.files import write_atomically
+    from nox_native.base.files import write_atomically
 
     write_atomically(Path(path), data)

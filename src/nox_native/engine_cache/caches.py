@@ -8,19 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nox_native import hardware, settings
-from nox_native.cargo.query import Graph
-from nox_native.cargo.user_config import lenient_toml
-from nox_native.config.project import Project
-from nox_native.driver_stamp import driver_stamp
-from nox_native.engines import guard
-from nox_native.engines.digests import Digests, sha256
-from nox_native.engines.fingerprint import Fingerprint, plain
-from nox_native.engines.folder import holds
-from nox_native.errors import UsageError
-from nox_native.findings import Finding
-from nox_native.planning import Plan
-from nox_native.provision.store import Tool
+from nox_native.base import settings
+from nox_native.base.errors import UsageError
+from nox_native.engine_cache import guard
+from nox_native.engine_cache.cache_folder import holds
+from nox_native.engine_cache.digests import Digests, sha256
+from nox_native.engine_cache.fingerprint import Fingerprint, plain
+from nox_native.host import hardware
+from nox_native.host.driver_stamp import driver_stamp
+from nox_native.model.findings import Finding
+from nox_native.plan.planner import Plan
+from nox_native.project.cargo import Graph
+from nox_native.project.cargo_settings import lenient_toml
+from nox_native.project.discovery import Project
+from nox_native.store.folders import Tool
 
 _MAKERS = ("rustnn", "trtx", "trtx-sys")
 _RUSTNN_CACHES = ("trtx", "trtx-jit")
@@ -125,7 +126,7 @@ def library_build(tool: Tool) -> str:
 
 def stale_findings(plan: Plan) -> list[Finding]:
     """The caches that the next run will empty, or will refuse to. Changes nothing."""
-    from nox_native.doctor.codes import finding
+    from nox_native.diagnose.codes import finding
 
     try:
         noted = note(plan)

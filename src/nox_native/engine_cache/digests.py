@@ -36,7 +36,7 @@ class Digests:
             import contextlib
             from pathlib import Path
 
-            from nox_native.files import write_atomically
+            from nox_native.base.files import write_atomically
 
             data = marshal.dumps(self._used, 4)
             with contextlib.suppress(OSError):

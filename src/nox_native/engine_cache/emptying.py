@@ -9,10 +9,10 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from nox_native import files, report
-from nox_native.engines.fingerprint import UNFINISHED
-from nox_native.engines.folder import Folder
-from nox_native.errors import NoxNativeError
+from nox_native.base import files, report
+from nox_native.base.errors import NoxNativeError
+from nox_native.engine_cache.cache_folder import Folder
+from nox_native.engine_cache.fingerprint import UNFINISHED
 
 PATIENCE = 60.0
 """Seconds to wait for other runs. There is a limit because the run that holds the lock may be our own parent."""

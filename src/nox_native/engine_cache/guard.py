@@ -2,12 +2,12 @@
 
 import os
 
-from nox_native import locks
-from nox_native.engines import fingerprint, watch
-from nox_native.engines.digests import Digests
-from nox_native.engines.fingerprint import Fingerprint
-from nox_native.engines.folder import Folder
-from nox_native.locks import Lock
+from nox_native.base import mutex as locks
+from nox_native.base.mutex import Lock
+from nox_native.engine_cache import fingerprint, watch
+from nox_native.engine_cache.cache_folder import Folder
+from nox_native.engine_cache.digests import Digests
+from nox_native.engine_cache.fingerprint import Fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def survey(note: "dict[str, Any]", digests: Digests) -> list[tuple[Folder, Finge
     folders = [Folder(cache["path"], note["places"], built_in=cache["built_in"]) for cache in note["caches"]]
     machine = note["machine"]
     if machine is None:
-        from nox_native.engines.caches import machine_parts
+        from nox_native.engine_cache.caches import machine_parts
 
         machine = machine_parts()
     avoid = frozenset(cache["path"] for cache in note["caches"])
@@ -77,15 +77,15 @@ def _fresh(folder: Folder, now: Fingerprint, unmatched: list[str]) -> Lock:
             with exclusive:
                 _renew(folder, now, unmatched)
         else:
-            from nox_native.engines.emptying import Waiting
+            from nox_native.engine_cache.emptying import Waiting
 
             waiting = waiting or Waiting(folder, "; ".join(why))
             waiting.pause()
 
 
 def _renew(folder: Folder, now: Fingerprint, unmatched: list[str]) -> None:
-    from nox_native import report
-    from nox_native.engines import emptying
+    from nox_native.base import report
+    from nox_native.engine_cache import emptying
 
     folder.check_ours()
     folder.adopt()

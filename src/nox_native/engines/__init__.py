@@ -1,1 +1,1 @@
-"""Build TensorRT-RTX engines, and keep engine caches fresh."""
+"""Build TensorRT-RTX engines, and prove that tests ran on a GPU."""

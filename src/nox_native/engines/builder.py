@@ -7,11 +7,12 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import hardware, report
-from nox_native.config.engines import ShapeRange
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.isolated import Outcome, run_isolated
-from nox_native.provision.store import Tool
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host import hardware
+from nox_native.host.isolated import Outcome, run_isolated
+from nox_native.project.engine_config import ShapeRange
+from nox_native.store.folders import Tool
 
 _ASSERTION = re.compile(r"target_sm\W+\w+\W+does not have arch kind assigned")
 _TURING_LIMIT = re.compile(r"Cannot compile operation .* for Turing \(SM75\): .*? supported")

@@ -10,11 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nox_native import files, hardware, locks, platforms, report
-from nox_native.doctor.tables import table
-from nox_native.engines import caches, onnx_file
+from nox_native.base import files, report
+from nox_native.base import mutex as locks
+from nox_native.diagnose.knowledge import table
+from nox_native.engine_cache import caches
+from nox_native.engine_cache.digests import Digests, sha256
+from nox_native.engines import onnx_file
 from nox_native.engines.builder import Builder, Job
-from nox_native.engines.digests import Digests, sha256
+from nox_native.host import hardware, platforms
 
 _VERSION = 1
 _OLDEST_DEFAULT_TARGET = 80

@@ -10,7 +10,7 @@ import mmap
 from collections.abc import Iterator
 from pathlib import Path
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 
 # The ways from a model to a tensor: for each message of onnx.proto, the message that a field number holds.
 _FIELDS = {

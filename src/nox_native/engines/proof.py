@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import report
-from nox_native.errors import NoxNativeError
-from nox_native.isolated import run_isolated
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError
+from nox_native.host.isolated import run_isolated
 
 VARIABLE = "NOX_NATIVE_GPU_RUN"
 _OBSERVER = Path(__file__).with_name("observer_child.py")

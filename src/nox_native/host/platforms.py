@@ -6,7 +6,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 
 MARKER = ".nox-native.json"
 """The file that makes a folder an installed tool."""

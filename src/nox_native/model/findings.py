@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from nox_native.report import redact
+from nox_native.base.report import redact
 
 Severity = Literal["error", "warning", "info"]
 

@@ -9,14 +9,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from nox_native import versions
-from nox_native.errors import UsageError
-from nox_native.files import write_atomically
-from nox_native.platforms import Platform
-from nox_native.provision import recipes
-from nox_native.provision.needs import Need
-from nox_native.provision.recipes import Source
-from nox_native.tables import Table, read_toml, toml_value
+from nox_native.base.errors import UsageError
+from nox_native.base.files import write_atomically
+from nox_native.base.toml_files import Table, read_toml, toml_value
+from nox_native.host.platforms import Platform
+from nox_native.model import recipes, versions
+from nox_native.model.recipes import Source
+from nox_native.plan.matching import Need
 
 VERSION = 1
 _HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`.\n"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import re
 
-from nox_native.platforms import PLATFORMS
-from nox_native.provision.recipes import KINDS, Recipe, Source, overlay, parse_source
-from nox_native.tables import Table
+from nox_native.base.toml_files import Table
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model.recipes import KINDS, Recipe, Source, overlay, parse_source
 
 _SOURCE_KEYS = (*KINDS, "sha256", "bin", "lib", "env", "license", "publisher", "max-unpacked-mb")
 OWN_KEYS = (*_SOURCE_KEYS, *PLATFORMS)

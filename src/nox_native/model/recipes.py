@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native import versions
-from nox_native.platforms import PLATFORMS, Platform
-from nox_native.tables import Table, read_toml
+from nox_native.base.toml_files import Table, read_toml
+from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model import versions
 
 CUDA_VERSIONS = (12, 13)
 KINDS = ("pypi", "conda", "url")

@@ -7,15 +7,17 @@ import os
 import subprocess
 from dataclasses import dataclass, field, replace
 
-from nox_native import programs, report, versions
-from nox_native.config import Config
-from nox_native.config.project import Project
-from nox_native.errors import UsageError
-from nox_native.platforms import Platform
-from nox_native.provision import lockfile, needs
-from nox_native.provision.lockfile import Want
-from nox_native.provision.needs import Need, Reason
-from nox_native.provision.recipes import Source
+from nox_native.base import report
+from nox_native.base.errors import UsageError
+from nox_native.host import programs
+from nox_native.host.platforms import Platform
+from nox_native.model import lockfile, versions
+from nox_native.model.lockfile import Want
+from nox_native.model.recipes import Source
+from nox_native.plan import matching as needs
+from nox_native.plan.matching import Need, Reason
+from nox_native.project.config import Config
+from nox_native.project.discovery import Project
 
 
 @dataclass
@@ -79,7 +81,7 @@ class Chooser:
                 if want.source.cuda == self.config.cuda:
                     return want
             raise UsageError(f"the config asks for CUDA {self.config.cuda}, but {only}", "remove `cuda` from it")
-        from nox_native import hardware
+        from nox_native.host import hardware
 
         driver = hardware.detect()
         usable = [want for want in fitting if driver is None or want.source.cuda <= driver.cuda]

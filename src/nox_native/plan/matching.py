@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from nox_native import versions
-from nox_native.cargo.query import Crate, Graph
-from nox_native.config import Config, ToolSetting
-from nox_native.errors import UsageError
-from nox_native.platforms import Platform
-from nox_native.provision.recipes import Recipe, Rule, Variables
+from nox_native.base.errors import UsageError
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.recipes import Recipe, Rule, Variables
+from nox_native.project.cargo import Crate, Graph
+from nox_native.project.config import Config, ToolSetting
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,15 @@ import os
 import re
 from pathlib import Path
 
-from nox_native import files, locks, report, versions
-from nox_native.errors import UsageError
-from nox_native.provision import store
-from nox_native.provision.lockfile import Want
-from nox_native.provision.recipes import Exports, variables
-from nox_native.provision.store import Tool
-from nox_native.tables import Table
+from nox_native.base import files, report
+from nox_native.base import mutex as locks
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table
+from nox_native.model import versions
+from nox_native.model.lockfile import Want
+from nox_native.model.recipes import Exports, variables
+from nox_native.store import folders as store
+from nox_native.store.folders import Tool
 
 
 def given_path(want: Want, project_root: Path) -> Path:
@@ -70,8 +72,8 @@ def _inspect(want: Want, folder: Path, sdk: Table) -> Tool | None:
 
 
 def _unpacked(home: Path, want: Want, archive: Path, read_only: bool) -> Path:
-    from nox_native.provision.recipes import Layout
-    from nox_native.provision.unpack import Unpacker
+    from nox_native.model.recipes import Layout
+    from nox_native.store.unpack import Unpacker
 
     with archive.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,18 +8,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native import locks, report, settings, versions
-from nox_native.cargo.query import Cargo
-from nox_native.cargo.user_config import pinned_channel
-from nox_native.config import Config
-from nox_native.config.project import Project
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.platforms import PLATFORMS, Platform, host
-from nox_native.provision import lockfile, needs, survey
-from nox_native.provision.lockfile import Entry, Want
-from nox_native.provision.needs import Need, Reason
-from nox_native.provision.resolve import NotPublishedError, resolve
-from nox_native.selection import Selection
+from nox_native.base import mutex as locks
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.platforms import PLATFORMS, Platform, host
+from nox_native.model import lockfile, versions
+from nox_native.model.lockfile import Entry, Want
+from nox_native.plan import matching as needs
+from nox_native.plan import survey
+from nox_native.plan.matching import Need, Reason
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import pinned_channel
+from nox_native.project.config import Config
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.sources.resolve import NotPublishedError, resolve
 
 
 def on_request(project: Project, config: Config, name: str) -> Need:

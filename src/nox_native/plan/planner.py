@@ -6,20 +6,24 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import locks, platforms, settings
-from nox_native.cargo.query import Cargo, Graph
-from nox_native.cargo.user_config import UserConfig
-from nox_native.config import Config
-from nox_native.config import project as projects
-from nox_native.config.project import Project
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.platforms import Platform
-from nox_native.programs import host_cargo
-from nox_native.provision import locking, store, survey
-from nox_native.provision.choosing import Chooser
-from nox_native.provision.lockfile import Entry, Want
-from nox_native.provision.store import Tool
-from nox_native.selection import Selection
+from nox_native.base import mutex as locks
+from nox_native.base import settings
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host import platforms
+from nox_native.host.platforms import Platform
+from nox_native.host.programs import host_cargo
+from nox_native.model.lockfile import Entry, Want
+from nox_native.plan import pinning as locking
+from nox_native.plan import survey
+from nox_native.plan.choosing import Chooser
+from nox_native.project import discovery as projects
+from nox_native.project.cargo import Cargo, Graph
+from nox_native.project.cargo_settings import UserConfig
+from nox_native.project.config import Config
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.store import folders as store
+from nox_native.store.folders import Tool
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def install(tools: list[Tool] | tuple[Tool, ...], *, verify: bool = False) -> li
         locks.lease(str(tool.root))
     missing = {tool.root: tool for tool in ours if not tool.installed or (verify and store.damaged(tool.root))}
     if missing:
-        from nox_native.provision import install as installer
+        from nox_native.store import install as installer
 
         installer.install(list(missing.values()))
     return list(missing.values())
@@ -145,7 +149,7 @@ def _rust(project: Project) -> Tool:
 def _tool(home: Path, project: Project, want: Want, entry: Entry | None, read_only: bool) -> Tool:
     if entry:
         return store.locate(home, want, entry)
-    from nox_native.provision import own_sdk
+    from nox_native.plan import own_copies as own_sdk
 
     return own_sdk.locate(home, want, project.root, read_only=read_only)
 

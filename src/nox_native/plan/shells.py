@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from nox_native.environment.apply import Edit
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.model.edits import Edit
 
 SHELLS = ("bash", "zsh", "sh", "fish", "powershell", "pwsh", "cmd", "git-bash")
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nox_native.cargo import features
-from nox_native.cargo.query import Cargo, Graph
-from nox_native.config import Config
-from nox_native.provision import needs
-from nox_native.selection import Selection
+from nox_native.plan import matching as needs
+from nox_native.project import features
+from nox_native.project.cargo import Cargo, Graph
+from nox_native.project.config import Config
+from nox_native.project.selection import Selection
 
 
 def graphs_of(cargo: Cargo, selection: Selection, config: Config) -> list[Graph]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
-from nox_native.platforms import WINDOWS
+from nox_native.host.platforms import WINDOWS
 
 LIMIT = 259
 _HASH, _UNIT = "h" * 16, "u" * 25

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 
-from nox_native import versions
-from nox_native.environment.apply import Edit, quote_for_clang
-from nox_native.platforms import Platform
-from nox_native.provision.store import Tool
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.edits import Edit, quote_for_clang
+from nox_native.store.folders import Tool
 
 CLANG_ARGUMENTS = "BINDGEN_EXTRA_CLANG_ARGS"
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nox_native import report
-from nox_native.config.project import workspace_root
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.selection import Selection
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.project.discovery import workspace_root
+from nox_native.project.selection import Selection
 
 _PATIENCE = 3
 _RESTORING = threading.Lock()

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nox_native.errors import UsageError
-from nox_native.tables import read_text, read_toml
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import read_text, read_toml
 
 GENERATED = "nox-native.toml"
 """The file that `cargo-config` writes into `.cargo`."""

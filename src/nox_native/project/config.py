@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nox_native.config.engines import Engine, EngineCache, parse_engine, parse_engine_cache
-from nox_native.errors import UsageError
-from nox_native.platforms import PLATFORMS
-from nox_native.provision import recipes
-from nox_native.provision.own_tools import OWN_KEYS, own_recipe
-from nox_native.provision.recipes import Recipe
-from nox_native.tables import Table, read_toml, suggest
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table, read_toml, suggest
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import recipes
+from nox_native.model.own_tools import OWN_KEYS, own_recipe
+from nox_native.model.recipes import Recipe
+from nox_native.project.engine_config import Engine, EngineCache, parse_engine, parse_engine_cache
 
 FILE = "nox-native.toml"
 LOCAL_FILE = "nox-native.local.toml"

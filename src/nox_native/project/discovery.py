@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import config
-from nox_native.config import Config
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.project import config
+from nox_native.project.config import Config
 
 LOCK_FILE = "nox-native.lock"
 

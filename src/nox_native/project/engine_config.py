@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from nox_native.tables import Table
+from nox_native.base.toml_files import Table
 
 ShapeRange = tuple[tuple[int, ...], ...]
 """The smallest, the usual and the largest shape of one input."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from nox_native.cargo.query import Cargo, Graph
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.selection import Selection
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.project.cargo import Cargo, Graph
+from nox_native.project.selection import Selection
 
 _MOCKS = frozenset({"mock", "mock_runtime"})
 

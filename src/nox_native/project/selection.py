@@ -1,6 +1,6 @@
 """Which packages, features and target a command line asks cargo for. On the warm path: no imports."""
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 _SHORT = {"F": "--features", "p": "--package", "Z": "-Z", "j": "--jobs", "m": "--manifest-path"}
 _GRAPH_VALUES = {"--features", "--package", "--exclude", "--manifest-path", "--target", "--config", "-Z"}

@@ -3,9 +3,9 @@
 import os
 import sys
 
-from nox_native.locks import Lock
-from nox_native.programs import require
-from nox_native.warm import Ready
+from nox_native.base.mutex import Lock
+from nox_native.host.programs import require
+from nox_native.run.saved_result import Ready
 
 
 def stage(ready: Ready, command: "list[str] | tuple[()]" = ()) -> None:
@@ -20,12 +20,12 @@ def stage(ready: Ready, command: "list[str] | tuple[()]" = ()) -> None:
 def _guard(ready: Ready, runs_programs: bool) -> list[Lock]:
     """Check the caches that the command will use. The locks keep others from emptying them while it runs."""
     if "sccache" in ready.tools:
-        from nox_native import sccache
+        from nox_native.run import sccache
 
         sccache.check(ready)
     if not (runs_programs and ready.notes.get("engines")):
         return []
-    from nox_native.engines.guard import guard
+    from nox_native.engine_cache.guard import guard
 
     return guard(ready.notes["engines"])
 
@@ -41,7 +41,7 @@ def become(ready: Ready, command: list[str]) -> int:
     if sys.platform == "win32":
         import signal
 
-        from nox_native import process
+        from nox_native.base import relay as process
 
         signal.signal(signal.SIGINT, lambda *_: None)  # the console tells the command too, and it decides
         return process.run([program, *command[1:]], env, capture=False).code
@@ -54,7 +54,7 @@ def become(ready: Ready, command: list[str]) -> int:
 
 def run(ready: Ready, command: list[str], *, env: "dict[str, str] | None" = None, cwd: "str | None" = None) -> int:
     """Run the command as a session does: its output passes through, and a failure is explained beneath it."""
-    from nox_native import process
+    from nox_native.base import relay as process
 
     stage(ready, command)
     env = {**ready.environ(), **(env or {})}
@@ -73,9 +73,9 @@ def run(ready: Ready, command: list[str], *, env: "dict[str, str] | None" = None
 
 
 def _explain(output: str) -> None:
-    from nox_native import report
-    from nox_native.doctor.explain import explain_lines
-    from nox_native.doctor.render import render
+    from nox_native.base import report
+    from nox_native.diagnose.explain.logs import explain_lines
+    from nox_native.diagnose.render import render
 
     findings = explain_lines(output.splitlines())
     if sys.platform == "win32":

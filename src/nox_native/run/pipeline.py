@@ -7,16 +7,20 @@ import time
 from pathlib import Path
 from typing import Any
 
-from nox_native import planning, report, settings, warm
-from nox_native.cargo import plain, user_config
-from nox_native.config import project as projects
-from nox_native.environment import edits as environment
-from nox_native.environment.apply import Edit
-from nox_native.errors import NoxNativeError
-from nox_native.planning import Plan
-from nox_native.provision import recipes, store
-from nox_native.selection import Selection
-from nox_native.warm import Ready
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.model import recipes
+from nox_native.model.edits import Edit
+from nox_native.plan import planner as planning
+from nox_native.plan import variables as environment
+from nox_native.plan.planner import Plan
+from nox_native.project import cargo_settings as user_config
+from nox_native.project import discovery as projects
+from nox_native.project.selection import Selection
+from nox_native.run import plain_cargo as plain
+from nox_native.run import saved_result as warm
+from nox_native.run.saved_result import Ready
+from nox_native.store import folders as store
 
 
 def prepare(selection: Selection, extra: tuple[str, ...]) -> tuple[Ready, dict[str, object]]:
@@ -35,7 +39,7 @@ def realise(plan: Plan, asked: Selection, *, verify: bool = False) -> Ready:
     planning.install(plan.tools, verify=verify)
     ready = describe(plan, asked)
     if plan.cargo and _involves_windows(plan):
-        from nox_native.windows import build
+        from nox_native.windows import linking as build
 
         build.make_linkable(plan, plan.cargo)
         if short := build.target_choice(plan, plan.cargo).short:
@@ -49,11 +53,11 @@ def describe(plan: Plan, asked: Selection) -> Ready:
     """How to use a plan's tools. Installs nothing."""
     notes: dict[str, Any] = {}
     if plan.project.config.engine_caches or plan.tool("tensorrt-rtx"):
-        from nox_native.engines import caches
+        from nox_native.engine_cache import caches
 
         notes["engines"] = caches.note(plan)
     if plan.cargo and _involves_windows(plan):
-        from nox_native.windows import build
+        from nox_native.windows import linking as build
 
         notes["beside"] = build.beside_note(plan, plan.cargo)
     arguments = [flag for flag in plan.selection.flags if flag not in asked.flags]
@@ -80,7 +84,7 @@ def edits_of(plan: Plan) -> list[Edit]:
         if settings.offline():
             edits.append(("set", "CARGO_NET_OFFLINE", ["true"]))
         if plan.host.windows:
-            from nox_native.windows import build
+            from nox_native.windows import linking as build
 
             if short := build.target_choice(plan, plan.cargo).short:
                 edits.append(("set", "CARGO_TARGET_DIR", [short]))
@@ -113,7 +117,7 @@ def _inputs(plan: Plan) -> set[Path]:
     paths |= {Path(__file__), *recipes.FOLDER.glob("*.toml")}
     for tool in plan.tools:
         if tool.want.need.setting.path:
-            from nox_native.provision.own_sdk import given_path
+            from nox_native.plan.own_copies import given_path
 
             paths.add(given_path(tool.want, plan.project.root))
     if plan.cargo:

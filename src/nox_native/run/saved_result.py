@@ -5,11 +5,11 @@ import os
 import sys
 import zlib
 
-from nox_native import locks
-from nox_native.driver_stamp import driver_stamp
-from nox_native.environment.apply import Edit, apply
-from nox_native.programs import host_cargo
-from nox_native.selection import Selection
+from nox_native.base import mutex as locks
+from nox_native.host.driver_stamp import driver_stamp
+from nox_native.host.programs import host_cargo
+from nox_native.model.edits import Edit, apply
+from nox_native.project.selection import Selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def prepare(selection: Selection, extra: tuple[str, ...] = ()) -> Ready:
     path = os.path.join(_folder(), f"{zlib.crc32(ascii(key).encode()):08x}")
     ready = _load(path, key)
     if ready is None:
-        from nox_native import pipeline
+        from nox_native.run import pipeline
 
         ready, stamps = pipeline.prepare(selection, extra)
         if stamps:
@@ -111,7 +111,7 @@ def _save(path: str, result: "tuple[Any, ...]") -> None:
     import contextlib
     from pathlib import Path
 
-    from nox_native.files import write_atomically
+    from nox_native.base.files import write_atomically
 
     with contextlib.suppress(OSError):  # only speed is lost
         write_atomically(Path(path), marshal.dumps(result))

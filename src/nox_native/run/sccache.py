@@ -8,9 +8,9 @@ import subprocess
 import tempfile
 from urllib.parse import urlsplit
 
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.programs import require
-from nox_native.warm import Ready
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.programs import require
+from nox_native.run.saved_result import Ready
 
 # The back ends that no proxy stands in front of, and their usual ports.
 _ENDPOINTS = {

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import platformdirs
 
-from nox_native.cargo.user_config import lenient_toml
-from nox_native.errors import UsageError
-from nox_native.tables import read_text
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import read_text
+from nox_native.project.cargo_settings import lenient_toml
 
 
 @dataclass(frozen=True)

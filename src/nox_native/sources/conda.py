@@ -15,13 +15,13 @@ import rattler
 import zstandard
 from rattler import exceptions
 
-from nox_native import versions
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.platforms import Platform
-from nox_native.provision.download import download
-from nox_native.provision.lockfile import Archive, Want
-from nox_native.provision.network import Network, NotFoundError
-from nox_native.provision.resolve import NotPublishedError
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.lockfile import Archive, Want
+from nox_native.sources.download import download
+from nox_native.sources.network import Network, NotFoundError
+from nox_native.sources.resolve import NotPublishedError
 
 logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every record
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from nox_native.errors import NoxNativeError
-from nox_native.provision.network import Network, NotFoundError, TransientError, shown
+from nox_native.base.errors import NoxNativeError
+from nox_native.sources.network import Network, NotFoundError, TransientError, shown
 
 _CHUNK = 1 << 20
 

@@ -18,10 +18,10 @@ import requests
 import urllib3
 from requests.adapters import BaseAdapter, HTTPAdapter
 
-from nox_native import report
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.provision import client_settings
-from nox_native.provision.client_settings import ClientSettings
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.sources import client_settings
+from nox_native.sources.client_settings import ClientSettings
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox prints every record, and these quote signed addresses
 

@@ -13,13 +13,13 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from pypi_simple import DistributionPackage
 
-from nox_native import versions
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.platforms import Platform
-from nox_native.provision.download import download
-from nox_native.provision.lockfile import Archive, Want
-from nox_native.provision.network import Network, NotFoundError, shown
-from nox_native.provision.resolve import NotPublishedError
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.lockfile import Archive, Want
+from nox_native.sources.download import download
+from nox_native.sources.network import Network, NotFoundError, shown
+from nox_native.sources.resolve import NotPublishedError
 
 _TAGS = {
     "linux-x86_64": r"(many)?linux.*_x86_64",
@@ -62,7 +62,7 @@ def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str
     wheels = [releases[release]]
     others = [versions.fill(other, versions.fields(release)) for other in others]
     if want.source.dependencies:
-        from nox_native.provision.pypi_dependencies import dependencies
+        from nox_native.sources.uv import dependencies
 
         exact = f"{re.split('[<>=!~]', first)[0]}=={release}"
         others += dependencies("\n".join([exact, *others]), want, network)

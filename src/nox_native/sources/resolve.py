@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from nox_native import report, settings, versions
-from nox_native.errors import NoxNativeError
-from nox_native.provision import lockfile
-from nox_native.provision.lockfile import Archive, Entry, Want
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.model import lockfile, versions
+from nox_native.model.lockfile import Archive, Entry, Want
 
 if TYPE_CHECKING:
-    from nox_native.provision.network import Network
+    from nox_native.sources.network import Network
 
 
 class NotPublishedError(NoxNativeError):
@@ -44,9 +44,9 @@ def newest(want: Want) -> Entry:
     else:
         report.say(f"resolving {want}")
         if source.kind == "conda":
-            from nox_native.provision.conda import resolve as from_registry
+            from nox_native.sources.conda import resolve as from_registry
         else:
-            from nox_native.provision.pypi import resolve as from_registry
+            from nox_native.sources.pypi import resolve as from_registry
         version, archives, license_name = from_registry(want, _network())
     return Entry(
         name=want.need.name,
@@ -62,7 +62,7 @@ def newest(want: Want) -> Entry:
 
 
 def _network() -> Network:
-    from nox_native.provision.network import network
+    from nox_native.sources.network import network
 
     return network()
 

@@ -6,13 +6,18 @@ import os
 import subprocess
 from fnmatch import fnmatchcase
 
-from nox_native import config, planning, platforms, settings
-from nox_native.errors import NoxNativeError
-from nox_native.provision import locking, needs, store
-from nox_native.provision.lockfile import Want
-from nox_native.provision.network import Network
-from nox_native.provision.pypi import indexes
-from nox_native.provision.resolve import resolve
+from nox_native.base import settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.host import platforms
+from nox_native.model.lockfile import Want
+from nox_native.plan import matching as needs
+from nox_native.plan import pinning as locking
+from nox_native.plan import planner as planning
+from nox_native.project import config
+from nox_native.sources.network import Network
+from nox_native.sources.pypi import indexes
+from nox_native.sources.resolve import resolve
+from nox_native.store import folders as store
 
 _LINUX = "manylinux_2_35"
 _OLDEST_PYTHON = "3.11"

@@ -9,11 +9,12 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from nox_native import files, versions
-from nox_native.errors import NoxNativeError
-from nox_native.programs import MARKER
-from nox_native.provision.lockfile import Entry, Want
-from nox_native.provision.recipes import Exports, Layout
+from nox_native.base import files
+from nox_native.base.errors import NoxNativeError
+from nox_native.host.programs import MARKER
+from nox_native.model import versions
+from nox_native.model.lockfile import Entry, Want
+from nox_native.model.recipes import Exports, Layout
 
 VERSION = 1
 _WORTH_SHARING = 4_000_000

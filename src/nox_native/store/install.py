@@ -11,15 +11,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from nox_native import files, locks, report, settings
-from nox_native.errors import NoxNativeError
-from nox_native.provision import store
-from nox_native.provision.download import download
-from nox_native.provision.lockfile import Archive, Entry
-from nox_native.provision.network import Network, network
-from nox_native.provision.progress import Bars
-from nox_native.provision.store import Tool
-from nox_native.provision.unpack import Unpacker
+from nox_native.base import files, report, settings
+from nox_native.base import mutex as locks
+from nox_native.base.errors import NoxNativeError
+from nox_native.model.lockfile import Archive, Entry
+from nox_native.sources.download import download
+from nox_native.sources.network import Network, network
+from nox_native.store import folders as store
+from nox_native.store.folders import Tool
+from nox_native.store.progress import Bars
+from nox_native.store.unpack import Unpacker
 
 _AT_ONCE = 8
 _GRACE = 3
@@ -172,11 +173,11 @@ class _Run:
     def _addresses(self, tool: Tool, archive: Archive) -> Iterable[str]:
         source = tool.want.source
         if source.kind == "conda":
-            from nox_native.provision import conda
+            from nox_native.sources import conda
 
             return conda.addresses(archive.file)
         if source.kind == "pypi":
-            from nox_native.provision import pypi
+            from nox_native.sources import pypi
 
             return pypi.addresses(archive, self.client)
         return source.specs

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native import files, locks
-from nox_native.cargo import plain
-from nox_native.provision import store
+from nox_native.base import files
+from nox_native.base import mutex as locks
+from nox_native.run import plain_cargo as plain
+from nox_native.store import folders as store
 
 _OURS = re.compile(r".+-[0-9a-f]{12}")
 

@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 
 
 def relocate(path: Path, placeholder: str, folder: Path, mode: str | None) -> None:

@@ -14,12 +14,12 @@ import sys
 import threading
 from pathlib import Path
 
-from nox_native import versions
-from nox_native.errors import NoxNativeError
-from nox_native.files import link_or_copy, replace
-from nox_native.provision import archives, relocate
-from nox_native.provision.archives import Member
-from nox_native.provision.recipes import Layout
+from nox_native.base.errors import NoxNativeError
+from nox_native.base.files import link_or_copy, replace
+from nox_native.model import versions
+from nox_native.model.recipes import Layout
+from nox_native.store import archives, relocate
+from nox_native.store.archives import Member
 
 _GROWTH, _LEAST_LIMIT, _MOST_FILES = 100, 500_000_000, 500_000
 _USUAL_TOP = ("bin", "lib", "lib64", "include", "share")

@@ -6,8 +6,10 @@ import filecmp
 import re
 from pathlib import Path
 
-from nox_native import launch, report, selection
-from nox_native.errors import NoxNativeError
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError
+from nox_native.project import selection
+from nox_native.run import launch
 from nox_native.wheels.job import Job
 from nox_native.wheels.portable.contents import LIBRARY
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from nox_native.errors import UsageError
-from nox_native.provision.store import Tool
+from nox_native.base.errors import UsageError
+from nox_native.store.folders import Tool
 
 # Distributions that install into the same folders, so that only one build of each family can be there.
 _FAMILIES = (r"onnxruntime(-(gpu|directml|openvino|qnn))?", r"tensorrt-rtx(-cu\d+(-libs|-bindings)?)?")

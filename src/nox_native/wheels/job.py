@@ -12,15 +12,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from nox_native import pipeline, planning, platforms
-from nox_native.cargo.user_config import UserConfig
-from nox_native.commands import options
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.planning import Plan
-from nox_native.warm import Ready
-from nox_native.wheels import requirements, runtimes
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli import options
+from nox_native.host import platforms
+from nox_native.plan import planner as planning
+from nox_native.plan.planner import Plan
+from nox_native.project.cargo_settings import UserConfig
+from nox_native.run import pipeline
+from nox_native.run.saved_result import Ready
+from nox_native.wheels import dependencies as requirements
+from nox_native.wheels import runtimes
 from nox_native.wheels import subject as subjects
-from nox_native.wheels.portable.archive import WheelError
+from nox_native.wheels.portable.wheel_file import WheelError
 from nox_native.wheels.subject import Subject
 
 REPAIRERS = {"linux": "auditwheel", "windows": "delvewheel", "macos": "delocate"}

@@ -13,10 +13,11 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from nox_native import process, report
-from nox_native.config.project import workspace_root
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.programs import find, host_cargo
+from nox_native.base import relay as process
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.programs import find, host_cargo
+from nox_native.project.discovery import workspace_root
 from nox_native.wheels import portable, repair
 from nox_native.wheels.job import Job
 from nox_native.wheels.portable.steps import SETTINGS

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native import report
-from nox_native.files import write_atomically
+from nox_native.base import report
+from nox_native.base.files import write_atomically
 
 
 def publish(wheels: list[Path], dist: Path) -> None:

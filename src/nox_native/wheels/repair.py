@@ -7,8 +7,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from nox_native import report
-from nox_native.errors import NoxNativeError
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError
 from nox_native.wheels.job import REPAIRERS, Job
 
 _DRIVER = {"linux": ["libcuda.so*", "libnvidia-*"], "windows": ["nvcuda.dll", "nvml.dll"], "macos": []}

@@ -9,13 +9,13 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native import versions
-from nox_native.doctor import binaries
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.planning import Plan
-from nox_native.programs import require
-from nox_native.provision.store import Tool
-from nox_native.wheels import requirements
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.diagnose.binaries import reader as binaries
+from nox_native.host.programs import require
+from nox_native.model import versions
+from nox_native.plan.planner import Plan
+from nox_native.store.folders import Tool
+from nox_native.wheels import dependencies as requirements
 from nox_native.wheels.portable.contents import LIBRARY
 
 # ONNX Runtime's providers fail unless it loads them itself; the others stand in for BLAS and FFTW when loaded.

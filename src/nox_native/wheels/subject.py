@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nox_native import planning, report
-from nox_native.cargo.query import Cargo, Graph
-from nox_native.config.project import Project
-from nox_native.errors import UsageError
-from nox_native.selection import Selection
-from nox_native.tables import Table, read_toml, suggest
+from nox_native.base import report
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table, read_toml, suggest
+from nox_native.plan import planner as planning
+from nox_native.project.cargo import Cargo, Graph
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
 
 _BINDING_CRATES = {"pyo3", "pyo3-ffi", "uniffi"}
 _SWITCHES = ("all-features", "no-default-features", "locked", "frozen")

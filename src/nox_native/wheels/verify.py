@@ -11,21 +11,22 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from nox_native import report, settings
-from nox_native.doctor import binaries
-from nox_native.doctor.explain import explain_lines
-from nox_native.doctor.probes import probe_ort
-from nox_native.doctor.render import render
-from nox_native.doctor.scan import scan
-from nox_native.errors import NoxNativeError
-from nox_native.files import link_or_copy
-from nox_native.findings import Finding, has_error
-from nox_native.provision.network import network
-from nox_native.provision.pypi_dependencies import uv_environment
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.base.files import link_or_copy
+from nox_native.diagnose.binaries import reader as binaries
+from nox_native.diagnose.explain.logs import explain_lines
+from nox_native.diagnose.probes import probe_ort
+from nox_native.diagnose.render import render
+from nox_native.diagnose.scan.scanner import scan
+from nox_native.model.findings import Finding, has_error
+from nox_native.sources.network import network
+from nox_native.sources.uv import uv_environment
 from nox_native.wheels import runtimes
 from nox_native.wheels.job import Job
-from nox_native.wheels.portable import archive, contents, fitting, trial
-from nox_native.wheels.portable.archive import WheelError
+from nox_native.wheels.portable import contents, fitting, trial
+from nox_native.wheels.portable import wheel_file as archive
+from nox_native.wheels.portable.wheel_file import WheelError
 
 _NVIDIAS = re.compile(
     r"(lib)?(tensorrt_(onnxparser_)?rtx|nvinfer|nvonnxparser|cuda(rt)?|nvcuda|cudnn|cublas(Lt)?|cufftw?|curand"

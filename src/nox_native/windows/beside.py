@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from nox_native.errors import NoxNativeError
-from nox_native.selection import scan
+from nox_native.base.errors import NoxNativeError
+from nox_native.project.selection import scan
 
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 _PROFILE_FOLDERS = {"dev": "debug", "test": "debug", "bench": "release"}
@@ -51,7 +51,7 @@ def _identity(path: str) -> tuple[int, int] | None:
 def _renew(library: str, copy: str) -> None:
     from pathlib import Path
 
-    from nox_native import files
+    from nox_native.base import files
 
     fresh = Path(f"{copy}.{os.getpid()}.tmp")
     fresh.parent.mkdir(parents=True, exist_ok=True)

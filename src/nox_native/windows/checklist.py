@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.planning import Plan
-from nox_native.windows import build, checks, machine
-from nox_native.windows.checks import Item
+from nox_native.plan.planner import Plan
+from nox_native.windows import linking as build
+from nox_native.windows import machine
+from nox_native.windows import verdicts as checks
+from nox_native.windows.verdicts import Item
 
 _OLDEST_CUDA = 12
 

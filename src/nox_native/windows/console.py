@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 
 def cargo_display() -> dict[str, str]:

@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from nox_native import files, platforms, report
-from nox_native.cargo.query import Cargo
+from nox_native.base import files, report
+from nox_native.host import platforms
+from nox_native.project.cargo import Cargo
 
 
 def ensure(dll: Path, cargo: Cargo) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from nox_native.cargo.query import Cargo
-from nox_native.planning import Plan
-from nox_native.windows import import_libraries, path_length
-from nox_native.windows.path_length import TargetChoice
+from nox_native.plan import target_folder as path_length
+from nox_native.plan.planner import Plan
+from nox_native.plan.target_folder import TargetChoice
+from nox_native.project.cargo import Cargo
+from nox_native.windows import import_libraries
 
 
 def target_choice(plan: Plan, cargo: Cargo) -> TargetChoice:

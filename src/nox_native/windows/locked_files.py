@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from nox_native.findings import Finding
+from nox_native.model.findings import Finding
 from nox_native.windows import system
 
 _REFUSAL = re.compile(r"failed to (remove|write|link|copy|rename)|LNK1104|LNK1168|LNK1201|os error (5|32)\b")

@@ -9,10 +9,12 @@ import tempfile
 from pathlib import Path
 from typing import Any, Protocol
 
-from nox_native import files, locks, programs
-from nox_native.errors import NoxNativeError
+from nox_native.base import files
+from nox_native.base import mutex as locks
+from nox_native.base.errors import NoxNativeError
+from nox_native.host import programs
 from nox_native.windows import system
-from nox_native.windows.checks import Item
+from nox_native.windows.verdicts import Item
 
 VERSION = 1
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nox_native import hardware, programs
-from nox_native.cargo.user_config import cargo_home, pinned_channel
+from nox_native.host import hardware, programs
+from nox_native.project.cargo_settings import cargo_home, pinned_channel
 from nox_native.windows import system
 
 _CXX_COMPONENT = "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Literal
 
-from nox_native.findings import Finding, Severity
-from nox_native.platforms import WINDOWS
+from nox_native.host.platforms import WINDOWS
+from nox_native.model.findings import Finding, Severity
+from nox_native.plan.target_folder import LIMIT, TargetChoice
 from nox_native.windows.machine import Machine
-from nox_native.windows.path_length import LIMIT, TargetChoice
 
 _WORKLOAD = "--add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"
 _BUILD_TOOLS = (

@@ -8,7 +8,7 @@ import sys
 import pytest
 from support import CACHE, REPOSITORY, Project, run
 
-from nox_native.doctor.explain import explain_lines
+from nox_native.diagnose.explain.logs import explain_lines
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="takes Linux tools away")
 LINKER = "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER"

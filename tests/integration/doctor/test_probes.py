@@ -7,10 +7,10 @@ import numpy
 import onnx.reference
 import pytest
 
-from nox_native import hardware
-from nox_native.doctor.explain import explain_lines
-from nox_native.doctor.probes import conv, probe_libclang, probe_ort
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.explain.logs import explain_lines
+from nox_native.diagnose.probes import conv, probe_libclang, probe_ort
+from nox_native.host import hardware
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="loads Linux wheels")
 

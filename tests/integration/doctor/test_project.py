@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import copy_example
 
-from nox_native import hardware
+from nox_native.host import hardware
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="breaks Linux tools")
 

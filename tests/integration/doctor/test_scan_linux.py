@@ -9,10 +9,10 @@ import subprocess
 import pytest
 import support
 
-from nox_native.doctor.command import doctor
-from nox_native.doctor.explain import explain_lines
-from nox_native.doctor.scan import scan
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.cli.commands.doctor import doctor
+from nox_native.diagnose.explain.logs import explain_lines
+from nox_native.diagnose.scan.scanner import scan
 
 DEP = "int dep(void) { return 0; }"
 MAIN = "int dep(void); int main(void) { return dep(); }"

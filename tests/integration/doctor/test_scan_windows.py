@@ -7,8 +7,8 @@ import pefile
 import pytest
 import support
 
-from nox_native.doctor.command import doctor
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.cli.commands.doctor import doctor
 
 DEP = "int dep(void) { return 0; }"
 MAIN = "int dep(void); int main(void) { return dep(); }"

@@ -7,7 +7,7 @@ import pytest
 from support import copy_example
 from support.wine import windows_path
 
-from nox_native.doctor.explain import explain_lines
+from nox_native.diagnose.explain.logs import explain_lines
 
 pytestmark = pytest.mark.wine
 MAIN = "int dep(void); int main(void) { return dep(); }"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nox_native import hardware
+from nox_native.host import hardware
 
 TESTS = """
 fn main() {}

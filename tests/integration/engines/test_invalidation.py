@@ -198,8 +198,8 @@ def test_doctor_names_a_stale_cache_and_leaves_it(app, cache):
 def test_the_unchanged_check_imports_nothing_heavy(app):
     use(app)
     imports = use(app, env={"PYTHONPROFILEIMPORTTIME": 1})
-    assert "nox_native.engines.guard" in imports
-    assert not [name for name in ("planning", "hardware", "emptying", "dataclasses", "json") if name in imports]
+    assert "nox_native.engine_cache.guard" in imports
+    assert not [name for name in ("planner", "hardware", "emptying", "dataclasses", "json") if name in imports]
 
 
 @pytest.mark.wine
@@ -210,7 +210,9 @@ def test_a_file_that_windows_holds_open_is_reported_and_the_cache_stays_stale(pr
     wine.cli(*command, cwd=project.root)
     project.write("engines/held", "engine")
     project.write("convert.rs", "two")
-    holding = f"import nox_native.cli; held = open('engines/held'); exit(nox_native.cli.main(list({command})))"
+    holding = f"from nox_native.cli.main import main; held = open('engines/held'); exit(main(list({command})))"
+        f"import nox_native.cli.main; held = open('engines/held'); exit(nox_native.cli.main.main(list({command})))"
+    )
     assert "stays marked stale" in wine.run("python", "-c", holding, cwd=project.root, code=1).stderr
     project.write("convert.rs", "one")
     assert "did not finish" in wine.cli(*command, cwd=project.root).stderr

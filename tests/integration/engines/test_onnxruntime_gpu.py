@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from nox_native.doctor.probes import probe_ort
-from nox_native.hardware import detect
+from nox_native.diagnose.probes import probe_ort
+from nox_native.host.hardware import detect
 
 ORT = """[features]
 cuda = ["ort/cuda"]

@@ -7,9 +7,9 @@ import pytest
 from support import CACHE, REPOSITORY, Project, copy_example, run
 from support.docker import run_in
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 from nox_native.wheels import job
-from nox_native.wheels.portable import archive
+from nox_native.wheels.portable import wheel_file as archive
 from nox_native.wheels.verify import verify
 
 ANSWER = "[303.0, 348.0, 483.0, 528.0]"

@@ -139,7 +139,7 @@ def test_inputs_reach_nox_as_text(tmp_path, features):
 def test_the_toolchains_key_follows_the_lock(project):
     def caches(*arguments, **options):
         output = project.write("output", "")
-        command = [sys.executable, "-m", "nox_native.github", "caches", *arguments]
+        command = [sys.executable, "-m", "nox_native.cli.github", "caches", *arguments]
         done = run(command, cwd=project.root, env={"GITHUB_OUTPUT": output}, **options)
         return done.stderr + re.sub(r"[0-9a-f]{32}", "", output.read_text())
 

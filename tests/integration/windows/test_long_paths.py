@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import program
 
-from nox_native.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError
 from nox_native.windows.long_paths import GitSetting, UndoRecord, turn_on, undo
 
 

@@ -133,7 +133,7 @@ def test_a_loaded_dll_outlasts_prune_and_a_brief_lock_is_waited_out(wine, projec
     project.configure(server.tool(tar({"lib/widget.dll": dll, "share/a": "a"}), more='env = { WIDGET = "{root}" }'))
     script = r"""
 import pathlib, threading
-from nox_native import files
+from nox_native.base import files
 root = json.loads(subprocess.check_output([sys.executable, "-m", "nox_native", "env", "--json"]))["env"]["WIDGET"]
 library = ctypes.CDLL(root + r"\lib\widget.dll")
 os.remove(root + r"\share\a")

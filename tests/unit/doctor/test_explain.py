@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nox_native.doctor.command import explain
-from nox_native.doctor.explain import explain_file, explain_lines
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.cli.commands.doctor import explain
+from nox_native.diagnose.explain.logs import explain_file, explain_lines
 
 CASES = tomllib.loads(Path(__file__).with_name("messages.toml").read_text(encoding="utf-8"))
 FAULTS = sorted(name for name, case in CASES.items() if case["codes"])

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nox_native.doctor.binaries.fatbin import Target, read_targets
+from nox_native.diagnose.binaries.fatbin import Target, read_targets
 
 many = settings(max_examples=200)
 targets = st.builds(Target, st.booleans(), st.integers(30, 130), st.sampled_from(["", "a", "f"]))

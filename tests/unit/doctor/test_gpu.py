@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from nox_native.doctor.binaries.fatbin import Target
-from nox_native.doctor.gpu import Demand, Graphics, gpu_findings, stated
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.binaries.fatbin import Target
+from nox_native.diagnose.compatibility import Demand, Graphics, gpu_findings, stated
 
 
 def verdict(demand, gpu, driver):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import nox_native
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.explain.rules import compiled, rules
-from nox_native.doctor.tables import table
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.explain.rules import compiled, rules
+from nox_native.diagnose.knowledge import table
 
 TESTS = Path(__file__).parents[2]
 

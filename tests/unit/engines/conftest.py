@@ -1,9 +1,9 @@
 import pytest
 
-from nox_native import hardware
+from nox_native.host import hardware
 
 
 @pytest.fixture(autouse=True)
 def _no_driver(monkeypatch):
     monkeypatch.setattr(hardware, "detect", lambda: None)
-    monkeypatch.setattr("nox_native.engines.caches.driver_stamp", lambda: "")
+    monkeypatch.setattr("nox_native.engine_cache.caches.driver_stamp", lambda: "")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native import config
-from nox_native.config.engines import parse_shape_range, parse_sm
-from nox_native.errors import UsageError
-from nox_native.tables import Table
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table
+from nox_native.project import config
+from nox_native.project.engine_config import parse_shape_range, parse_sm
 
 
 @given(st.lists(st.integers(20, 199)), st.sampled_from(["{}{}", "{}.{}", "sm_{}{}", "SM{}{}"]), st.sampled_from(", "))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.engines import digests, fingerprint, watch
+from nox_native.engine_cache import digests, fingerprint, watch
 
 PARTS = st.dictionaries(st.text().map(fingerprint.plain), st.text().map(fingerprint.plain))
 FILES = ("a.rs", "b.txt", "src/a.rs", "src/.hidden.rs", "src/in/b.rs", "src/in/in/a.txt", ".git/a.rs", "in/src/b.rs")

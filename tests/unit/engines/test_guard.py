@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from nox_native import hardware, planning
-from nox_native.commands import clean_engines
-from nox_native.engines import caches, emptying
-from nox_native.engines.folder import Folder
-from nox_native.engines.guard import guard
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.selection import Selection
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli.commands import clean_engines
+from nox_native.engine_cache import caches, emptying
+from nox_native.engine_cache.cache_folder import Folder
+from nox_native.engine_cache.guard import guard
+from nox_native.host import hardware
+from nox_native.plan import planner as planning
+from nox_native.project.selection import Selection
 
 
 @pytest.fixture(autouse=True)

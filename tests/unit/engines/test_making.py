@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from onnx import helper
 
-from nox_native import hardware
-from nox_native.commands import engines
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli.commands import engines
 from nox_native.engines import builder, making
 from nox_native.engines.builder import Builder, Job
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.isolated import Outcome
+from nox_native.host import hardware
+from nox_native.host.isolated import Outcome
 
 ASSERTION = "[E] Error Code 1: Myelin (MyelinCheckException: target_sm '110' does not have arch kind assigned.)"
 FAILURES = [

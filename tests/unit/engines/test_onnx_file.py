@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
+from nox_native.base.errors import NoxNativeError
 from nox_native.engines.onnx_file import external_data, weight_files
-from nox_native.errors import NoxNativeError
 
 PLACES = ("initializer", "constant", "subgraph", "function", "sparse")
 TENSORS = st.lists(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.wheels.portable import edits
+from nox_native.wheels.portable import text_files as edits
 
 PROLOGUES = [
     "",

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from nox_native.wheels import portable, verify
-from nox_native.wheels.portable import archive, contents, fitting
+from nox_native.wheels.portable import contents, fitting
+from nox_native.wheels.portable import wheel_file as archive
 
 ORT = {"label": "ort", "bundled": False, "requirements": ["ort==1"], "folders": [], "libraries": [], "variables": {}}
 ORT |= {"files": [], "licenses": {}}

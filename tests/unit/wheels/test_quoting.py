@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native import sccache
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.findings import Finding, to_json
-from nox_native.github import annotations
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli.github import annotations
+from nox_native.model.findings import Finding, to_json
+from nox_native.run import sccache
 from nox_native.wheels import matrix_child
 
 TEXT = st.text(st.sampled_from("a é%0A:,|`*<>&#;[]\\\"'$\r\n"), min_size=1)

@@ -2,11 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from nox_native import config
-from nox_native.errors import UsageError
-from nox_native.platforms import LINUX
-from nox_native.provision import lockfile, locking, needs, store
-from nox_native.wheels import requirements
+from nox_native.base.errors import UsageError
+from nox_native.host.platforms import LINUX
+from nox_native.model import lockfile
+from nox_native.plan import matching as needs
+from nox_native.plan import pinning as locking
+from nox_native.project import config
+from nox_native.store import folders as store
+from nox_native.wheels import dependencies as requirements
 
 
 def locked(name):

@@ -1,6 +1,9 @@
 """The sessions that are one cargo command."""
 
-from nox_native import launch, report, selection, warm
+from nox_native.base import report
+from nox_native.project import selection
+from nox_native.run import launch
+from nox_native.run import saved_result as warm
 
 
 def cargo(subcommand: str, arguments: list[str]) -> int:

@@ -3,11 +3,13 @@
 import re
 import subprocess
 
-from nox_native import launch, pipeline, planning, report
-from nox_native.cargo import plain
-from nox_native.cargo.query import Cargo
-from nox_native.commands import options
-from nox_native.errors import NoxNativeError, UsageError
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli import options
+from nox_native.plan import planner as planning
+from nox_native.project.cargo import Cargo
+from nox_native.run import launch, pipeline
+from nox_native.run import plain_cargo as plain
 
 _FIRST_WITH_INCLUDE = (1, 94)
 

@@ -2,12 +2,14 @@
 
 import os
 
-from nox_native import locks, planning, report
-from nox_native.commands import options
-from nox_native.engines import caches, emptying
-from nox_native.engines.folder import Folder
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.selection import Selection
+from nox_native.base import mutex as locks
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli import options
+from nox_native.engine_cache import caches, emptying
+from nox_native.engine_cache.cache_folder import Folder
+from nox_native.plan import planner as planning
+from nox_native.project.selection import Selection
 
 
 def main(arguments: list[str]) -> int:

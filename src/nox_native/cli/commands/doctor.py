@@ -7,15 +7,15 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from nox_native.commands import options as shared
-from nox_native.doctor.render import Check, checklist, render, summary, worst_first
-from nox_native.errors import UsageError
-from nox_native.findings import Finding, has_error, to_json
-from nox_native.report import say, show
+from nox_native.base.errors import UsageError
+from nox_native.base.report import say, show
+from nox_native.cli import options as shared
+from nox_native.diagnose.render import Check, checklist, render, summary, worst_first
+from nox_native.model.findings import Finding, has_error, to_json
 
 
 def doctor(argv: list[str]) -> int:
-    from nox_native.doctor.gpu import stated
+    from nox_native.diagnose.compatibility import stated
 
     options = _doctor_parser().parse_args(argv)
     graphics, selection = stated(options.gpu, options.driver), shared.selection(options)
@@ -23,7 +23,7 @@ def doctor(argv: list[str]) -> int:
     checks: list[Check] = []
     tree = ""
     if options.library is None:
-        from nox_native.doctor.project import check_project
+        from nox_native.doctor.checkup import check_project
 
         if options.search or options.root or options.load:
             raise UsageError("--search, --root and --load go with --library", "name the file with --library FILE")
@@ -31,13 +31,13 @@ def doctor(argv: list[str]) -> int:
     elif selection.flags:
         raise UsageError(f"--library uses no project, so {selection.flags[0]} means nothing", "leave one of them out")
     else:
-        from nox_native.doctor.scan import scan
+        from nox_native.diagnose.scan.scanner import scan
 
         providers = options.provider or (["cuda"] if graphics else [])
         scanned = scan(options.library, options.search, root=options.root, graphics=graphics, providers=providers)
         findings, tree = list(scanned.findings), scanned.tree()
         if options.load or options.provider:
-            from nox_native.doctor.library import live_checks
+            from nox_native.doctor.library_checks import live_checks
 
             checks = live_checks(
                 options.library,
@@ -52,7 +52,7 @@ def doctor(argv: list[str]) -> int:
 
 
 def explain(argv: list[str]) -> int:
-    from nox_native.doctor.explain import explain_file
+    from nox_native.diagnose.explain.logs import explain_file
 
     parser = shared.parser("explain", "Name the cause of a failed build or run.", selects=False)
     parser.add_argument("log", nargs="?", default="-", metavar="LOG", help="a saved log (default: standard input)")

@@ -8,15 +8,18 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native import pipeline, planning, report
-from nox_native.commands import options
-from nox_native.config import engines as tables
-from nox_native.config.project import Project
-from nox_native.engines import caches, making
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli import options
+from nox_native.engine_cache import caches
+from nox_native.engines import making
 from nox_native.engines.builder import Builder, Job, bindings_of
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.planning import Plan
-from nox_native.selection import Selection
+from nox_native.plan import planner as planning
+from nox_native.plan.planner import Plan
+from nox_native.project import engine_config as tables
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.run import pipeline
 
 _TOOL = "tensorrt-rtx"
 

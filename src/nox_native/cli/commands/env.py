@@ -4,10 +4,11 @@ import json
 import os
 import sys
 
-from nox_native import launch, warm
-from nox_native.commands import options
-from nox_native.environment import shells
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
+from nox_native.cli import options
+from nox_native.plan import shells
+from nox_native.run import launch
+from nox_native.run import saved_result as warm
 
 
 def main(arguments: list[str]) -> int:

@@ -1,6 +1,8 @@
 """Run any command in the toolchain's environment. On the warm path."""
 
-from nox_native import launch, selection, warm
+from nox_native.project import selection
+from nox_native.run import launch
+from nox_native.run import saved_result as warm
 
 _HELP = """usage: nox-native exec [FLAGS] -- COMMAND...
 

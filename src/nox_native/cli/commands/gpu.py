@@ -5,17 +5,20 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NoReturn
 
-from nox_native import launch, pipeline, planning, platforms, report, selection
-from nox_native.cargo import features
-from nox_native.cargo.query import Graph
-from nox_native.doctor.codes import finding
-from nox_native.doctor.gpu import Demand, Graphics, gpu_findings
-from nox_native.doctor.probes import probe_ort
-from nox_native.doctor.render import render
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, SkippedError, UsageError
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.compatibility import Demand, Graphics, gpu_findings
+from nox_native.diagnose.probes import probe_ort
+from nox_native.diagnose.render import render
 from nox_native.engines import proof
-from nox_native.errors import NoxNativeError, SkippedError, UsageError
-from nox_native.findings import Finding
-from nox_native.planning import Plan
+from nox_native.host import platforms
+from nox_native.model.findings import Finding
+from nox_native.plan import planner as planning
+from nox_native.plan.planner import Plan
+from nox_native.project import features, selection
+from nox_native.project.cargo import Graph
+from nox_native.run import launch, pipeline
 
 _SKIP = "--skip-if-no-gpu"
 _HELP = f"""usage: nox -s gpu -- [{_SKIP}] [ARGUMENTS OF cargo test]

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from nox_native import config, report
-from nox_native.cargo.plain import ignore
-from nox_native.commands import options
-from nox_native.files import write_atomically
+from nox_native.base import report
+from nox_native.base.files import write_atomically
+from nox_native.cli import options
+from nox_native.project import config
+from nox_native.run.plain_cargo import ignore
 
 _NOXFILE = "import nox_native\n\nnox_native.register()\n"
 _CONFIG = '# With no Cargo.toml, every tool listed here is installed.\n[tools]\n# cmake = "default"\n'

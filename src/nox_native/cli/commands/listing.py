@@ -2,9 +2,10 @@
 
 import json
 
-from nox_native import planning, report
-from nox_native.commands import options
-from nox_native.provision.store import Tool
+from nox_native.base import report
+from nox_native.cli import options
+from nox_native.plan import planner as planning
+from nox_native.store.folders import Tool
 
 
 def main(arguments: list[str]) -> int:

@@ -1,11 +1,13 @@
 """Write nox-native.lock for every feature and platform. Versions that still fit stay, unless they are updated."""
 
-from nox_native import planning, report
-from nox_native.commands import options
-from nox_native.errors import UsageError
-from nox_native.provision import lockfile, locking
-from nox_native.selection import Selection
-from nox_native.tables import suggest
+from nox_native.base import report
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import suggest
+from nox_native.cli import options
+from nox_native.model import lockfile
+from nox_native.plan import pinning as locking
+from nox_native.plan import planner as planning
+from nox_native.project.selection import Selection
 
 
 def main(arguments: list[str]) -> int:

@@ -1,8 +1,9 @@
 """Build and test against the mock API."""
 
-from nox_native import planning, report, selection
-from nox_native.cargo import features
-from nox_native.commands.cargo import cargo
+from nox_native.base import report
+from nox_native.cli.commands.cargo import cargo
+from nox_native.plan import planner as planning
+from nox_native.project import features, selection
 
 
 def main(arguments: list[str]) -> int:

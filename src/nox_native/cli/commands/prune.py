@@ -3,9 +3,9 @@
 import argparse
 import re
 
-from nox_native import report, settings
-from nox_native.commands import options
-from nox_native.provision.prune import prune
+from nox_native.base import report, settings
+from nox_native.cli import options
+from nox_native.store.prune import prune
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 

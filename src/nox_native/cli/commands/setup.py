@@ -1,7 +1,9 @@
 """Install what the project needs, and repair what is damaged. With no flags, prepare for every feature."""
 
-from nox_native import pipeline, planning, report
-from nox_native.commands import options
+from nox_native.base import report
+from nox_native.cli import options
+from nox_native.plan import planner as planning
+from nox_native.run import pipeline
 
 
 def main(arguments: list[str]) -> int:

@@ -3,15 +3,17 @@
 import sys
 from pathlib import Path
 
-from nox_native import pipeline, planning, report, settings
-from nox_native.commands import options
-from nox_native.config.project import NoProjectError
-from nox_native.errors import NoxNativeError, UsageError
-from nox_native.planning import Plan
-from nox_native.provision import store
-from nox_native.selection import Selection
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.cli import options
+from nox_native.plan import planner as planning
+from nox_native.plan.planner import Plan
+from nox_native.project.discovery import NoProjectError
+from nox_native.project.selection import Selection
+from nox_native.run import pipeline
+from nox_native.store import folders as store
 from nox_native.windows import checklist, long_paths
-from nox_native.windows.checks import Item
+from nox_native.windows.verdicts import Item
 
 
 def main(arguments: list[str]) -> int:

@@ -3,8 +3,8 @@
 import os
 import sys
 
-from nox_native.errors import UsageError
-from nox_native.programs import find
+from nox_native.base.errors import UsageError
+from nox_native.host.programs import find
 from nox_native.wheels import build, job
 from nox_native.wheels.portable import fitting
 from nox_native.wheels.publish import publish

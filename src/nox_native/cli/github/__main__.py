@@ -2,7 +2,7 @@
 
 import sys
 
-from nox_native import cli
+from nox_native.cli import main as cli
 
 if __name__ == "__main__":
     module = {"caches": "caches", "annotate": "annotations"}.get("".join(sys.argv[1:2]))

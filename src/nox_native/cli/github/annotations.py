@@ -7,10 +7,10 @@ import json
 import re
 import sys
 
-from nox_native.doctor.render import summary, worst_first
-from nox_native.errors import NoxNativeError
-from nox_native.findings import Finding
-from nox_native.github import runner
+from nox_native.base.errors import NoxNativeError
+from nox_native.cli.github import runner
+from nox_native.diagnose.render import summary, worst_first
+from nox_native.model.findings import Finding
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 

@@ -8,14 +8,16 @@ import re
 import subprocess
 from pathlib import Path
 
-from nox_native import planning, platforms, settings
-from nox_native.cargo.query import Cargo
-from nox_native.cargo.user_config import cargo_home
-from nox_native.config.project import Project
-from nox_native.errors import NoxNativeError
-from nox_native.github import runner
-from nox_native.provision import store
-from nox_native.selection import Selection
+from nox_native.base import settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.cli.github import runner
+from nox_native.host import platforms
+from nox_native.plan import planner as planning
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import cargo_home
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.store import folders as store
 
 
 def main(arguments: list[str]) -> int:

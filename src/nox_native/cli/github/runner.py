@@ -2,7 +2,7 @@
 
 import os
 
-from nox_native.errors import UsageError
+from nox_native.base.errors import UsageError
 
 
 def append(variable: str, text: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nox_native.doctor.binaries.model import Binary
+from nox_native.diagnose.binaries.binary import Binary
 
 _PIECE, _OVERLAP = 4 << 20, 256
 

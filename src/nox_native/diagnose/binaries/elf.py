@@ -11,7 +11,7 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from nox_native.doctor.binaries.model import Binary, Import, Unreadable
+from nox_native.diagnose.binaries.binary import Binary, Import, Unreadable
 
 _ARCHES = {"EM_X86_64": "x86_64", "EM_386": "x86", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
 _NAME_TAGS = ("DT_NEEDED", "DT_SONAME", "DT_RPATH", "DT_RUNPATH")

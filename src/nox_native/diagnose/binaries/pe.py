@@ -8,7 +8,7 @@ from typing import Any
 
 import pefile
 
-from nox_native.doctor.binaries.model import Binary, Import, Unreadable
+from nox_native.diagnose.binaries.binary import Binary, Import, Unreadable
 
 _ARCHES = {0x8664: "x86_64", 0x14C: "x86", 0xAA64: "aarch64", 0x1C4: "arm"}
 # Parsing every directory of a large DLL takes most of a minute; these four take milliseconds.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from nox_native.doctor.binaries.model import Binary, Import, System, Unreadable, numbers
+from nox_native.diagnose.binaries.binary import Binary, Import, System, Unreadable, numbers
 
 __all__ = ["Binary", "Import", "System", "Unreadable", "looks_native", "numbers", "read"]
 
@@ -16,11 +16,11 @@ def read(path: Path) -> Binary:
     try:
         magic = _magic(path)
         if magic == b"\x7fELF":
-            from nox_native.doctor.binaries.elf import read_elf
+            from nox_native.diagnose.binaries.elf import read_elf
 
             return read_elf(path)
         if magic.startswith(b"MZ"):
-            from nox_native.doctor.binaries.pe import read_pe
+            from nox_native.diagnose.binaries.pe import read_pe
 
             return read_pe(path)
     except Unreadable:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from nox_native.doctor.catalog import described, identify
-from nox_native.doctor.codes import finding
-from nox_native.findings import Finding
+from nox_native.diagnose.catalog import described, identify
+from nox_native.diagnose.codes import finding
+from nox_native.model.findings import Finding
 
 _STATUSES = {0xC0000135: 126, 0xC0000139: 127, 0xC000007B: 193, 0xC0000142: 1114}
 _MEANINGS = {

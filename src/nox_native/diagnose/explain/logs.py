@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
-from nox_native.doctor.explain.rules import Rule, evidence, rules
-from nox_native.doctor.explain.text import Block, blocks, decode, readings
-from nox_native.findings import Finding, has_error
+from nox_native.diagnose.explain.rules import Rule, evidence, rules
+from nox_native.diagnose.explain.text import Block, blocks, decode, readings
+from nox_native.model.findings import Finding, has_error
 
 __all__ = ["explain_file", "explain_lines"]
 

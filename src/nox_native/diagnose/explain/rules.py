@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nox_native.doctor.codes import finding, shareable
-from nox_native.doctor.explain.loads import failed_load
-from nox_native.doctor.explain.text import squash
-from nox_native.doctor.tables import table
-from nox_native.findings import Finding
+from nox_native.diagnose.codes import finding, shareable
+from nox_native.diagnose.explain.load_errors import failed_load
+from nox_native.diagnose.explain.text import squash
+from nox_native.diagnose.knowledge import table
+from nox_native.model.findings import Finding
 
 _NAME = r"(?<![\w+.-])[\w+.-]{1,120}"
 _SHORTHAND = {" ?": r"\s*", " ": r"\s*", "~": r".{0,400}?", "@dll": _NAME + r"\.dll", "@name": _NAME}

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nox_native.doctor.probes.failures import TIMEOUT, died, explained, not_loaded
-from nox_native.doctor.render import Check
-from nox_native.isolated import run_isolated
+from nox_native.diagnose.probes.failures import TIMEOUT, died, explained, not_loaded
+from nox_native.diagnose.render import Check
+from nox_native.host.isolated import run_isolated
 
 # libclang's own headers, then the host's C and C++ libraries (which is where MSVC's refuse an old Clang).
 _SOURCE = "#include <stddef.h>\n#include <stdarg.h>\n#include <stdlib.h>\n{more}size_t probe(va_list);\n"

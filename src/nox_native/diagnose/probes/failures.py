@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.doctor.codes import finding
-from nox_native.doctor.explain import explain_lines
-from nox_native.findings import Finding, has_error
-from nox_native.isolated import Outcome
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.explain.logs import explain_lines
+from nox_native.host.isolated import Outcome
+from nox_native.model.findings import Finding, has_error
 
 TIMEOUT = 60.0
 

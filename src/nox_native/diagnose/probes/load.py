@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.codes import finding
-from nox_native.doctor.probes.failures import TIMEOUT, died, not_loaded
-from nox_native.doctor.render import Check
-from nox_native.isolated import run_isolated
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.probes.failures import TIMEOUT, died, not_loaded
+from nox_native.diagnose.render import Check
+from nox_native.host.isolated import run_isolated
 
 
 def probe_load(library: Path, *, env: Mapping[str, str] | None = None, timeout: float = TIMEOUT) -> Check:

@@ -8,15 +8,15 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from nox_native import hardware
-from nox_native.doctor.binaries import numbers
-from nox_native.doctor.codes import finding
-from nox_native.doctor.explain import explain_lines
-from nox_native.doctor.probes import conv
-from nox_native.doctor.probes.failures import TIMEOUT, brief, died, not_loaded
-from nox_native.doctor.render import Check
-from nox_native.findings import Finding
-from nox_native.isolated import run_isolated
+from nox_native.diagnose.binaries.reader import numbers
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.explain.logs import explain_lines
+from nox_native.diagnose.probes import conv
+from nox_native.diagnose.probes.failures import TIMEOUT, brief, died, not_loaded
+from nox_native.diagnose.render import Check
+from nox_native.host import hardware
+from nox_native.host.isolated import run_isolated
+from nox_native.model.findings import Finding
 
 # Providers with an exported function of their own, and those that ONNX Runtime takes by name.
 _OWN_FUNCTION = {"cuda": "CUDA", "tensorrt": "Tensorrt", "directml": "DML", "dml": "DML"}

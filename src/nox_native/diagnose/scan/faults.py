@@ -8,13 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nox_native.doctor.binaries import Binary, numbers
-from nox_native.doctor.catalog import described, identify
-from nox_native.doctor.codes import finding
-from nox_native.doctor.scan.machine import Machine, Place, names_in
-from nox_native.doctor.scan.symbols import lacking
-from nox_native.doctor.scan.walk import Edge, Files, Load
-from nox_native.findings import Finding, Severity
+from nox_native.diagnose.binaries.reader import Binary, numbers
+from nox_native.diagnose.catalog import described, identify
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.scan.search_order import Machine, Place, names_in
+from nox_native.diagnose.scan.symbols import lacking
+from nox_native.diagnose.scan.walk import Edge, Files, Load
+from nox_native.model.findings import Finding, Severity
 
 _SAMPLE = 1 << 20
 _RTX_NAMES = ("tensorrt_rtx", "libtensorrt_rtx")

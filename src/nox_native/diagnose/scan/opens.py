@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nox_native.doctor.binaries import Binary, Import
-from nox_native.doctor.binaries.constants import search_constants
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.scan.machine import Machine
-from nox_native.doctor.tables import table
+from nox_native.diagnose.binaries.constants import search_constants
+from nox_native.diagnose.binaries.reader import Binary, Import
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.knowledge import table
+from nox_native.diagnose.scan.search_order import Machine
 
 
 def opened_by_name(binary: Binary, machine: Machine, *, root: bool) -> Iterator[Import]:

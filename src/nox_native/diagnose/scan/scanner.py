@@ -8,19 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.doctor.binaries import Binary, Unreadable, looks_native
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.codes import finding, shareable
-from nox_native.doctor.gpu import Graphics, gpu_findings, requirements
-from nox_native.doctor.render import worst_first
-from nox_native.doctor.scan.files import file_findings, off_path_findings, renamed
-from nox_native.doctor.scan.machine import machine_for
-from nox_native.doctor.scan.stack import demands, mixture_findings
-from nox_native.doctor.scan.symbols import symbol_findings
-from nox_native.doctor.scan.tree import draw
-from nox_native.doctor.scan.walk import Files, Load, walk
-from nox_native.errors import UsageError
-from nox_native.findings import Finding
+from nox_native.base.errors import UsageError
+from nox_native.diagnose.binaries.reader import Binary, Unreadable, looks_native
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.codes import finding, shareable
+from nox_native.diagnose.compatibility import Graphics, gpu_findings, requirements
+from nox_native.diagnose.render import worst_first
+from nox_native.diagnose.scan.faults import file_findings, off_path_findings, renamed
+from nox_native.diagnose.scan.search_order import machine_for
+from nox_native.diagnose.scan.stack import demands, mixture_findings
+from nox_native.diagnose.scan.symbols import symbol_findings
+from nox_native.diagnose.scan.tree import draw
+from nox_native.diagnose.scan.walk import Files, Load, walk
+from nox_native.model.findings import Finding
 
 __all__ = ["Scan", "scan"]
 

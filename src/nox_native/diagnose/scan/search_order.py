@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from nox_native.doctor.binaries import Binary, System
-from nox_native.doctor.tables import table
+from nox_native.diagnose.binaries.reader import Binary, System
+from nox_native.diagnose.knowledge import table
 
 Origin = Literal["beside", "RPATH", "search", "variable", "RUNPATH", "system", "current folder", "scanned folder"]
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nox_native.doctor.binaries import Binary
-from nox_native.doctor.binaries.constants import search_constants
-from nox_native.doctor.binaries.fatbin import read_targets
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.codes import finding
-from nox_native.doctor.gpu import Demand
-from nox_native.doctor.scan.walk import Load
-from nox_native.findings import Finding
+from nox_native.diagnose.binaries.constants import search_constants
+from nox_native.diagnose.binaries.fatbin import read_targets
+from nox_native.diagnose.binaries.reader import Binary
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.compatibility import Demand
+from nox_native.diagnose.scan.walk import Load
+from nox_native.model.findings import Finding
 
 _STACK = ("cuda", "cudnn", "tensorrt", "tensorrt-rtx")
 _BUILT_FOR = r"Cuda compilation tools, release (\d+)"

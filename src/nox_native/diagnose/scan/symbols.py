@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
-from nox_native.doctor.binaries import Binary, numbers
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.codes import finding
-from nox_native.doctor.scan.walk import Edge, Load
-from nox_native.doctor.tables import table
-from nox_native.findings import Finding
+from nox_native.diagnose.binaries.reader import Binary, numbers
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.codes import finding
+from nox_native.diagnose.knowledge import table
+from nox_native.diagnose.scan.walk import Edge, Load
+from nox_native.model.findings import Finding
 
 # From this release on, std::mutex is laid out in a way that crashes an older msvcp140.dll, with every symbol in place.
 _NEW_MUTEX = (14, 40)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.scan.walk import Edge, Load
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.scan.walk import Edge, Load
 
 
 def draw(load: Load) -> Iterator[str]:

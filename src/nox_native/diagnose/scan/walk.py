@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native.doctor.binaries import Binary, Import, Unreadable, read
-from nox_native.doctor.catalog import identify
-from nox_native.doctor.scan.machine import Machine, Place, names_in
-from nox_native.doctor.scan.opens import opened_by_name
+from nox_native.diagnose.binaries.reader import Binary, Import, Unreadable, read
+from nox_native.diagnose.catalog import identify
+from nox_native.diagnose.scan.opens import opened_by_name
+from nox_native.diagnose.scan.search_order import Machine, Place, names_in
 
 
 class Files:

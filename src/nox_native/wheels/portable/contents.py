@@ -6,7 +6,7 @@ import mmap
 import re
 from pathlib import Path
 
-from .archive import files_of, is_native
+from .wheel_file import files_of, is_native
 
 LIBRARY = re.compile(r"\.(dll|dylib|so[.\d]*)$")
 

@@ -10,8 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import contents, edits
-from .archive import WheelError, dist_info, edited, files_of, starts_with, support_name
+from . import contents
+from . import text_files as edits
+from .wheel_file import WheelError, dist_info, edited, files_of, starts_with, support_name
 
 _SHIPPED = ("label", "bundled", "requirements", "folders", "libraries", "variables")
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import fitting, trial
-from .archive import WheelError
+from .wheel_file import WheelError
 
 SETTINGS = "settings.json"
 

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from . import contents
-from .archive import WheelError, support_name, unpack
+from .wheel_file import WheelError, support_name, unpack
 
 _SECONDS_TO_IMPORT, _SECONDS_TO_RUN = 300, 20
 _PANIC, _NOT_STARTED = 101, (126, 127)

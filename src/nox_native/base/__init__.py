@@ -1,0 +1,1 @@
+"""Errors, messages, files, mutexes, TOML, and running a program."""

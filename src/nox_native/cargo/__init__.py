@@ -1,1 +1,0 @@
-"""Ask cargo what a build uses, and tell plain cargo about the toolchain."""

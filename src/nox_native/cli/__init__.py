@@ -1,0 +1,1 @@
+"""The command line and the nox sessions: arguments in, messages and an exit code out."""

@@ -1,0 +1,1 @@
+"""Read libraries and programs without loading them."""

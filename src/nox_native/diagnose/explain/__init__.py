@@ -1,0 +1,1 @@
+"""Turn the output of a failed build or run into findings."""

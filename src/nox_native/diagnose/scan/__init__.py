@@ -1,0 +1,1 @@
+"""Follow a file's imports as the loader would, and report what would fail."""

@@ -1,0 +1,1 @@
+"""Empty a cache of compiled engines when what it was built from has changed."""

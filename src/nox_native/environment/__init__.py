@@ -1,1 +1,0 @@
-"""From installed tools to variables, and from variables to shell scripts."""

@@ -1,0 +1,1 @@
+"""This machine: its platform, its programs, and its GPU driver."""

@@ -1,0 +1,1 @@
+"""Work out a project's tools and their environment. Writes nothing."""

@@ -1,0 +1,1 @@
+"""Find a project, read its configuration, and ask cargo about it."""

@@ -1,1 +1,0 @@
-"""From needs to a lock, and from the lock to installed tools."""

@@ -1,0 +1,1 @@
+"""Carry out a plan, save the result, and run commands in its environment."""

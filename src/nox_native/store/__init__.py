@@ -1,0 +1,1 @@
+"""The toolchain directory: install, check and prune tools."""
