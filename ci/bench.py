@@ -67,22 +67,36 @@ Row = tuple[str, str, float, float, str]
 class Bench:
     def __init__(self, scratch: Path, pixi: str, rounds: int) -> None:
         self.scratch, self.pixi, self.rounds = scratch, pixi, rounds
-        self.project, self.home, self.cache = scratch / "project", scratch / "home", scratch / "pixi-cache"
-        self.env = {**os.environ, "NOX_NATIVE_HOME": str(self.home), "PIXI_CACHE_DIR": str(self.cache)}
+        self.project, self.home, self.cache = (
+            scratch / "project",
+            scratch / "home",
+            scratch / "pixi-cache",
+        )
+        self.env = {
+            **os.environ,
+            "NOX_NATIVE_HOME": str(self.home),
+            "PIXI_CACHE_DIR": str(self.cache),
+        }
         self.ours, self.nox, self.python = (
             str(scratch / "venv/bin" / name) for name in ("nox-native", "nox", "python")
         )
         write(self.project, FILES)
-        self.run(sys.executable, "-m", "venv", str(scratch / "venv"))  # installed as a user would, byte-compiled
+        self.run(
+            sys.executable, "-m", "venv", str(scratch / "venv")
+        )  # installed as a user would, byte-compiled
         self.run(self.python, "-m", "pip", "install", "-q", "--upgrade", "pip")
         self.run(self.python, "-m", "pip", "uninstall", "-qy", "setuptools")
         self.run(self.python, "-m", "pip", "install", "-q", str(REPOSITORY))
         self.run(self.ours, "lock")
         self.run(pixi, "lock")
-        self.pristine = shutil.copytree(self.project, scratch / "pristine", ignore=shutil.ignore_patterns(".pixi"))
+        self.pristine = shutil.copytree(
+            self.project, scratch / "pristine", ignore=shutil.ignore_patterns(".pixi")
+        )
 
     def run(self, *command: str, cwd: Path | None = None) -> str:
-        done = subprocess.run(command, cwd=cwd or self.project, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            command, cwd=cwd or self.project, env=self.env, capture_output=True, text=True
+        )
         if done.returncode:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
         return done.stdout
@@ -107,15 +121,24 @@ class Bench:
         return self.project
 
     def checkout(self, _side: int) -> Path:
-        return Path(shutil.copytree(self.pristine, tempfile.mkdtemp(dir=self.scratch), dirs_exist_ok=True))
+        return Path(
+            shutil.copytree(self.pristine, tempfile.mkdtemp(dir=self.scratch), dirs_exist_ok=True)
+        )
 
     def own_cost(self, folder: Path, *arguments: str) -> tuple[float, float]:
-        seconds, megabytes = self.run(self.python, "-c", OWN_COST, *arguments, cwd=folder).split()[-2:]
+        seconds, megabytes = self.run(self.python, "-c", OWN_COST, *arguments, cwd=folder).split()[
+            -2:
+        ]
         return float(seconds) * 1000, float(megabytes)
 
     def against_pixi(self) -> Iterator[Row]:
         setup, install = [self.ours, "setup"], [self.pixi, "install", "--locked"]
-        yield "Cold set-up from a lock, against pixi", "ms", *self.race(setup, install, self.rounds, self.wipe), "1.0"
+        yield (
+            "Cold set-up from a lock, against pixi",
+            "ms",
+            *self.race(setup, install, self.rounds, self.wipe),
+            "1.0",
+        )
         yield (
             "Disk used with caches, against pixi",
             "MB",
@@ -123,7 +146,12 @@ class Bench:
             disk(self.cache, self.project / ".pixi"),
             "0.5",
         )
-        yield "New checkout, against pixi", "ms", *self.race(setup, install, 3 * self.rounds, self.checkout), "1.0"
+        yield (
+            "New checkout, against pixi",
+            "ms",
+            *self.race(setup, install, 3 * self.rounds, self.checkout),
+            "1.0",
+        )
         for label, ours, theirs, target in (
             (
                 "`nox-native exec -- true`, against `pixi run true`",
@@ -177,7 +205,8 @@ class Bench:
                     sha256 = hashlib.file_digest(file, "sha256").hexdigest()
                 url = f"http://127.0.0.1:{server.server_port}/{archive.name}"
                 folder = write(
-                    self.scratch / str(size), {"nox-native.toml": f'[tools.big]\nurl = "{url}"\nsha256 = "{sha256}"'}
+                    self.scratch / str(size),
+                    {"nox-native.toml": f'[tools.big]\nurl = "{url}"\nsha256 = "{sha256}"'},
                 )
                 peaks.append(self.own_cost(folder, "setup")[1])
             server.shutdown()
@@ -200,9 +229,17 @@ def workspace(count: int) -> dict[str, str]:
     """A tree of path crates, each of which depends on up to four others."""
     files = {"Cargo.toml": '[workspace]\nmembers = ["c0"]\nresolver = "2"'}
     for index in range(count):
-        children = [f'c{n} = {{ path = "../c{n}" }}' for n in range(4 * index + 1, min(4 * index + 5, count))]
-        package = f'[package]\nname = "c{index}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]'
-        files |= {f"c{index}/Cargo.toml": "\n".join([package, *children]), f"c{index}/src/lib.rs": ""}
+        children = [
+            f'c{n} = {{ path = "../c{n}" }}'
+            for n in range(4 * index + 1, min(4 * index + 5, count))
+        ]
+        package = (
+            f'[package]\nname = "c{index}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]'
+        )
+        files |= {
+            f"c{index}/Cargo.toml": "\n".join([package, *children]),
+            f"c{index}/src/lib.rs": "",
+        }
     return files
 
 

@@ -19,7 +19,10 @@ from pathlib import Path
 REPOSITORY = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "nox_native"]
 STACK = "1.29.0"
-_TAGS = {"windows": ["win_amd64"], "linux": [f"manylinux{each}_x86_64" for each in ("2014", "_2_27", "_2_28")]}
+_TAGS = {
+    "windows": ["win_amd64"],
+    "linux": [f"manylinux{each}_x86_64" for each in ("2014", "_2_27", "_2_28")],
+}
 _READ_ALL = """
 import pathlib, sys
 for path in filter(pathlib.Path.is_file, [pathlib.Path(sys.argv[1]), *pathlib.Path(sys.argv[1]).rglob("*")]):
@@ -49,7 +52,8 @@ def row(name: str, command: list[str], baseline: str, against: list[str], runs: 
     measure(against, 1)  # fills the page cache for both
     (seconds, peak), (other, _) = measure(command, runs), measure(against, runs)
     print(
-        f"| {name} | {seconds:.2f} s | {peak:.0f} MB | {baseline}: {other:.2f} s | {seconds / other:.1f} |", flush=True
+        f"| {name} | {seconds:.2f} s | {peak:.0f} MB | {baseline}: {other:.2f} s | {seconds / other:.1f} |",
+        flush=True,
     )
 
 
@@ -58,19 +62,38 @@ def stack(cache: Path, system: str) -> Path:
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
-            pip = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--only-binary=:all:"]
-            options = [f"--target={scratch}/out", "--python-version=3.11", *(f"--platform={t}" for t in _TAGS[system])]
+            pip = [
+                sys.executable,
+                "-m",
+                "pip",
+                "install",
+                "-q",
+                "--no-compile",
+                "--only-binary=:all:",
+            ]
+            options = [
+                f"--target={scratch}/out",
+                "--python-version=3.11",
+                *(f"--platform={t}" for t in _TAGS[system]),
+            ]
             subprocess.run([*pip, *options, f"onnxruntime-gpu[cuda,cudnn]=={STACK}"], check=True)
             Path(scratch, "out").rename(folder)
     return folder
 
 
 def main() -> None:
-    tests = Path(os.environ.get("NOX_NATIVE_TEST_CACHE") or Path.home() / ".cache" / "nox-native-tests")
+    tests = Path(
+        os.environ.get("NOX_NATIVE_TEST_CACHE") or Path.home() / ".cache" / "nox-native-tests"
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--log-mb", type=int, default=1000)
-    parser.add_argument("--cache", type=Path, default=tests, help="where downloads are kept (default: with the tests')")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        default=tests,
+        help="where downloads are kept (default: with the tests')",
+    )
     options = parser.parse_args()
     os.environ.update(NOX_NATIVE_HOME=str(options.cache / "home"), NOX_NATIVE_LOCKED="1")
     subprocess.run([*COMMAND, "setup"], cwd=REPOSITORY, check=True, stdout=sys.stderr)
@@ -81,9 +104,21 @@ def main() -> None:
         size = sum(each.stat().st_size for each in folder.rglob("*") if each.is_file()) / 1e9
         scan = [*COMMAND, "doctor", "--library", str(folder), "--gpu=8.9", "--driver=580.95"]
         read = [sys.executable, "-c", _READ_ALL, str(folder)]
-        row(f"Scan the {system.title()} CUDA stack ({size:.1f} GB)", scan, "reading it", read, options.runs)
+        row(
+            f"Scan the {system.title()} CUDA stack ({size:.1f} GB)",
+            scan,
+            "reading it",
+            read,
+            options.runs,
+        )
     empty = [sys.executable, "-m", "nox", "--list"]
-    row("`doctor` on the example, every feature", [*COMMAND, "doctor"], "`nox --list`", empty, options.runs)
+    row(
+        "`doctor` on the example, every feature",
+        [*COMMAND, "doctor"],
+        "`nox --list`",
+        empty,
+        options.runs,
+    )
     named = [*COMMAND, "doctor", "--features=onnx-runtime"]
     row("The same with `-F onnx-runtime`", named, "`nox --list`", empty, options.runs)
     with tempfile.TemporaryDirectory() as scratch:
@@ -94,7 +129,13 @@ def main() -> None:
                 file.write(lines)
             file.write(_FAULT)
         explain, read = [*COMMAND, "explain", str(log)], [sys.executable, "-c", _READ_ALL, str(log)]
-        row(f"`explain`, {options.log_mb} MB with colours and timestamps", explain, "reading it", read, 1)
+        row(
+            f"`explain`, {options.log_mb} MB with colours and timestamps",
+            explain,
+            "reading it",
+            read,
+            1,
+        )
 
 
 if __name__ == "__main__":

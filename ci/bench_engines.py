@@ -44,18 +44,25 @@ def _project(folder: Path, watched: int) -> Path:
 
 
 def main(runs: int, scratch: Path) -> None:
-    os.environ |= {"NOX_NATIVE_HOME": str(settings.home()), "XDG_CACHE_HOME": str(scratch / "cache")}
+    os.environ |= {
+        "NOX_NATIVE_HOME": str(settings.home()),
+        "XDG_CACHE_HOME": str(scratch / "cache"),
+    }
     bare, small, large = (_project(scratch / str(count), count) for count in (0, 1_000, 10_000))
     time.sleep(2.1)  # younger files are read at every run
     base, *totals = _medians([(_EXEC, folder) for folder in (bare, small, large)], runs)
     print(f"exec with no cache: {base:.0f} ms")
     for count, total in zip(("1,000", "10,000"), totals, strict=True):
-        print(f"with {count} watched files: {total:.0f} ms, {total / base:.1f}x; the check is {total - base:.0f} ms")
+        print(
+            f"with {count} watched files: {total:.0f} ms, {total / base:.1f}x; the check is {total - base:.0f} ms"
+        )
     print(f"ten times the files cost {(totals[1] - base) / (totals[0] - base):.1f}x")
 
     (bare / "net.onnx").write_bytes(conv.model())
     built, current = _medians([([*_ENGINES, "--force"], bare), (_ENGINES, bare)], max(runs // 4, 1))
-    print(f"engines: {built:.0f} ms to build one convolution; {current:.0f} ms, {current / built:.2f}x, if up to date")
+    print(
+        f"engines: {built:.0f} ms to build one convolution; {current:.0f} ms, {current / built:.2f}x, if up to date"
+    )
 
 
 if __name__ == "__main__":

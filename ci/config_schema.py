@@ -23,7 +23,12 @@ def several(item: Schema) -> Schema:
 
 
 def table(properties: Schema, *required: str) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
 
 
 def mapping(value: Schema) -> Schema:
@@ -44,10 +49,14 @@ def schema() -> Schema:
         "conda": about("conda-forge packages, with their dependencies", by_platform(several(TEXT))),
         "bin": about("Folders for PATH", by_platform(several(TEXT))),
         "lib": about("Folders for the loader's path", by_platform(several(TEXT))),
-        "env": about("Variables; {root} is the tool's folder", mapping({"anyOf": [TEXT, {"const": False}]})),
+        "env": about(
+            "Variables; {root} is the tool's folder", mapping({"anyOf": [TEXT, {"const": False}]})
+        ),
         "license": about("Shown by `list`", by_platform(TEXT)),
         "publisher": about("Shown by `list`", by_platform(TEXT)),
-        "max-unpacked-mb": about("The most that one archive may unpack to", by_platform({"type": "integer"})),
+        "max-unpacked-mb": about(
+            "The most that one archive may unpack to", by_platform({"type": "integer"})
+        ),
     }
     tool = {
         "version": about('A version, its start, or "default"', version),
@@ -76,7 +85,9 @@ def schema() -> Schema:
         "gpu-features": about("For the gpu session", several(TEXT)),
         "cuda": about("Force a CUDA version", {"enum": list(CUDA_VERSIONS)}),
         "sccache": about("Compile through sccache", {"type": "boolean"}),
-        "tools": about("Versions of tools, and tools of your own", mapping({"anyOf": [version, table(tool)]})),
+        "tools": about(
+            "Versions of tools, and tools of your own", mapping({"anyOf": [version, table(tool)]})
+        ),
         "engine-cache": about("Caches to keep fresh", several(table(cache))),
         "engine": about("Models for the engines session", several(table(engine, "model"))),
     }

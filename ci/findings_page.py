@@ -24,7 +24,9 @@ def page() -> str:
             "| " + " | ".join(each.replace("|", "\\|") for each in cells) + " |\n"
         )
     head = "| Code | Severity | Meaning | Fix |\n|---|---|---|---|\n"
-    return _INTRODUCTION + "".join(f"\n## {group}\n\n{head}{''.join(rows)}" for group, rows in groups.items())
+    return _INTRODUCTION + "".join(
+        f"\n## {group}\n\n{head}{''.join(rows)}" for group, rows in groups.items()
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,11 @@ from hypothesis import HealthCheck, settings
 from support import CACHE, real_rust_homes
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -19,7 +23,9 @@ def _own_home(tmp_path_factory):
         for name, value in real_rust_homes().items():
             patch.setenv(name, value)
         for name in list(os.environ):
-            if name.startswith(("XDG_", "GITHUB_", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "CARGO_TARGET_DIR")):
+            if name.startswith(
+                ("XDG_", "GITHUB_", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "CARGO_TARGET_DIR")
+            ):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("NOX_NATIVE_HOME", str(CACHE / "home"))

@@ -21,7 +21,15 @@ ORT = "test -- --lib --no-default-features --features std,ndarray,api-29"
 ORT_SKIPS = " ".join(
     f"--skip=tests::test_{name}"
     for name in (
-        *("session_devices", "compile_in_memory", "op_attrs", "variadic_io", "custom_ops", "lora", "1_30_config_keys"),
+        *(
+            "session_devices",
+            "compile_in_memory",
+            "op_attrs",
+            "variadic_io",
+            "custom_ops",
+            "lora",
+            "1_30_config_keys",
+        ),
         *("commit_from_memory_directly", "session_builder_clone", "custom_missing_key"),
     )
 )
@@ -51,10 +59,16 @@ STATE = CACHE / "adoption"
 
 def as_a_newcomer(script, *arguments, **options):
     # The crates share a target folder, and build without debug information, only to save time.
-    env = {"CARGO_TARGET_DIR": "/root/target", "CARGO_PROFILE_DEV_DEBUG": "0", "CARGO_INCREMENTAL": "0"}
+    env = {
+        "CARGO_TARGET_DIR": "/root/target",
+        "CARGO_PROFILE_DEV_DEBUG": "0",
+        "CARGO_INCREMENTAL": "0",
+    }
     env["CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS"] = "fallback"
     mounts = {STATE: "/root", REPOSITORY: "/nox-native:ro"}
-    return run_in("cxx", script, *arguments, mounts=mounts, env=env, workdir="/root", timeout=3600, **options)
+    return run_in(
+        "cxx", script, *arguments, mounts=mounts, env=env, workdir="/root", timeout=3600, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -75,16 +89,24 @@ def published(crate):
     if not folder.exists():
         run(["cargo", "info", crate], cwd=STATE)
         sources = Path(os.environ["CARGO_HOME"], "registry", "src")
-        source = next(path for path in sources.glob(f"*/{folder.name}*") if path.name.partition("+")[0] == folder.name)
+        source = next(
+            path
+            for path in sources.glob(f"*/{folder.name}*")
+            if path.name.partition("+")[0] == folder.name
+        )
         shutil.copytree(source, folder)
         if crate in CONFIGURATION:
             (folder / "nox-native.toml").write_text(CONFIGURATION[crate])
     return folder
 
 
-@pytest.mark.parametrize(("crate", "command", "expected"), CASES, ids=[f"{case[0]} {case[1][:75]}" for case in CASES])
+@pytest.mark.parametrize(
+    ("crate", "command", "expected"), CASES, ids=[f"{case[0]} {case[1][:75]}" for case in CASES]
+)
 def test_it_builds_from_the_readme_alone(installed, crate, command, expected):
-    script = 'export PATH=/root/venv/bin:$PATH; cd "crates/$1"; shift; nox-native init; nox -s "$@" 2>&1'
+    script = (
+        'export PATH=/root/venv/bin:$PATH; cd "crates/$1"; shift; nox-native init; nox -s "$@" 2>&1'
+    )
     done = as_a_newcomer(script, published(crate).name, *shlex.split(command), code=None)
     (STATE / f"{crate} {command[:75]}.log").write_text(done.stdout)
     assert done.returncode == 0 and expected in done.stdout, done.stdout[-6000:]

@@ -19,7 +19,17 @@ def project(project, server):
 
 def test_exec_is_transparent(project):
     done = project.cli(
-        "exec", "--", "sh", "-c", 'cat; printf "[%s]" "$@"; exit 7', "sh", "a b", "--", "-F", input="in", code=7
+        "exec",
+        "--",
+        "sh",
+        "-c",
+        'cat; printf "[%s]" "$@"; exit 7',
+        "sh",
+        "a b",
+        "--",
+        "-F",
+        input="in",
+        code=7,
     )
     assert done.stdout == "in[a b][--][-F]"
     assert project.cli("exec", "sh", "-c", "yes | head -1").stderr == ""
@@ -29,8 +39,12 @@ def test_exec_is_transparent(project):
 
 def test_the_warm_path_imports_next_to_nothing(project):
     project.cli("exec", "true")
-    said = run([sys.executable, "-X", "importtime", "-m", "nox_native", "exec", "true"], cwd=project.root).stderr
-    ours = {line.split("|")[2].strip() for line in said[said.index(" nox_native") :].splitlines()[1:]}
+    said = run(
+        [sys.executable, "-X", "importtime", "-m", "nox_native", "exec", "true"], cwd=project.root
+    ).stderr
+    ours = {
+        line.split("|")[2].strip() for line in said[said.index(" nox_native") :].splitlines()[1:]
+    }
     assert "nox_native.run.saved_result" in ours
     assert not ours & {
         "requests",
@@ -53,13 +67,18 @@ def test_a_damaged_saved_result_is_worked_out_again(project, home):
 
 def test_a_session_keeps_the_streams_apart_and_fails_with_its_command(project):
     done = project.nox("exec", "sh", "-c", "widget; echo oops >&2; exit 3", code=1)
-    assert done.stdout == "widget 1.0\n" and "oops" in done.stderr and "recognises" not in done.stderr
+    assert (
+        done.stdout == "widget 1.0\n" and "oops" in done.stderr and "recognises" not in done.stderr
+    )
 
 
 def test_a_session_keeps_cargos_colours_on_a_terminal(project):
     project.crate(main="fn main() { mistake }")
     ours, theirs = pty.openpty()
-    command, env = [sys.executable, "-m", "nox", "-s", "build"], {**os.environ, "TERM": "xterm", "CI": ""}
+    command, env = (
+        [sys.executable, "-m", "nox", "-s", "build"],
+        {**os.environ, "TERM": "xterm", "CI": ""},
+    )
     with subprocess.Popen(command, cwd=project.root, env=env, stdout=theirs, stderr=theirs):
         os.close(theirs)
         shown = b""
@@ -70,7 +89,10 @@ def test_a_session_keeps_cargos_colours_on_a_terminal(project):
 
 
 def test_a_bare_nox_runs_none_of_ours(project):
-    project.write("noxfile.py", NOXFILE + "import nox\n@nox.session(python=False)\ndef mine(session): print('mine')")
+    project.write(
+        "noxfile.py",
+        NOXFILE + "import nox\n@nox.session(python=False)\ndef mine(session): print('mine')",
+    )
     done = run([sys.executable, "-m", "nox"], cwd=project.root)
     assert done.stdout == "mine\n" and done.stderr.count("Running session") == 1
 
@@ -84,10 +106,15 @@ def build(session):
     session.run(tools.which("widget"), env=tools.env)
 """
     project.write("noxfile.py", own + "nox_native.register()")
-    clash = subprocess.run([sys.executable, "-m", "nox", "-l"], cwd=project.root, capture_output=True, text=True)
+    clash = subprocess.run(
+        [sys.executable, "-m", "nox", "-l"], cwd=project.root, capture_output=True, text=True
+    )
     assert clash.returncode and 'register(prefix="native-")' in clash.stderr
     project.write("noxfile.py", own + "nox_native.register(only=['build', 'exec'], prefix='n-')")
-    assert "widget 1.0" in project.nox("build").stdout and "widget 1.0" in project.nox("n-exec", "widget").stdout
+    assert (
+        "widget 1.0" in project.nox("build").stdout
+        and "widget 1.0" in project.nox("n-exec", "widget").stdout
+    )
     project.nox("n-setup", code=3)
 
 
@@ -109,7 +136,9 @@ def test_prune_frees_only_what_is_old_and_idle(project, home):
         assert build.communicate("\n")[0] == "widget 1.0\n"
     assert project.cli("prune").stdout == ""
     os.utime(next(home.glob("locks/*.use")), (0, time.time() - 31 * 86400))
-    assert "would remove widget" in project.cli("prune", "--dry-run").stdout and list(home.glob("tools/*"))
+    assert "would remove widget" in project.cli("prune", "--dry-run").stdout and list(
+        home.glob("tools/*")
+    )
     assert "removed widget" in project.cli("prune").stdout and not list(home.glob("tools/*"))
     assert project.cli("exec", "widget").stdout == "widget 1.0\n"
 
@@ -118,12 +147,18 @@ def test_cargo_config_keeps_the_users_settings_and_stays_fresh(project, server, 
     project.crate(main='fn main() { print!("{} {}", env!("WIDGET"), env!("MINE")) }')
     own = project.write(".cargo/config.toml", '# mine\n[env]\nMINE = "kept"\n')
     for value in ("first", "second"):
-        project.configure(server.tool(widget(), more=f'env = {{ WIDGET = "{value}", AT = "{{root}}" }}'))
+        project.configure(
+            server.tool(widget(), more=f'env = {{ WIDGET = "{value}", AT = "{{root}}" }}')
+        )
         project.cli(*(["cargo-config"] if value == "first" else ["exec", "true"]))
-        assert run(["cargo", "run", "-q"], cwd=project.root, env={"WIDGET": "stale"}).stdout == f"{value} kept"
+        assert (
+            run(["cargo", "run", "-q"], cwd=project.root, env={"WIDGET": "stale"}).stdout
+            == f"{value} kept"
+        )
     project.cli("cargo-config")
     assert (
-        own.read_text() == 'include = [{ path = "nox-native.toml", optional = true }]\n# mine\n[env]\nMINE = "kept"\n'
+        own.read_text()
+        == 'include = [{ path = "nox-native.toml", optional = true }]\n# mine\n[env]\nMINE = "kept"\n'
     )
     project.write(".gitignore", "target\n")
     assert "plain cargo uses it" in project.cli("prune", "--older-than", "0").stdout

@@ -31,7 +31,10 @@ def blocks(page, language):
 def test_the_quick_start_runs(tmp_path, real_tools):
     project = copy_example(tmp_path / "app")
     (project.root / "noxfile.py").unlink()
-    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "CARGO_TARGET_DIR": CACHE / "target"}
+    env = {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "CARGO_TARGET_DIR": CACHE / "target",
+    }
     page = REPOSITORY / "docs/quickstart.md"
     said = run(["bash", "-euc", "".join(blocks(page, "sh"))], cwd=project.root, env=env).stdout
     assert "test result: ok" in said and "/libonnxruntime.so.1.29.0\n" in said
@@ -42,13 +45,28 @@ def test_the_quick_start_runs(tmp_path, real_tools):
 @each_page
 def test_commands_and_their_flags_exist(page, capsys):
     text = page.read_text()
-    used = [(sessions.SESSIONS, *found) for found in re.findall(r"\bnox -s ([a-z-]+)([^`\n|]*)", text)]
-    used += [(cli.COMMANDS, *found) for found in re.findall(r"(?m)(?:^|\$ |`|\()nox-native ([a-z-]+)([^`\n|]*)", text)]
+    used = [
+        (sessions.SESSIONS, *found) for found in re.findall(r"\bnox -s ([a-z-]+)([^`\n|]*)", text)
+    ]
+    used += [
+        (cli.COMMANDS, *found)
+        for found in re.findall(r"(?m)(?:^|\$ |`|\()nox-native ([a-z-]+)([^`\n|]*)", text)
+    ]
     for known, name, rest in used:
         if known is cli.COMMANDS and name not in known and f"`nox-native {name}" not in text:
             continue  # a sentence that starts with the project's name
         module, function, _ = known[name]
-        if name not in ("build", "check", "test", "run", "mock", "exec", "gpu", "wheel", "cibuildwheel"):
+        if name not in (
+            "build",
+            "check",
+            "test",
+            "run",
+            "mock",
+            "exec",
+            "gpu",
+            "wheel",
+            "cibuildwheel",
+        ):
             assert cli.call(module, function, ["--help"]) == 0
             offered = capsys.readouterr().out
             assert all(flag in offered for flag in re.findall(r" (--[a-z-]+)", rest)), (name, rest)
@@ -60,7 +78,11 @@ def test_configuration_examples_parse(page):
         values = tomllib.loads(block)
         if "needed-by" in values:
             assert recipes._recipe("example", Table(values, page)).sources
-        elif values := values.get("tool", {}).get("nox-native") if {"tool", "project"} & set(values) else values:
+        elif (
+            values := values.get("tool", {}).get("nox-native")
+            if {"tool", "project"} & set(values)
+            else values
+        ):
             jsonschema.validate(values, SCHEMA)
             assert config.parse(Table(values, page))
 
@@ -79,4 +101,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]

@@ -24,7 +24,9 @@ def works(project, **options):
 
 
 @pytest.mark.parametrize(
-    "faults", [[429, 503, 500, None], [*["cut"] * 7, None], ["stall", None], ["cut", "no-ranges"]], ids=str
+    "faults",
+    [[429, 503, 500, None], [*["cut"] * 7, None], ["stall", None], ["cut", "no-ranges"]],
+    ids=str,
 )
 def test_passing_faults_are_outlasted(project, server, faults):
     project.configure(server.tool(widget()))
@@ -51,19 +53,29 @@ def test_passing_faults_are_outlasted(project, server, faults):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_lasting_fault_is_named_and_leaves_nothing(project, server, home, data, options, faults, message):
+def test_a_lasting_fault_is_named_and_leaves_nothing(
+    project, server, home, data, options, faults, message
+):
     project.configure(server.tool(data, **options))
     server.faults = list(faults)
     said = project.cli("setup", code=1, env=QUICK).stderr
     assert message in said and said.count("error:") == 1 and "fix:" in said
-    assert not installed(home) and not [path for path in home.glob("work/*/*") if path.is_dir() or path.stat().st_size]
+    assert not installed(home) and not [
+        path for path in home.glob("work/*/*") if path.is_dir() or path.stat().st_size
+    ]
 
 
 def test_a_full_disk_is_named(project, server, home):
     """A limit on file size fails the same write that a full disk does."""
     project.configure(server.tool(widget()))
-    said = project.cli("setup", code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)))
-    assert "no space is left" in said.stderr and not installed(home) and not list(home.glob("work/*"))
+    said = project.cli(
+        "setup",
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
+    )
+    assert (
+        "no space is left" in said.stderr and not installed(home) and not list(home.glob("work/*"))
+    )
     assert works(project)
 
 
@@ -71,26 +83,40 @@ def test_a_full_disk_is_named(project, server, home):
 def test_an_interrupted_download_resumes(project, server, home, how):
     project.configure(server.tool(widget(padding=4_000_000)))
     server.faults = ["stall"]
-    with project.start("setup", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as child:
+    with project.start(
+        "setup", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as child:
         assert server.stalled.wait(60)
-        while child.poll() is None and not any(path.stat().st_size > 100_000 for path in home.glob("work/*/*")):
+        while child.poll() is None and not any(
+            path.stat().st_size > 100_000 for path in home.glob("work/*/*")
+        ):
             pass
         child.send_signal(how)
         said = child.communicate(timeout=50)[1]
-    assert child.returncode in (130, -signal.SIGKILL) and "Traceback" not in said and not installed(home)
+    assert (
+        child.returncode in (130, -signal.SIGKILL)
+        and "Traceback" not in said
+        and not installed(home)
+    )
     assert works(project) and server.downloads[-1][1] > 0
 
 
 def test_a_kill_while_unpacking_leaves_no_tool(project, server, home):
     project.configure(
-        server.tool(tar({"bin/widget": "#!/bin/sh\necho widget 1.0", **{f"d/{n}": "" for n in range(3000)}}))
+        server.tool(
+            tar({"bin/widget": "#!/bin/sh\necho widget 1.0", **{f"d/{n}": "" for n in range(3000)}})
+        )
     )
     with project.start("setup") as child:
         while child.poll() is None and not list(home.glob("work/*/build/t/bin")):
             pass
         child.kill()
     assert child.returncode == -signal.SIGKILL and not installed(home)
-    assert works(project) and len(list(home.glob("tools/*/d/*"))) == 3000 and not list(home.glob("work/*"))
+    assert (
+        works(project)
+        and len(list(home.glob("tools/*/d/*"))) == 3000
+        and not list(home.glob("work/*"))
+    )
 
 
 def test_eight_setups_at_once_download_once(project, server, home):
@@ -112,9 +138,16 @@ def test_a_second_checkout_downloads_and_copies_nothing(project, server, home, t
 
 def test_tools_share_a_big_file_only_if_it_is_the_same(project, server, home):
     for name, last in (("one", b"a"), ("two", b"a"), ("other", b"b")):
-        project.configure(server.tool(tar({"bin/big": bytes(5_000_000) + last, "name": name}), name, f"{name}.tgz"))
+        project.configure(
+            server.tool(
+                tar({"bin/big": bytes(5_000_000) + last, "name": name}), name, f"{name}.tgz"
+            )
+        )
         project.cli("setup")
-    links = {path.parents[1].name.split("-")[0]: path.stat().st_nlink for path in home.glob("tools/*/bin/big")}
+    links = {
+        path.parents[1].name.split("-")[0]: path.stat().st_nlink
+        for path in home.glob("tools/*/bin/big")
+    }
     assert links == {"one": 2, "two": 2, "other": 1}
 
 
@@ -133,12 +166,16 @@ def test_credentials_reach_the_index_and_nothing_else(project, server, home):
     project.configure('[tools.widget]\npypi = "widget"')
     server.authorization = "Basic " + base64.b64encode(b"me:hunter@2").decode()
     address = server.url.replace("://", "://me:{}@") + "/simple"
-    refused = project.nox("setup", code=1, env={"NOX_NATIVE_PYPI_INDEX": address.format("hunter3")}).stderr
+    refused = project.nox(
+        "setup", code=1, env={"NOX_NATIVE_PYPI_INDEX": address.format("hunter3")}
+    ).stderr
     conf = project.write("pip.conf", f"[global]\nindex-url = {address.format('hunter%402')}\n")
     env = {"NOX_NATIVE_PYPI_INDEX": None, "PIP_INDEX_URL": None, "PIP_CONFIG_FILE": conf}
     accepted = project.nox("setup", env=env).stderr
     stored = b"".join(
-        path.read_bytes() for path in (*home.rglob("*"), project.root / "nox-native.lock") if path.is_file()
+        path.read_bytes()
+        for path in (*home.rglob("*"), project.root / "nox-native.lock")
+        if path.is_file()
     )
     assert "401" in refused and works(project) and "hunter" not in refused + accepted
     assert b"hunter" not in stored and b"127.0.0.1" not in stored

@@ -26,9 +26,15 @@ def test_the_mock_passes_without_the_sdk(example):
     assert "tensorrt-rtx" not in example.tools("-F", "trtx-runtime-mock")
     # The estimate for Windows must not fall short of what a real build with autocxx makes.
     profile = CACHE / "target" / "debug"
-    linked = [path for pattern in ("*.o", "*.cc", "*.cxx", "*.rlib") for path in profile.glob(f"build/**/{pattern}")]
+    linked = [
+        path
+        for pattern in ("*.o", "*.cc", "*.cxx", "*.rlib")
+        for path in profile.glob(f"build/**/{pattern}")
+    ]
     crates = path_length.locked_crates((REPOSITORY / "examples/inference/Cargo.lock").read_text())
-    assert max(len(str(path.relative_to(profile))) for path in linked) < path_length.longest_below_target(crates)
+    assert max(
+        len(str(path.relative_to(profile))) for path in linked
+    ) < path_length.longest_below_target(crates)
 
 
 def test_the_committed_lock_is_current(example):
@@ -38,7 +44,10 @@ def test_the_committed_lock_is_current(example):
 def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, real_tools):
     checkout = copy_example(tmp_path / "it's é")
     header = checkout.root / "native/reference.h"
-    header.write_text(header.read_text() + "#ifdef __clang__\n#include <immintrin.h>\ntypedef MINE mine;\n#endif\n")
+    header.write_text(
+        header.read_text()
+        + "#ifdef __clang__\n#include <immintrin.h>\ntypedef MINE mine;\n#endif\n"
+    )
     for name in ("clang", "protoc", "llvm-config"):
         checkout.write(f"stale/{name}", script(f"used > {tmp_path}/used")).chmod(0o755)
     checkout.write(".cargo/config.toml", '[env]\nBINDGEN_EXTRA_CLANG_ARGS = "-DMINE=int"\n')
@@ -49,8 +58,13 @@ def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, re
         "CARGO_TARGET_DIR": CACHE / "target-switching",
     }
     assert NUMBERS in checkout.nox("run", "-F", "onnx-runtime", env=stale).stdout
-    activated = 'eval "$("$0" -m nox_native env --shell bash -F onnx-runtime)"; cargo run -F onnx-runtime'
-    assert "Compiling" not in run(["bash", "-c", activated, sys.executable], cwd=checkout.root, env=stale).stderr
+    activated = (
+        'eval "$("$0" -m nox_native env --shell bash -F onnx-runtime)"; cargo run -F onnx-runtime'
+    )
+    assert (
+        "Compiling"
+        not in run(["bash", "-c", activated, sys.executable], cwd=checkout.root, env=stale).stderr
+    )
     checkout.cli("cargo-config", "-F", "onnx-runtime")
     header.touch()
     plain = run(["cargo", "run", "-F", "onnx-runtime"], cwd=checkout.root, env=stale)
@@ -61,12 +75,15 @@ def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, re
 
 def test_an_old_bindgen_gets_an_llvm_that_it_works_with(project, real_tools):
     bindgen = '[build-dependencies]\nbindgen = { version = "0.59", default-features = false, features = ["runtime"] }'
-    main = 'include!(concat!(env!("OUT_DIR"), "/a.rs"));\nfn main() { print!("{}", size_of::<A>()) }'
+    main = (
+        'include!(concat!(env!("OUT_DIR"), "/a.rs"));\nfn main() { print!("{}", size_of::<A>()) }'
+    )
     project.crate(more=bindgen, main=main)
     project.write("a.h", "#include <stddef.h>\nstruct A { union { size_t wide; char narrow; }; };")
     generate = 'bindgen::builder().header("a.h").generate().unwrap()'
     project.write(
-        "build.rs", f'fn main() {{ {generate}.write_to_file(std::env::var("OUT_DIR").unwrap() + "/a.rs").unwrap() }}'
+        "build.rs",
+        f'fn main() {{ {generate}.write_to_file(std::env::var("OUT_DIR").unwrap() + "/a.rs").unwrap() }}',
     )
     project.configure('platforms = ["linux-x86_64"]')
     assert project.nox("run", env={"CARGO_TARGET_DIR": CACHE / "target"}).stdout == "8"
@@ -79,8 +96,16 @@ def test_an_old_bindgen_gets_an_llvm_that_it_works_with(project, real_tools):
         ('flatc = "default"', "flatc --version", "25.12.19"),
         ('node = "default"', "npm exec --offline -c 'node --version'", "v22."),
         ('cmake = "4"', "cmake --version", "4.5.1"),
-        ('protoc = "default"', "protoc -o/dev/null google/protobuf/timestamp.proto && protoc --version", "33.5"),
-        ('onnxruntime = "1.32"', 'grep -c 1.32.0 "$ORT_DYLIB_PATH" >/dev/null && echo found', "found"),
+        (
+            'protoc = "default"',
+            "protoc -o/dev/null google/protobuf/timestamp.proto && protoc --version",
+            "33.5",
+        ),
+        (
+            'onnxruntime = "1.32"',
+            'grep -c 1.32.0 "$ORT_DYLIB_PATH" >/dev/null && echo found',
+            "found",
+        ),
     ],
 )
 def test_each_pinned_tool_runs(project, real_tools, tool, command, says):

@@ -15,7 +15,8 @@ INFERENCE = "ONNX Runtime: [303.0, 348.0, 483.0, 528.0]"
 def source(tmp_path):
     """The working tree as a clone of it would be."""
     listed = run(
-        [program("git"), "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=REPOSITORY
+        [program("git"), "ls-files", "-z", "--cached", "--others", "--exclude-standard"],
+        cwd=REPOSITORY,
     ).stdout
     for name in filter(lambda name: (REPOSITORY / name).is_file(), listed.split("\0")):
         (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +43,10 @@ def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
     run([tmp_path / "venv/bin/pip", "install", "-q", "--no-compile", requirement])
     shutil.rmtree(source)
     nox = [tmp_path / "venv/bin/nox", "-s"]
-    options = {"cwd": copy_example(tmp_path / "app").root, "env": {"CARGO_TARGET_DIR": CACHE / "target"}}
+    options = {
+        "cwd": copy_example(tmp_path / "app").root,
+        "env": {"CARGO_TARGET_DIR": CACHE / "target"},
+    }
     said = run([*nox, "run", "--", "--features", "onnx-runtime,trtx-runtime"], **options).stdout
     assert INFERENCE in said and "1.6.1.120" in said
     assert "test result: ok" in run([*nox, "mock"], **options).stdout
@@ -50,13 +54,19 @@ def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
 
 @pytest.mark.docker
 def test_the_readme_runs_the_example_with_only_python_and_a_compiler(source):
-    script = "\n".join(["if command -v cargo clang protoc; then exit 1; fi", *readme_commands()[:-1]])
-    assert INFERENCE in run_in("cxx", script, mounts={source: "/checkout"}, workdir="/checkout").stdout
+    script = "\n".join(
+        ["if command -v cargo clang protoc; then exit 1; fi", *readme_commands()[:-1]]
+    )
+    assert (
+        INFERENCE in run_in("cxx", script, mounts={source: "/checkout"}, workdir="/checkout").stdout
+    )
 
 
 @pytest.mark.large
 def test_the_readme_passes_the_tests_with_only_python_and_a_compiler(source):
     install, *_, test = readme_commands()
-    said = run_in("cxx", f"{install}\n{test}", mounts={source: "/checkout"}, workdir="/checkout", timeout=5400).stdout
+    said = run_in(
+        "cxx", f"{install}\n{test}", mounts={source: "/checkout"}, workdir="/checkout", timeout=5400
+    ).stdout
     print(said[-3000:])
     assert " passed" in said.splitlines()[-1]

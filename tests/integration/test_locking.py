@@ -49,7 +49,10 @@ def test_locked_mode_never_writes(project, two):
 
 def test_offline_mode_makes_no_request(project, server, two):
     server.requests.clear()
-    assert "NOX_NATIVE_OFFLINE" in project.cli("setup", code=1, env=OFFLINE).stderr and not server.requests
+    assert (
+        "NOX_NATIVE_OFFLINE" in project.cli("setup", code=1, env=OFFLINE).stderr
+        and not server.requests
+    )
     project.cli("setup")
     server.requests.clear()
     assert two(env=OFFLINE) == ["1.0", "1.0"] and not server.requests
@@ -66,9 +69,14 @@ def test_the_local_file_never_changes_the_lock(project, two):
 def test_a_conda_tool_brings_its_dependencies_and_learns_its_folder(project, server, home):
     server.conda("base", "1", {"share/text": "from base"})
     paths = [{"_path": "bin/top", "prefix_placeholder": "/opt/placeholder", "file_mode": "text"}]
-    server.conda("top", "3.1", {"bin/top": "#!/bin/sh\ncat /opt/placeholder/share/text"}, ["base"], paths)
+    server.conda(
+        "top", "3.1", {"bin/top": "#!/bin/sh\ncat /opt/placeholder/share/text"}, ["base"], paths
+    )
     project.configure('[tools.top]\nconda = "top"')
-    assert project.cli("exec", "top", env={"NOX_NATIVE_CONDA_MIRROR": f"{server.url}/conda/"}).stdout == "from base"
+    assert (
+        project.cli("exec", "top", env={"NOX_NATIVE_CONDA_MIRROR": f"{server.url}/conda/"}).stdout
+        == "from base"
+    )
     assert [project.tools()["top"][key] for key in ("version", "license")] == ["3.1", "MIT"]
 
 
@@ -76,7 +84,9 @@ def test_one_lock_serves_a_mirror_in_a_folder(project, server, tmp_path):
     server.conda("top", "1", {"bin/top": script("top")})
     project.configure('[tools.top]\nconda = "top"')
     project.cli("lock")
-    Project(tmp_path / "mirror").write("conda-forge/noarch/top-1-0.conda", server.files["/conda/noarch/top-1-0.conda"])
+    Project(tmp_path / "mirror").write(
+        "conda-forge/noarch/top-1-0.conda", server.files["/conda/noarch/top-1-0.conda"]
+    )
     server.requests.clear()
     env = {**LOCKED, "NOX_NATIVE_CONDA_MIRROR": (tmp_path / "mirror").as_uri()}
     assert project.cli("exec", "top", env=env).stdout == "top\n" and not server.requests
@@ -107,4 +117,6 @@ def test_a_tool_that_is_not_there_is_named(project, server, config, code, messag
 def test_an_unreadable_lock_is_left_alone(project, server, text):
     project.configure(server.tool(widget()))
     project.write("nox-native.lock", text)
-    assert "nox-native.lock has" in project.cli("setup", code=2).stderr and lock_text(project) == text
+    assert (
+        "nox-native.lock has" in project.cli("setup", code=2).stderr and lock_text(project) == text
+    )

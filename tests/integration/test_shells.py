@@ -12,20 +12,36 @@ from support.archives import widget
 from nox_native.plan import shells
 
 DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
-PIECES = [*"'\"`$\\!%^&|<>(){}[]*?~#;= \t\n’“é日😀", "$(touch pwned)", "`touch pwned`", "$env:HOME", "a"]
+PIECES = [
+    *"'\"`$\\!%^&|<>(){}[]*?~#;= \t\n’“é日😀",
+    "$(touch pwned)",
+    "`touch pwned`",
+    "$env:HOME",
+    "a",
+]
 RUNNERS = {
     "sh": ["dash", "-c", '. ./script; . ./script; "$PYTHON" -c "$DUMP"'],
     "bash": ["bash", "-euc", '. ./script; . ./script; "$PYTHON" -c "$DUMP"'],
     "zsh": ["zsh", "-fc", '. ./script; . ./script; "$PYTHON" -c "$DUMP"'],
     "fish": ["fish", "--no-config", "-c", "source script; source script; $PYTHON -c $DUMP"],
-    "powershell": ["pwsh", "-NoProfile", "-c", "1, 2 | % { Get-Content script | iex }; & $env:PYTHON -c $env:DUMP"],
+    "powershell": [
+        "pwsh",
+        "-NoProfile",
+        "-c",
+        "1, 2 | % { Get-Content script | iex }; & $env:PYTHON -c $env:DUMP",
+    ],
 }
 
 
 def activated(shell, text, folder):
     (folder / "script").write_text(text)
     name, *arguments = RUNNERS[shell]
-    env = {"PYTHON": sys.executable, "DUMP": DUMP, "STALE": "1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    env = {
+        "PYTHON": sys.executable,
+        "DUMP": DUMP,
+        "STALE": "1",
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
+    }
     done = run([program(name), *arguments], cwd=folder, env=env)
     assert not (folder / "pwned").exists()
     return json.loads(done.stdout)
@@ -34,18 +50,28 @@ def activated(shell, text, folder):
 @pytest.mark.parametrize("shell", RUNNERS)
 def test_any_value_stays_text(shell, tmp_path):
     generator = random.Random(7)
-    values = {f"V{index}": "".join(generator.choices(PIECES, k=generator.randint(1, 8))) for index in range(300)}
+    values = {
+        f"V{index}": "".join(generator.choices(PIECES, k=generator.randint(1, 8)))
+        for index in range(300)
+    }
     folders = ["/" + value.replace(":", "") for value in list(values.values())[:20]]
     edits = [("path", "PATH", folders), ("unset", "STALE", []), ("unset", "NEVER_SET", [])]
-    seen = activated(shell, shells.script(shell, edits, {**values, "PATH": ""}, windows=False), tmp_path)
+    seen = activated(
+        shell, shells.script(shell, edits, {**values, "PATH": ""}, windows=False), tmp_path
+    )
     assert {name: seen[name] for name in values} == values and "STALE" not in seen
-    assert seen["PATH"].startswith(":".join(folders) + ":") and seen["PATH"].count(":".join(folders)) == 1
+    assert (
+        seen["PATH"].startswith(":".join(folders) + ":")
+        and seen["PATH"].count(":".join(folders)) == 1
+    )
 
 
 @pytest.fixture
 def odd(project, server, monkeypatch, tmp_path):
     monkeypatch.setenv("NOX_NATIVE_HOME", str(tmp_path / 'it\'s "my" $HOME é'))
-    project.configure(server.tool(widget(), more='lib = ["share"]\nenv = { WIDGET_HOME = "{root}" }'))
+    project.configure(
+        server.tool(widget(), more='lib = ["share"]\nenv = { WIDGET_HOME = "{root}" }')
+    )
     return project
 
 
@@ -53,7 +79,11 @@ def odd(project, server, monkeypatch, tmp_path):
 def test_a_script_gives_what_json_says(odd, shell):
     expected = odd.env()
     seen = activated(shell, odd.cli("env", "--shell", shell).stdout, odd.root)
-    assert seen["PATH"].split(":")[0] == expected.pop("PATH").split(":")[0] == expected["WIDGET_HOME"] + "/bin"
+    assert (
+        seen["PATH"].split(":")[0]
+        == expected.pop("PATH").split(":")[0]
+        == expected["WIDGET_HOME"] + "/bin"
+    )
     assert {name: seen[name] for name in expected} == expected
 
 
@@ -69,4 +99,7 @@ def test_git_bash_gets_its_own_style_for_path_only(tmp_path):
     changes = {"PATH": "", "PROTOC": r"C:\Zoë's tools\protoc.exe"}
     text = shells.script("git-bash", [("path", "PATH", [r"C:\Zoë's tools"])], changes, windows=True)
     seen = activated("bash", text, tmp_path)
-    assert (seen["PATH"], seen["PROTOC"]) == ("/c/Zoë's tools:" + os.environ["PATH"], changes["PROTOC"])
+    assert (seen["PATH"], seen["PROTOC"]) == (
+        "/c/Zoë's tools:" + os.environ["PATH"],
+        changes["PROTOC"],
+    )

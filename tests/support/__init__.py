@@ -30,13 +30,21 @@ def unavailable(reason):
 
 def program(name):
     """A program that some tests need, from PATH or from where .ci/run installs it."""
-    return shutil.which(name) or shutil.which(name, path=CACHE / "programs" / "bin") or unavailable(f"no {name} here")
+    return (
+        shutil.which(name)
+        or shutil.which(name, path=CACHE / "programs" / "bin")
+        or unavailable(f"no {name} here")
+    )
 
 
 def run(command, *, cwd=None, env=None, code=0, timeout=1500, **more):
     """Run to the end, and check the exit code (unless `code` is None) and that no traceback was shown."""
     more.setdefault("input", "")
-    environ = {name: str(value) for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+    environ = {
+        name: str(value)
+        for name, value in {**os.environ, **(env or {})}.items()
+        if value is not None
+    }
     done = subprocess.run(
         [str(part) for part in command],
         cwd=cwd,
@@ -47,7 +55,9 @@ def run(command, *, cwd=None, env=None, code=0, timeout=1500, **more):
         timeout=timeout,
         **more,
     )
-    assert code in (None, done.returncode), f"exit code {done.returncode}\n{done.stdout[-4000:]}\n{done.stderr[-6000:]}"
+    assert code in (None, done.returncode), (
+        f"exit code {done.returncode}\n{done.stdout[-4000:]}\n{done.stderr[-6000:]}"
+    )
     assert "Traceback (most recent call last)" not in done.stderr, done.stderr
     return done
 
@@ -70,20 +80,32 @@ class Project:
     def crate(self, name="app", more="", folder=".", main="fn main() {}\n", version="0.1.0"):
         """A Cargo package; `more` goes at the end of its manifest. With `main=None` it is a library."""
         self.write(
-            f"{folder}/Cargo.toml", f'[package]\nname = "{name}"\nversion = "{version}"\nedition = "2021"\n{more}'
+            f"{folder}/Cargo.toml",
+            f'[package]\nname = "{name}"\nversion = "{version}"\nedition = "2021"\n{more}',
         )
         self.write(f"{folder}/src/{'lib' if main is None else 'main'}.rs", main or "")
 
     def cli(self, *arguments, **options):
-        return run([sys.executable, "-m", "nox_native", *arguments], **{"cwd": self.root, **options})
+        return run(
+            [sys.executable, "-m", "nox_native", *arguments], **{"cwd": self.root, **options}
+        )
 
     def nox(self, session, *arguments, **options):
-        return run([sys.executable, "-m", "nox", "-s", session, "--", *arguments], cwd=self.root, **options)
+        return run(
+            [sys.executable, "-m", "nox", "-s", session, "--", *arguments], cwd=self.root, **options
+        )
 
     def start(self, *arguments, **options):
         """`nox-native ARGUMENTS` in the background."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen([sys.executable, "-m", "nox_native", *arguments], cwd=self.root, **pipes, **options)
+        pipes = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+        }
+        return subprocess.Popen(
+            [sys.executable, "-m", "nox_native", *arguments], cwd=self.root, **pipes, **options
+        )
 
     def env(self, *arguments, **options):
         return json.loads(self.cli("env", "--json", *arguments, **options).stdout)["env"]
@@ -91,11 +113,16 @@ class Project:
     def tools(self, *arguments, **options):
         """What `list` shows, by name."""
         return {
-            tool["name"]: tool for tool in json.loads(self.cli("list", "--json", *arguments, **options).stdout)["tools"]
+            tool["name"]: tool
+            for tool in json.loads(self.cli("list", "--json", *arguments, **options).stdout)[
+                "tools"
+            ]
         }
 
 
 def copy_example(target, name="inference"):
     """A checkout of its own, for a test that changes files."""
-    shutil.copytree(REPOSITORY / "examples" / name, target, ignore=shutil.ignore_patterns("target", "build"))
+    shutil.copytree(
+        REPOSITORY / "examples" / name, target, ignore=shutil.ignore_patterns("target", "build")
+    )
     return Project(target)

@@ -26,4 +26,9 @@ def script(says):
 
 def widget(says="widget 1.0", padding=200_000):
     """A tool as it is usually published: under one top folder, and big enough to be cut in half."""
-    return tar({"widget-1.0/bin/widget": script(says), "widget-1.0/share/data": random.Random(0).randbytes(padding)})
+    return tar(
+        {
+            "widget-1.0/bin/widget": script(says),
+            "widget-1.0/share/data": random.Random(0).randbytes(padding),
+        }
+    )

@@ -10,7 +10,13 @@ from support import REPOSITORY, run, unavailable
 
 _BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 _TRUST = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO")
-_MIRRORS = ("PIP_INDEX_URL", "NOX_NATIVE_PYPI_INDEX", "NOX_NATIVE_CONDA_MIRROR", "HTTP_PROXY", "HTTPS_PROXY")
+_MIRRORS = (
+    "PIP_INDEX_URL",
+    "NOX_NATIVE_PYPI_INDEX",
+    "NOX_NATIVE_CONDA_MIRROR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+)
 
 
 @functools.cache
@@ -35,7 +41,9 @@ def network_arguments():
     ]
 
 
-def run_in(variant, script, *arguments, mounts=None, env=None, workdir="/", network=True, **options):
+def run_in(
+    variant, script, *arguments, mounts=None, env=None, workdir="/", network=True, **options
+):
     """Run a bash script in a new container; `arguments` are its $1, $2, ...
 
     `mounts` maps a path here to one in the container, which may end in ":ro". `options` are those of `support.run`.
@@ -51,4 +59,6 @@ def run_in(variant, script, *arguments, mounts=None, env=None, workdir="/", netw
     try:
         return run(command, **options)
     finally:
-        run(["docker", "rm", "--force", name], code=None)  # a container outlives a client that timed out
+        run(
+            ["docker", "rm", "--force", name], code=None
+        )  # a container outlives a client that timed out

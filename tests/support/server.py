@@ -57,14 +57,18 @@ class Server(ThreadingHTTPServer):
         file = f"{name}-{version}-{tag}.whl"
         self.files[f"/files/{file}"] = buffer.getvalue()
         link = f'<a href="../../files/{file}#sha256={hashlib.sha256(buffer.getvalue()).hexdigest()}">{file}</a>'
-        self.files[f"/simple/{name}/"] = self.files.get(f"/simple/{name}/", b"<!DOCTYPE html>") + link.encode()
+        self.files[f"/simple/{name}/"] = (
+            self.files.get(f"/simple/{name}/", b"<!DOCTYPE html>") + link.encode()
+        )
 
     def conda(self, name, version, files, depends=(), paths=()):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             info = {"info/paths.json": json.dumps({"paths": list(paths)})}
             for part, content in (("pkg", files), ("info", info)):
-                archive.writestr(f"{part}-{name}-{version}-0.tar.zst", zstandard.compress(tar(content, "")))
+                archive.writestr(
+                    f"{part}-{name}-{version}-0.tar.zst", zstandard.compress(tar(content, ""))
+                )
         data, file = buffer.getvalue(), f"{name}-{version}-0.conda"
         self.files[f"/conda/noarch/{file}"] = data
         self._conda[file] = {
@@ -78,7 +82,9 @@ class Server(ThreadingHTTPServer):
             "size": len(data),
             "sha256": hashlib.sha256(data).hexdigest(),
         }
-        self.files["/conda/noarch/repodata.json"] = json.dumps({"packages": {}, "packages.conda": self._conda}).encode()
+        self.files["/conda/noarch/repodata.json"] = json.dumps(
+            {"packages": {}, "packages.conda": self._conda}
+        ).encode()
 
     @property
     def downloads(self):
@@ -104,12 +110,16 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(416)
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(data) - start))
-        self.send_header("Content-Type", "text/html" if path.endswith("/") else "application/octet-stream")
+        self.send_header(
+            "Content-Type", "text/html" if path.endswith("/") else "application/octet-stream"
+        )
         if start:
             self.send_header("Content-Range", f"bytes {start}-{len(data) - 1}/{len(data)}")
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(data[start : (start + len(data)) // 2 if fault in ("cut", "stall") else None])
+            self.wfile.write(
+                data[start : (start + len(data)) // 2 if fault in ("cut", "stall") else None]
+            )
         if fault == "stall":
             server.stalled.set()
             server.closing.wait(60)

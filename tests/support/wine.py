@@ -51,10 +51,22 @@ class Wine:
             "LIB": windows_path(self.folder / "sdk"),
             "PIP_FIND_LINKS": None,
             "SSL_CERT_DIR": None,
-            **{name: windows_path(os.environ[name]) for name in _CERTIFICATES if name in os.environ},
+            **{
+                name: windows_path(os.environ[name]) for name in _CERTIFICATES if name in os.environ
+            },
             **(env or {}),
         }
-        wrapped = ["timeout", "-s", "KILL", timeout, *_CONTAINED, "bash", "-c", _SCRIPT, self.folder / "env.sh"]
+        wrapped = [
+            "timeout",
+            "-s",
+            "KILL",
+            timeout,
+            *_CONTAINED,
+            "bash",
+            "-c",
+            _SCRIPT,
+            self.folder / "env.sh",
+        ]
         return run([*wrapped, *command], cwd=cwd, env=variables, timeout=timeout + 30, **options)
 
     def cli(self, *arguments, **options):

@@ -22,9 +22,14 @@ def load(folder, text, name="nox-native.toml"):
         lambda text: text.encode("utf-16"),
     ],
 )
-@pytest.mark.parametrize(("name", "table"), [("nox-native.toml", "tools"), ("pyproject.toml", "tool.nox-native.tools")])
+@pytest.mark.parametrize(
+    ("name", "table"), [("nox-native.toml", "tools"), ("pyproject.toml", "tool.nox-native.tools")]
+)
 def test_files_as_windows_saves_them(tmp_path, encode, name, table):
-    assert load(tmp_path, encode(f'# é\n[{table}]\nllvm = "20"\n'), name).config.tools["llvm"].version == "20"
+    assert (
+        load(tmp_path, encode(f'# é\n[{table}]\nllvm = "20"\n'), name).config.tools["llvm"].version
+        == "20"
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,11 @@ def test_a_mistake_names_its_fix(tmp_path, text, message):
 def test_the_local_file_wins_but_is_kept_apart(tmp_path):
     (tmp_path / "nox-native.local.toml").write_text("cuda = 12\n[tools.node]\nalways = true\n")
     found = load(tmp_path, 'cuda = 13\n[tools]\nnode = "22"\n')
-    assert (found.config.cuda, found.config.tools["node"].always, found.config.tools["node"].version) == (
+    assert (
+        found.config.cuda,
+        found.config.tools["node"].always,
+        found.config.tools["node"].version,
+    ) == (
         12,
         True,
         "22",
@@ -79,12 +88,19 @@ def test_an_own_tool_may_differ_by_platform(tmp_path):
     windows-x86_64 = {{ pypi = "x", bin = "Scripts" }}
     """
     recipe = load(tmp_path, text).config.recipes["x"]
-    seen = [[(each.kind, each.exports.bin) for each in recipe.sources_for(p)] for p in (LINUX, WINDOWS, MACOS)]
+    seen = [
+        [(each.kind, each.exports.bin) for each in recipe.sources_for(p)]
+        for p in (LINUX, WINDOWS, MACOS)
+    ]
     assert seen == [[("url", ("bin",))], [("pypi", ("Scripts",))], []]
 
 
 def test_the_project_is_found_from_below(tmp_path):
-    for folder, text in (("rust", '[workspace]\nmembers = ["a"]'), ("rust/a", "[package]"), ("other", "[package]")):
+    for folder, text in (
+        ("rust", '[workspace]\nmembers = ["a"]'),
+        ("rust/a", "[package]"),
+        ("other", "[package]"),
+    ):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "Cargo.toml").write_text(text)
     assert load(tmp_path, 'manifest = "rust/Cargo.toml"').manifest == tmp_path / "rust/Cargo.toml"

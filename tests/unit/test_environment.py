@@ -13,7 +13,11 @@ names = st.text(st.characters(exclude_characters="\0:;/\\", exclude_categories=[
 
 def edits(store, folder="llvm-1", from_cargo=""):
     ours = quote_for_clang(f"-resource-dir={store}/{folder}/resource")
-    return [("path", "PATH", [f"{store}/{folder}/bin"]), ("clang", CLANG, [ours, from_cargo]), ("unset", "OLD", [])]
+    return [
+        ("path", "PATH", [f"{store}/{folder}/bin"]),
+        ("clang", CLANG, [ours, from_cargo]),
+        ("unset", "OLD", []),
+    ]
 
 
 @given(names, st.lists(names), st.text())
@@ -21,7 +25,11 @@ def test_twice_and_after_another_project_is_the_same_as_once(name, path, argumen
     store, start = f"/{name}/tools", {"PATH": ":".join(path), CLANG: arguments.strip()}
     once = apply(edits(store), start, store, windows=False)
     other = apply(edits(store, "llvm-2"), start, store, windows=False)
-    assert apply(edits(store), once, store, windows=False) == once == apply(edits(store), other, store, windows=False)
+    assert (
+        apply(edits(store), once, store, windows=False)
+        == once
+        == apply(edits(store), other, store, windows=False)
+    )
 
 
 @given(st.text(st.characters(exclude_characters="$`")))
@@ -31,8 +39,14 @@ def test_a_quoted_argument_is_one_word(text):
 
 def test_the_users_clang_arguments_survive_wherever_they_are():
     ours = '"-resource-dir=/s/llvm-1/resource"'
-    changes = apply(edits("/s"), {CLANG: "-DA", f"{CLANG}_x86_64": "-DB", "OLD": "1"}, "/s", windows=False)
-    assert (changes[CLANG], changes[f"{CLANG}_x86_64"], changes["OLD"]) == (f"-DA {ours}", f"-DB {ours}", None)
+    changes = apply(
+        edits("/s"), {CLANG: "-DA", f"{CLANG}_x86_64": "-DB", "OLD": "1"}, "/s", windows=False
+    )
+    assert (changes[CLANG], changes[f"{CLANG}_x86_64"], changes["OLD"]) == (
+        f"-DA {ours}",
+        f"-DB {ours}",
+        None,
+    )
     assert CLANG not in apply(edits("/s", from_cargo="-DC"), {}, "/s", windows=False)
 
 
@@ -46,7 +60,10 @@ def test_a_value_cannot_end_its_github_block():
     variables, path = shells.github(
         [("path", "PATH", ["/a", "/b"])], {"A": "x\nNOX_NATIVE_END\nB=1", "PATH": "", "C": None}
     )
-    assert (variables, path) == ("A<<NOX_NATIVE_END_\nx\nNOX_NATIVE_END\nB=1\nNOX_NATIVE_END_\nC=\n", "/b\n/a\n")
+    assert (variables, path) == (
+        "A<<NOX_NATIVE_END_\nx\nNOX_NATIVE_END\nB=1\nNOX_NATIVE_END_\nC=\n",
+        "/b\n/a\n",
+    )
 
 
 def test_credentials_are_hidden_wherever_an_address_holds_them():
@@ -56,4 +73,7 @@ def test_credentials_are_hidden_wherever_an_address_holds_them():
 
 def test_a_batch_file_leaves_the_code_page_only_when_it_must():
     assert shells.batch_file("@set A=é\r\n", 437) == b"@set A=\x82\r\n"
-    assert shells.batch_file("@set A=日\r\n", 437) == "@chcp 65001 >nul\r\n@set A=日\r\n@chcp 437 >nul\r\n".encode()
+    assert (
+        shells.batch_file("@set A=日\r\n", 437)
+        == "@chcp 65001 >nul\r\n@set A=日\r\n@chcp 437 >nul\r\n".encode()
+    )

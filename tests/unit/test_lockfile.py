@@ -24,14 +24,24 @@ archives = [
 def test_format_1_opens(tmp_path):
     (tmp_path / "lock").write_bytes(FORMAT_1.replace("\n", "\r\n").encode("utf-8-sig"))
     archive = Archive("libprotobuf", "6.33.5", "linux-64/a.conda", 3, "a" * 64)
-    entry = Entry("protoc", "33.5", "linux-x86_64", 0, "conda", "conda-forge", "BSD-3-Clause", "", (archive,))
+    entry = Entry(
+        "protoc", "33.5", "linux-x86_64", 0, "conda", "conda-forge", "BSD-3-Clause", "", (archive,)
+    )
     assert lockfile.read(tmp_path / "lock") == [entry]
 
 
 @given(st.text(), st.text())
 def test_any_text_survives_the_lock(tmp_path, publisher, license_name):
     entry = Entry(
-        "x", "1", "linux-x86_64", 13, "url", publisher, license_name, "d", (Archive("x", "1", "é x", 0, "a" * 64),)
+        "x",
+        "1",
+        "linux-x86_64",
+        13,
+        "url",
+        publisher,
+        license_name,
+        "d",
+        (Archive("x", "1", "é x", 0, "a" * 64),),
     )
     lockfile.write(tmp_path / "lock", [entry])
     assert lockfile.read(tmp_path / "lock") == [entry]

@@ -19,7 +19,9 @@ def chosen(*graph, platform="linux-x86_64", **tools):
     found = needs.of_graph(graph, settings)
     for need in found:
         need.check()
-    wants = [want for need in found for want in locking.wants_on(PLATFORMS[platform], need, settings)]
+    wants = [
+        want for need in found for want in locking.wants_on(PLATFORMS[platform], need, settings)
+    ]
     return {want.need.name: lockfile.tested_pin(want).version for want in wants}
 
 
@@ -35,7 +37,10 @@ def chosen(*graph, platform="linux-x86_64", **tools):
         ([crate("ort", "2.0.0-rc.10")], {"onnxruntime": "1.29.0"}),
         ([crate("ort", "2.0.0-rc.15", "api-29", "api-31")], {"onnxruntime": "1.32.0"}),
         ([crate("ort", "2.0.0-rc.15", "alternative-backend")], {}),
-        ([crate("bindgen", "0.72.1"), crate("prost-build", "0.14.1")], {"llvm": "20.1.8", "protoc": "33.5"}),
+        (
+            [crate("bindgen", "0.72.1"), crate("prost-build", "0.14.1")],
+            {"llvm": "20.1.8", "protoc": "33.5"},
+        ),
         ([crate("bindgen", "0.59.2"), crate("bindgen", "0.72.1")], {"llvm": "15.0.7"}),
     ],
 )
@@ -44,7 +49,10 @@ def test_versions_follow_the_crates(graph, expected):
 
 
 def test_windows_tools_bring_the_runtime_that_they_import():
-    assert set(chosen(crate("bindgen", "0.72.1"), platform="windows-x86_64")) == {"llvm", "msvc-runtime"}
+    assert set(chosen(crate("bindgen", "0.72.1"), platform="windows-x86_64")) == {
+        "llvm",
+        "msvc-runtime",
+    }
 
 
 def test_a_version_constrains_a_tool_without_calling_for_it():

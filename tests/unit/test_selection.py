@@ -38,7 +38,9 @@ def test_exec_takes_the_flags_of_a_cargo_command():
     assert of_exec(["-F", "b", "--", "cargo", "test", "-F", "a"])[0].flags == ("--features=b",)
 
 
-@pytest.mark.parametrize("arguments", [[], ["--"], ["--release", "--", "true"], ["-F", "--", "true"]])
+@pytest.mark.parametrize(
+    "arguments", [[], ["--"], ["--release", "--", "true"], ["-F", "--", "true"]]
+)
 def test_exec_refuses_wrong_usage(arguments):
     with pytest.raises(UsageError):
         of_exec(arguments)

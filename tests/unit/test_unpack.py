@@ -26,7 +26,11 @@ def unpack(folder, data, name="x.tar.gz", max_mb=0, **layout):
     unpacker = Unpacker(root, root, Layout(**layout), "1.2.3", max_mb)
     unpacker.add(folder / "archive", name, "x")
     unpacker.finish()
-    return {path.relative_to(root).as_posix(): path.read_text() for path in root.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(root).as_posix(): path.read_text()
+        for path in root.rglob("*")
+        if path.is_file()
+    }
 
 
 def zipped(members):
@@ -66,8 +70,15 @@ def test_only_named_files_are_kept_and_links_follow_them(tmp_path):
         "a/x.so": (LINK, "lib.a"),
     }
     files = {"a/*.so*": "lib", "b/**": "include"}
-    found = unpack(tmp_path, tar(members), files=files, aliases={"lib/lib.so.{version}": "lib/lib.so"})
-    assert found == {"lib/lib.so.1": "lib", "lib/lib.so": "lib", "lib/lib.so.1.2.3": "lib", "include/c/d.h": "h"}
+    found = unpack(
+        tmp_path, tar(members), files=files, aliases={"lib/lib.so.{version}": "lib/lib.so"}
+    )
+    assert found == {
+        "lib/lib.so.1": "lib",
+        "lib/lib.so": "lib",
+        "lib/lib.so.1.2.3": "lib",
+        "include/c/d.h": "h",
+    }
 
 
 @pytest.mark.parametrize(
@@ -98,7 +109,8 @@ def test_unpacking_stops_at_the_limit(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "data", [b"", b"<html></html>", b"PK broken", tar({"a": os.urandom(9000)})[:4000], b"BZh9 broken"]
+    "data",
+    [b"", b"<html></html>", b"PK broken", tar({"a": os.urandom(9000)})[:4000], b"BZh9 broken"],
 )
 def test_what_is_no_archive_is_named(tmp_path, data):
     with pytest.raises(NoxNativeError, match="is not an archive"):
@@ -106,19 +118,31 @@ def test_what_is_no_archive_is_named(tmp_path, data):
 
 
 _paths = (
-    st.lists(st.sampled_from(["a", "b", "a", "b", "..", ".", ""]), min_size=1, max_size=3).map("/".join).filter(bool)
+    st.lists(st.sampled_from(["a", "b", "a", "b", "..", ".", ""]), min_size=1, max_size=3)
+    .map("/".join)
+    .filter(bool)
 )
 
 
 @settings(max_examples=400)
-@given(st.dictionaries(_paths, st.just("x") | st.tuples(st.sampled_from([LINK, HARD]), _paths), max_size=4))
+@given(
+    st.dictionaries(
+        _paths, st.just("x") | st.tuples(st.sampled_from([LINK, HARD]), _paths), max_size=4
+    )
+)
 def test_no_archive_reaches_outside(members):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         with contextlib.suppress(NoxNativeError):
             unpack(folder, tar(members))
-        made = [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
-        outside = {path for path in made if not path.resolve().is_relative_to(folder / "deep" / "tool")}
+        made = [
+            Path(parent, name)
+            for parent, folders, files in os.walk(folder)
+            for name in folders + files
+        ]
+        outside = {
+            path for path in made if not path.resolve().is_relative_to(folder / "deep" / "tool")
+        }
         assert outside == {folder / "archive", folder / "deep"}
 
 

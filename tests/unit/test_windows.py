@@ -9,7 +9,9 @@ from nox_native.windows import beside, console, locked_files
 from nox_native.windows import verdicts as checks
 from nox_native.windows.machine import Machine
 
-MSVC = r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44\bin\Hostx64\x64"
+MSVC = (
+    r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44\bin\Hostx64\x64"
+)
 GIT_LINK = r"C:\Program Files\Git\usr\bin\link.exe"
 HOME = r"C:\Users\Zoë Doe\AppData\Local\nox-native"
 HEALTHY = Machine(
@@ -28,7 +30,9 @@ def fixes(target=None, **changes):
     return {item.code: item.fix for item in items if item.state == "needs you"}
 
 
-@pytest.mark.parametrize("changes", [{}, {"first_link": GIT_LINK}, {"msvc_bin": "", "first_link": MSVC + r"\link.exe"}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"first_link": GIT_LINK}, {"msvc_bin": "", "first_link": MSVC + r"\link.exe"}]
+)
 def test_a_healthy_machine_needs_nothing(changes):
     assert fixes(**changes) == {}
 
@@ -36,14 +40,30 @@ def test_a_healthy_machine_needs_nothing(changes):
 @pytest.mark.parametrize(
     ("changes", "code", "fix"),
     [
-        ({"msvc_bin": "", "visual_studio": ""}, "linker-missing", "--id Microsoft.VisualStudio.2022.BuildTools"),
-        ({"msvc_bin": "", "visual_studio": r"C:\VS\2022\BuildTools"}, "linker-missing", "modify --passive"),
+        (
+            {"msvc_bin": "", "visual_studio": ""},
+            "linker-missing",
+            "--id Microsoft.VisualStudio.2022.BuildTools",
+        ),
+        (
+            {"msvc_bin": "", "visual_studio": r"C:\VS\2022\BuildTools"},
+            "linker-missing",
+            "modify --passive",
+        ),
         ({"sdk": ""}, "linker-missing", "--id Microsoft.WindowsSDK"),
-        ({"first_link": GIT_LINK, "developer_prompt": True}, "linker-shadowed", f"cygpath '{MSVC}'"),
+        (
+            {"first_link": GIT_LINK, "developer_prompt": True},
+            "linker-shadowed",
+            f"cygpath '{MSVC}'",
+        ),
         ({"first_link": GIT_LINK, "msvc_bin": ""}, "linker-shadowed", "winget install"),
         ({"rust_host": "", "rustup": False}, "tool-missing", "--id Rustlang.Rustup"),
         ({"rust_host": "", "pinned": "1.90.0"}, "tool-missing", "rustup toolchain install 1.90.0"),
-        ({"rust_host": "i686-pc-windows-msvc"}, "libclang-wrong-arch", "stable-x86_64-pc-windows-msvc"),
+        (
+            {"rust_host": "i686-pc-windows-msvc"},
+            "libclang-wrong-arch",
+            "stable-x86_64-pc-windows-msvc",
+        ),
         ({"driver": None}, "driver-missing", "winget install"),
         ({"driver": Driver("552.44", 12, ())}, "driver-too-old", "winget install"),
         ({"cargo_home": "C:\\" + "x" * 100}, "path-too-long", "setx CARGO_HOME"),
@@ -63,8 +83,14 @@ def test_a_deep_checkout_builds_in_a_short_directory():
 
 
 def test_dlls_follow_the_profile_and_target_directory():
-    target, folders = beside.program_folders("/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"])
-    assert target == "/u" and {"/u/triple/p/", "/u/triple/debug/deps", "/u/triple/release/examples"} <= set(folders)
+    target, folders = beside.program_folders(
+        "/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"]
+    )
+    assert target == "/u" and {
+        "/u/triple/p/",
+        "/u/triple/debug/deps",
+        "/u/triple/release/examples",
+    } <= set(folders)
 
 
 def test_a_dll_that_changed_is_placed_again(tmp_path):

@@ -12,16 +12,25 @@ if sys.platform == "win32":
         import ctypes
         import msvcrt
 
-        flags = (0 if shared else 2) | (0 if wait else 1)  # LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY
+        flags = (0 if shared else 2) | (
+            0 if wait else 1
+        )  # LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
-        return bool(ctypes.windll.kernel32.LockFileEx(handle, flags, 0, 1, 0, ctypes.create_string_buffer(32)))
+        return bool(
+            ctypes.windll.kernel32.LockFileEx(
+                handle, flags, 0, 1, 0, ctypes.create_string_buffer(32)
+            )
+        )
 
 else:
     import fcntl
 
     def _lock(descriptor: int, shared: bool, wait: bool) -> bool:
         try:
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(
+                descriptor,
+                (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB),
+            )
         except BlockingIOError:
             return False
         return True

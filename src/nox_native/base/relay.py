@@ -40,7 +40,9 @@ class _Relay(threading.Thread):
 
     def run(self) -> None:
         kept = 0
-        with contextlib.suppress(OSError):  # a terminal ends with EIO; and our own reader may have gone
+        with contextlib.suppress(
+            OSError
+        ):  # a terminal ends with EIO; and our own reader may have gone
             while True:
                 self.reading_since = time.monotonic()
                 chunk = os.read(self.ours, 65536)
@@ -66,7 +68,9 @@ class _Relay(threading.Thread):
         return b"".join(self.chunks.copy())
 
 
-def run(command: list[str], env: dict[str, str], *, capture: bool, cwd: str | None = None) -> Result:
+def run(
+    command: list[str], env: dict[str, str], *, capture: bool, cwd: str | None = None
+) -> Result:
     line: list[str] | str = command
     if sys.platform == "win32":
         from nox_native.windows import console
@@ -78,7 +82,9 @@ def run(command: list[str], env: dict[str, str], *, capture: bool, cwd: str | No
     relays = []
     if capture:  # streams that end in one place share a relay, which keeps their order
         together = (
-            os.path.sameopenfile(1, 2) if sys.platform != "win32" else sys.stdout.isatty() and sys.stderr.isatty()
+            os.path.sameopenfile(1, 2)
+            if sys.platform != "win32"
+            else sys.stdout.isatty() and sys.stderr.isatty()
         )
         relays = [_Relay(sys.stderr)] if together else [_Relay(sys.stdout), _Relay(sys.stderr)]
     stdout, stderr = (relays[0].childs, relays[-1].childs) if relays else (None, None)
@@ -99,4 +105,6 @@ def run(command: list[str], env: dict[str, str], *, capture: bool, cwd: str | No
         raise
     finally:
         output = b"\n".join([relay.drain() for relay in relays])
-    return Result(code if code >= 0 else 128 - code, output.decode(errors="replace") if code else "")
+    return Result(
+        code if code >= 0 else 128 - code, output.decode(errors="replace") if code else ""
+    )

@@ -14,7 +14,9 @@ def redact(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print(redact(message) + "\n", end="", file=sys.stderr, flush=True)  # one write, since threads speak too
+    print(
+        redact(message) + "\n", end="", file=sys.stderr, flush=True
+    )  # one write, since threads speak too
 
 
 def warn(message: str) -> None:

@@ -10,7 +10,9 @@ from nox_native.base.errors import UsageError
 
 def home() -> Path:
     """The toolchain directory."""
-    chosen = os.environ.get("NOX_NATIVE_HOME", "").strip('"')  # cmd keeps the quotes of `set NAME="value"`
+    chosen = os.environ.get("NOX_NATIVE_HOME", "").strip(
+        '"'
+    )  # cmd keeps the quotes of `set NAME="value"`
     if not chosen:
         import platformdirs
 

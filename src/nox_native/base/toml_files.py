@@ -12,14 +12,22 @@ from typing import Any, NoReturn, TypeVar
 from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
-_KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", list: "a list", dict: "a table"}
+_KINDS = {
+    str: "text in quotes",
+    bool: "true or false",
+    int: "a whole number",
+    list: "a list",
+    dict: "a table",
+}
 
 
 def read_text(path: Path) -> str:
     """A file's text, as Notepad or PowerShell may have saved it."""
     data = path.read_bytes()
     try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return data.decode(
+            "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        )
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path} is not UTF-8 text (line {line})", "save it as UTF-8") from None
@@ -31,7 +39,9 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except tomllib.TOMLDecodeError as error:
         if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
-            raise UsageError(f"{path} has merge conflict markers", fix or "finish the merge") from None
+            raise UsageError(
+                f"{path} has merge conflict markers", fix or "finish the merge"
+            ) from None
         if re.search(r'"[A-Za-z]:\\[^\\]', text):
             fix = fix or "write Windows paths with forward slashes, or in 'single quotes'"
         raise UsageError(f"{path} is not valid TOML: {error}", fix or "correct that line") from None

@@ -9,11 +9,19 @@ from nox_native.base.errors import NoxNativeError, UsageError
 COMMANDS = {
     "init": ("commands.init", "main", "write a noxfile for this project"),
     "setup": ("commands.setup", "main", "install what the project needs"),
-    "setup-windows": ("commands.setup_windows", "main", "the same, with Windows' checks and settings"),
+    "setup-windows": (
+        "commands.setup_windows",
+        "main",
+        "the same, with Windows' checks and settings",
+    ),
     "lock": ("commands.lock", "main", "write or update nox-native.lock"),
     "env": ("commands.env", "main", "print the environment, as JSON or for a shell"),
     "exec": ("commands.execute", "main", "run a command in the environment"),
-    "cargo-config": ("commands.cargo_config", "main", "let plain cargo and rust-analyzer use the toolchain"),
+    "cargo-config": (
+        "commands.cargo_config",
+        "main",
+        "let plain cargo and rust-analyzer use the toolchain",
+    ),
     "doctor": ("commands.doctor", "doctor", "diagnose this machine, or a library"),
     "explain": ("commands.doctor", "explain", "name the cause of the errors in a log"),
     "list": ("commands.listing", "main", "show the tools, and which crate asked for each"),
@@ -32,7 +40,9 @@ def main(argv: "list[str] | None" = None) -> int:
         return 0
     if name in ("", "-h", "--help", "help"):
         rows = "".join(f"\n  {each:<15}{about}" for each, (_, _, about) in COMMANDS.items())
-        print(f"usage: nox-native COMMAND [--help]\n{rows}", file=sys.stdout if name else sys.stderr)
+        print(
+            f"usage: nox-native COMMAND [--help]\n{rows}", file=sys.stdout if name else sys.stderr
+        )
         return 0 if name else 2
     from nox_native.base.toml_files import suggest
 
@@ -42,7 +52,9 @@ def main(argv: "list[str] | None" = None) -> int:
 def call(module: str, function: str, arguments: list[str]) -> int:
     """Run a command for either front end. This is the one place where errors become messages."""
     try:
-        code: int = getattr(__import__(f"nox_native.cli.{module}", fromlist=[function]), function)(arguments)
+        code: int = getattr(__import__(f"nox_native.cli.{module}", fromlist=[function]), function)(
+            arguments
+        )
     except SystemExit as stop:  # argparse
         return stop.code if isinstance(stop.code, int) else 2
     except KeyboardInterrupt:
@@ -63,6 +75,8 @@ def _fail(error: "NoxNativeError | OSError") -> int:
 
     if isinstance(error, OSError):
         what = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        error = NoxNativeError(what, "check that path, its permissions and the free space on its disk")
+        error = NoxNativeError(
+            what, "check that path, its permissions and the free space on its disk"
+        )
     report.say(f"error: {error}")
     return error.exit_code

@@ -13,17 +13,28 @@ _VALUES = {
     "--manifest-path": ("", "FILE", "the Cargo.toml"),
     "--target": ("", "TRIPLE", "the Rust target; build tools stay this machine's"),
 }
-_SWITCHES = ("--all-features", "--no-default-features", "--workspace", "--locked", "--frozen", "--offline")
+_SWITCHES = (
+    "--all-features",
+    "--no-default-features",
+    "--workspace",
+    "--locked",
+    "--frozen",
+    "--offline",
+)
 
 
 def parser(name: str, description: str | None, *, selects: bool = True) -> argparse.ArgumentParser:
     """With `selects`, it takes the flags by which cargo chooses packages, features and a target."""
-    result = argparse.ArgumentParser(f"nox-native {name}", description=description, allow_abbrev=False)
+    result = argparse.ArgumentParser(
+        f"nox-native {name}", description=description, allow_abbrev=False
+    )
     if selects:
         group = result.add_argument_group("as in cargo")
         for flag, (short, metavar, about) in _VALUES.items():
             names = filter(None, (short, flag))
-            group.add_argument(*names, dest=flag, action="append", default=[], metavar=metavar, help=about)
+            group.add_argument(
+                *names, dest=flag, action="append", default=[], metavar=metavar, help=about
+            )
         for flag in _SWITCHES:
             group.add_argument(flag, dest=flag, action="store_true")
     return result

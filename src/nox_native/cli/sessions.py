@@ -30,7 +30,13 @@ SESSIONS = {
 
 
 def register(only: Iterable[str] | None, prefix: str) -> None:
-    names = list(SESSIONS) if only is None else [only] if isinstance(only, str) else list(dict.fromkeys(only))
+    names = (
+        list(SESSIONS)
+        if only is None
+        else [only]
+        if isinstance(only, str)
+        else list(dict.fromkeys(only))
+    )
     taken = nox.registry.get()
     for name in names:
         if name not in SESSIONS:

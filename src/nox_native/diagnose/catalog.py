@@ -28,11 +28,22 @@ def identify(name: str) -> Known:
     for family in table("libraries")["family"]:
         for pattern in family["names"]:
             if match := re.fullmatch(pattern, name, re.IGNORECASE):
-                number = next(filter(None, match.groups()), family.get("unnumbered", "")).replace("_", ".")
+                number = next(filter(None, match.groups()), family.get("unnumbered", "")).replace(
+                    "_", "."
+                )
                 version = family["versions"].get(number, "") if "versions" in family else number
-                fix = family["get"] + " and put its folder on the loader's path" if "get" in family else ""
+                fix = (
+                    family["get"] + " and put its folder on the loader's path"
+                    if "get" in family
+                    else ""
+                )
                 title = f"{family['product']} {version}".strip()
-                return Known(family["role"], family["product"], version, family.get("fix", fix).format(title=title))
+                return Known(
+                    family["role"],
+                    family["product"],
+                    version,
+                    family.get("fix", fix).format(title=title),
+                )
     return Known()
 
 

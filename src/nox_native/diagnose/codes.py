@@ -10,14 +10,21 @@ from nox_native.diagnose.knowledge import table
 from nox_native.model.findings import Finding, Severity
 
 _SECRET_NAME = r"TOKEN|SECRET|PASSW(?:OR)?D|CREDENTIAL|API_?KEY|ACCESS_KEY|PRIVATE_KEY"
-_SECRET_IN_TEXT = re.compile(rf"((?:{_SECRET_NAME})\w*[\"']?\s?=\s?[\"']?|Bearer |hostname=)[^\s\"']+", re.IGNORECASE)
+_SECRET_IN_TEXT = re.compile(
+    rf"((?:{_SECRET_NAME})\w*[\"']?\s?=\s?[\"']?|Bearer |hostname=)[^\s\"']+", re.IGNORECASE
+)
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def finding(code: str, message: str, fix: str = "", severity: Severity | None = None) -> Finding:
     """A finding with the code's usual severity and fix, unless others are given."""
     usual = table("codes")[code]
-    return Finding(code, severity or usual.get("severity", "error"), shareable(message), shareable(fix or usual["fix"]))
+    return Finding(
+        code,
+        severity or usual.get("severity", "error"),
+        shareable(message),
+        shareable(fix or usual["fix"]),
+    )
 
 
 def shareable(text: str) -> str:

@@ -53,7 +53,8 @@ def stated(gpus: list[str], driver: str | None) -> Graphics | None:
     """The machine that `--gpu` and `--driver` describe."""
     if driver is not None and not re.fullmatch(r"none|\d{3,4}(\.\d{1,3}){0,2}", driver):
         raise UsageError(
-            f"`{driver}` is no driver version", "give the one that `nvidia-smi` shows, as 576.02, or `none`"
+            f"`{driver}` is no driver version",
+            "give the one that `nvidia-smi` shows, as 576.02, or `none`",
         )
     if not gpus and driver is None:
         return None
@@ -72,13 +73,24 @@ def _parse_gpu(text: str) -> Gpu:
     )
 
 
-def gpu_findings(demand: Demand, graphics: Graphics, *, no_driver: Severity = "error") -> list[Finding]:
+def gpu_findings(
+    demand: Demand, graphics: Graphics, *, no_driver: Severity = "error"
+) -> list[Finding]:
     """What stands between `demand` and `graphics`. `no_driver` is the severity of having no driver at all."""
     problems = [*_driver(demand, graphics, no_driver)]
     for gpu in graphics.gpus or ():
         problems += _architecture(demand, gpu, graphics)
-    if problems and demand.system == "windows" and not _fitting("windows", graphics.driver, graphics.gpus or ()):
-        problems.append(finding("directml-suggested", f"no CUDA version fits this machine ({graphics}); DirectML may"))
+    if (
+        problems
+        and demand.system == "windows"
+        and not _fitting("windows", graphics.driver, graphics.gpus or ())
+    ):
+        problems.append(
+            finding(
+                "directml-suggested",
+                f"no CUDA version fits this machine ({graphics}); DirectML may",
+            )
+        )
     return problems
 
 
@@ -86,7 +98,10 @@ def requirements(demand: Demand) -> Finding:
     needs = list(demand.libraries or ([f"CUDA {demand.cuda}"] if demand.cuda else []))
     least = _least_driver(demand)
     message = f"{demand.name} needs {', '.join([*needs, f'driver {least} or newer' if least else 'an NVIDIA driver'])}"
-    return finding("gpu-stack", f"{message}; it has kernels for {_compiled(demand)}" if demand.kernels else message)
+    return finding(
+        "gpu-stack",
+        f"{message}; it has kernels for {_compiled(demand)}" if demand.kernels else message,
+    )
 
 
 def _least_driver(demand: Demand) -> str:
@@ -96,12 +111,21 @@ def _least_driver(demand: Demand) -> str:
 def _driver(demand: Demand, graphics: Graphics, no_driver: Severity) -> Iterator[Finding]:
     least = _least_driver(demand)
     if graphics.driver == "":
-        yield finding("driver-missing", "no NVIDIA driver is installed, so nothing can run on the GPU", "", no_driver)
+        yield finding(
+            "driver-missing",
+            "no NVIDIA driver is installed, so nothing can run on the GPU",
+            "",
+            no_driver,
+        )
     elif graphics.driver and numbers(graphics.driver) < numbers(least):
         message = f"{demand.name} is built for CUDA {demand.cuda}, which needs driver {least}, not {graphics.driver}"
         older = _fitting(demand.system, graphics.driver, graphics.gpus or ())
         fix = f"update the NVIDIA driver to {least} or newer"
-        yield finding("driver-too-old", message, f"{fix}, or use a build for CUDA {older[-1]}" if older else fix)
+        yield finding(
+            "driver-too-old",
+            message,
+            f"{fix}, or use a build for CUDA {older[-1]}" if older else fix,
+        )
     elif graphics.gpus == ():
         yield finding("gpu-missing", f"driver {graphics.driver} shows no GPU", "", no_driver)
 
@@ -109,28 +133,42 @@ def _driver(demand: Demand, graphics: Graphics, no_driver: Severity) -> Iterator
 def _architecture(demand: Demand, gpu: Gpu, graphics: Graphics) -> Iterator[Finding]:
     oldest, newest = table("cuda")["cuda"].get(demand.cuda, {}).get("sm", (0, gpu.sm))
     # Some source files are compiled for a few GPUs on purpose, so the majority decides.
-    served = sum(count for targets, count in demand.kernels.items() if any(each.serves(gpu.sm) for each in targets))
+    served = sum(
+        count
+        for targets, count in demand.kernels.items()
+        if any(each.serves(gpu.sm) for each in targets)
+    )
     supported = table("cuda")["tensorrt-rtx"]["sm"]
     severity: Severity = "error"
     fix = _other_build(demand, gpu, graphics)
     if demand.rtx and gpu.sm not in supported:
         message = f"TensorRT-RTX builds engines for {', '.join(map(_capability, supported))}, not for {_label(gpu)}"
-        fix, severity = "use ONNX Runtime's CUDA provider on this GPU", "error" if gpu.sm < supported[0] else "warning"
+        fix, severity = (
+            "use ONNX Runtime's CUDA provider on this GPU",
+            "error" if gpu.sm < supported[0] else "warning",
+        )
     elif served * 2 < demand.kernels.total():
         message = f"{demand.name} has no kernels for {_label(gpu)}, only for {_compiled(demand)}"
         message += ', so it will fail with "no kernel image is available"'
     elif gpu.sm < oldest:
         message = f"{demand.name} is built for CUDA {demand.cuda}, which has dropped {_label(gpu)}"
     elif gpu.sm > newest:
-        message = f"{demand.name} is built for CUDA {demand.cuda}, which is older than {_label(gpu)}"
-        message, severity = message + ": at best its kernels are compiled at every first use", "warning"
+        message = (
+            f"{demand.name} is built for CUDA {demand.cuda}, which is older than {_label(gpu)}"
+        )
+        message, severity = (
+            message + ": at best its kernels are compiled at every first use",
+            "warning",
+        )
     else:
         return
     yield finding("gpu-arch-unsupported", message, fix, severity)
 
 
 def _other_build(demand: Demand, gpu: Gpu, graphics: Graphics) -> str:
-    majors = _fitting(demand.system, graphics.driver, (gpu,)) or _fitting(demand.system, None, (gpu,))
+    majors = _fitting(demand.system, graphics.driver, (gpu,)) or _fitting(
+        demand.system, None, (gpu,)
+    )
     if not majors:
         return "use another provider than CUDA on this GPU"
     major = demand.cuda if demand.cuda in majors else majors[-1]
@@ -158,7 +196,11 @@ def _compiled(demand: Demand) -> str:
     counts = Counter[Target]()
     for targets, count in demand.kernels.items():
         counts.update(dict.fromkeys(targets, count))
-    return " ".join(str(each) for each in sorted(counts) if counts[each] * 2 >= min(total, 2 * max(counts.values())))
+    return " ".join(
+        str(each)
+        for each in sorted(counts)
+        if counts[each] * 2 >= min(total, 2 * max(counts.values()))
+    )
 
 
 def _capability(sm: int) -> str:

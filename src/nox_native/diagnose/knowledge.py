@@ -8,4 +8,6 @@ from typing import Any
 
 @functools.cache
 def table(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).with_name("data") / f"{name}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        (Path(__file__).with_name("data") / f"{name}.toml").read_text(encoding="utf-8")
+    )

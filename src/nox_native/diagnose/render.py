@@ -51,4 +51,6 @@ def checklist(checks: Iterable[Check]) -> str:
 def summary(findings: Iterable[Finding]) -> str:
     severities = [each.severity for each in worst_first(findings)]
     counts = {name: severities.count(name) for name in _ORDER[:2] if name in severities}
-    return ", ".join(f"{n} {name}{'s' * (n > 1)}" for name, n in counts.items()) or "no problem found"
+    return (
+        ", ".join(f"{n} {name}{'s' * (n > 1)}" for name, n in counts.items()) or "no problem found"
+    )

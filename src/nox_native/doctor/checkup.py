@@ -19,7 +19,11 @@ from nox_native.project.selection import Selection
 
 
 def check_project(
-    selection: Selection, *, graphics: Graphics | None = None, providers: Sequence[str] = (), timeout: float = 60
+    selection: Selection,
+    *,
+    graphics: Graphics | None = None,
+    providers: Sequence[str] = (),
+    timeout: float = 60,
 ) -> list[Check]:
     """With no features named, the tools of every feature are checked, but only the plain build's are required."""
     build = planning.plan(selection, read_only=True)
@@ -28,10 +32,15 @@ def check_project(
         jobs = [pool.submit(check, setting) for check in (host.rust, host.compiler)]
         jobs += [pool.submit(tools.check, setting, tool) for tool in build.tools]
         if means_everything(selection):  # many questions to cargo, asked while the first jobs run
-            setting = replace(setting, plan=planning.plan(selection, every_feature=True, read_only=True))
+            setting = replace(
+                setting, plan=planning.plan(selection, every_feature=True, read_only=True)
+            )
             others = [tool for tool in setting.plan.tools if not setting.required(tool)]
             jobs += [pool.submit(tools.check, setting, tool) for tool in others]
-        jobs += [pool.submit(check, setting) for check in (runtimes.driver, host.variables, _engine_caches)]
+        jobs += [
+            pool.submit(check, setting)
+            for check in (runtimes.driver, host.variables, _engine_caches)
+        ]
     return [check for job in jobs for check in job.result()]
 
 

@@ -55,16 +55,27 @@ class Setting:
         """The variables that a session sets; with `tool` in place of any other version of it."""
         tools = [each for each in self.plan.tools if not tool or each.name != tool.name]
         edits = pipeline.edits_of(replace(self.plan, tools=(*tools, *([tool] if tool else []))))
-        return apply(edits, dict(os.environ), str(store.tools_folder(self.plan.home)), windows=self.plan.host.windows)
+        return apply(
+            edits,
+            dict(os.environ),
+            str(store.tools_folder(self.plan.home)),
+            windows=self.plan.host.windows,
+        )
 
     def env(self, tool: Tool | None = None) -> dict[str, str]:
-        return {name: value for name, value in {**os.environ, **self.changes(tool)}.items() if value is not None}
+        return {
+            name: value
+            for name, value in {**os.environ, **self.changes(tool)}.items()
+            if value is not None
+        }
 
     def run(self, command: Sequence[str], env: dict[str, str]) -> Ran:
         program = programs.find(command[0], env.get("PATH", ""))
         if program is None:
             return Ran(False, f"there is no program called {command[0]}")
-        with tempfile.TemporaryFile() as log:  # not a pipe, which a grandchild could hold open past the time limit
+        with (
+            tempfile.TemporaryFile() as log
+        ):  # not a pipe, which a grandchild could hold open past the time limit
             try:
                 code = subprocess.call(
                     [program, *command[1:]],
@@ -80,4 +91,7 @@ class Setting:
                 return Ran(False, f"{program} did not start: {error.strerror}")
             log.seek(0)
             output = log.read(1 << 20).decode(errors="replace")
-        return Ran(code == 0, output if code == 0 else f"{output}\n{program} ended with exit code {code}".strip())
+        return Ran(
+            code == 0,
+            output if code == 0 else f"{output}\n{program} ended with exit code {code}".strip(),
+        )

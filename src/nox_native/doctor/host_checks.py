@@ -29,11 +29,23 @@ def rust(setting: Setting) -> list[Check]:
     triple = "".join(re.findall(r"^host: (\S+)", version.output, re.MULTILINE))
     if not triple:
         fix = "reinstall the Rust toolchain" if plan.tool("rust") is None else ""
-        return [Check("Rust", "does not run", (finding("tool-broken", f"rustc fails: {brief(version.output)}", fix),))]
+        return [
+            Check(
+                "Rust",
+                "does not run",
+                (finding("tool-broken", f"rustc fails: {brief(version.output)}", fix),),
+            )
+        ]
     findings = []
     if plan.tool("llvm") and triple.split("-")[0] != plan.host.triple.split("-")[0]:
-        message = f"build scripts run as {triple}, and cannot load the libclang for {plan.host.arch}"
-        findings.append(finding("libclang-wrong-arch", message, f"run `rustup default stable-{plan.host.triple}`"))
+        message = (
+            f"build scripts run as {triple}, and cannot load the libclang for {plan.host.arch}"
+        )
+        findings.append(
+            finding(
+                "libclang-wrong-arch", message, f"run `rustup default stable-{plan.host.triple}`"
+            )
+        )
     return [
         Check("Rust", f"{version.first_line}, {triple}", tuple(findings)),
         _linker(setting, plan.cargo.program, env),
@@ -47,18 +59,29 @@ def _linker(setting: Setting, cargo: str, env: dict[str, str]) -> Check:
         Path(scratch, "src/main.rs").write_text("fn main() {}")
         Path(scratch, "Cargo.toml").write_text(_MANIFEST)
         targets = [f"--target={each}" for each in setting.plan.selection.values("--target")]
-        command = [cargo, "build", "--offline", "--quiet", f"--manifest-path={scratch}/Cargo.toml", *targets]
+        command = [
+            cargo,
+            "build",
+            "--offline",
+            "--quiet",
+            f"--manifest-path={scratch}/Cargo.toml",
+            *targets,
+        ]
         aside = {"CARGO_TARGET_DIR": scratch, "CARGO_BUILD_BUILD_DIR": scratch, "RUSTC_WRAPPER": ""}
         built = setting.run(command, {**env, **aside})
     if built.ok:
         return Check("linker", "linked a Rust program")
     if "target may not be installed" in built.output:
         missing = finding(
-            "tool-missing", "Rust has no standard library for this target", "run `rustup target add` for it"
+            "tool-missing",
+            "Rust has no standard library for this target",
+            "run `rustup target add` for it",
         )
         return Check("linker", "not tried", (missing,))
     return Check(
-        "linker", "could not link", explained(built.output, "linker-missing", "cargo cannot build an empty program")
+        "linker",
+        "could not link",
+        explained(built.output, "linker-missing", "cargo cannot build an empty program"),
     )
 
 
@@ -66,13 +89,17 @@ def compiler(setting: Setting) -> list[Check]:
     if setting.plan.host.windows:
         return _windows(setting)
     env = setting.env()
-    compiled = _compile(setting, env.get("CXX") or "c++", env, "probe.cpp", "#include <cstdint>\n", "-std=c++17")
+    compiled = _compile(
+        setting, env.get("CXX") or "c++", env, "probe.cpp", "#include <cstdint>\n", "-std=c++17"
+    )
     if compiled.ok:
         return [Check("C++ compiler", f"{compiled.first_line} compiled C++17")]
     crates = {crate.name for crate in setting.build.graph}
     needed = bool(crates & _CXX_CRATES or setting.build.tool("cmake"))
     if not needed and "cc" in crates:
-        needed = not _compile(setting, env.get("CC") or "cc", env, "probe.c", "#include <stdlib.h>\n").ok
+        needed = not _compile(
+            setting, env.get("CC") or "cc", env, "probe.c", "#include <stdlib.h>\n"
+        ).ok
     message = f"C++17 cannot be compiled: {brief(compiled.output)}"
     return [
         Check(
@@ -95,16 +122,24 @@ def _windows(setting: Setting) -> list[Check]:
     programs = [*setting.output_folder.glob("*.exe"), *setting.output_folder.glob("deps/*.exe")]
     newest = sorted(programs, key=os.path.getmtime, reverse=True)
     if held := locked_files.findings([str(each) for each in newest]):
-        checks.append(Check("build output", "in use", tuple(replace(each, severity="warning") for each in held)))
+        checks.append(
+            Check(
+                "build output", "in use", tuple(replace(each, severity="warning") for each in held)
+            )
+        )
     return checks
 
 
-def _compile(setting: Setting, program: str, env: dict[str, str], name: str, source: str, *flags: str) -> Ran:
+def _compile(
+    setting: Setting, program: str, env: dict[str, str], name: str, source: str, *flags: str
+) -> Ran:
     """On success, the compiler's version. As for the cc crate, `program` is a path or a command line."""
     command = [program] if os.path.isfile(program) else program.split() or [program]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, name).write_text(source)
-        compiled = setting.run([*command, *flags, "-c", f"{scratch}/{name}", "-o", f"{scratch}/probe.o"], env)
+        compiled = setting.run(
+            [*command, *flags, "-c", f"{scratch}/{name}", "-o", f"{scratch}/probe.o"], env
+        )
     return Ran(True, setting.run([*command, "--version"], env).output) if compiled.ok else compiled
 
 
@@ -119,5 +154,13 @@ def variables(setting: Setting) -> list[Check]:
     ]
     if not replaced:
         return []
-    message = f"this shell sets {', '.join(replaced)}; sessions override that, but plain cargo does not"
-    return [Check("variables", f"{', '.join(replaced)} overridden", (finding("variable-overridden", message),))]
+    message = (
+        f"this shell sets {', '.join(replaced)}; sessions override that, but plain cargo does not"
+    )
+    return [
+        Check(
+            "variables",
+            f"{', '.join(replaced)} overridden",
+            (finding("variable-overridden", message),),
+        )
+    ]

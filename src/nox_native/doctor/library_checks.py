@@ -15,7 +15,13 @@ from nox_native.host import platforms
 
 
 def live_checks(
-    target: Path, scanned: Scan, search: Sequence[Path], *, load: bool, providers: Sequence[str], timeout: float
+    target: Path,
+    scanned: Scan,
+    search: Sequence[Path],
+    *,
+    load: bool,
+    providers: Sequence[str],
+    timeout: float,
 ) -> list[Check]:
     if foreign := [each.root for each in scanned.loads if not each.machine.local]:
         raise UsageError(

@@ -21,14 +21,27 @@ from nox_native.model.findings import Finding
 from nox_native.store.folders import Tool
 
 # The features of the ort crate that are named after a provider, where each can exist.
-_PROVIDERS = {"linux": ("cuda", "tensorrt"), "windows": ("cuda", "tensorrt", "directml"), "macos": ("coreml",)}
+_PROVIDERS = {
+    "linux": ("cuda", "tensorrt"),
+    "windows": ("cuda", "tensorrt", "directml"),
+    "macos": ("coreml",),
+}
 _MACHINE_CODES = ("driver-missing", "driver-too-old", "gpu-missing", "gpu-arch-unsupported")
 
 
 def driver(setting: Setting) -> list[Check]:
-    if setting.providers and not any("ORT_DYLIB_PATH" in tool.exports.env for tool in setting.plan.tools):
-        raise UsageError("--provider needs ONNX Runtime, which this build does not use", "name the feature that does")
-    return [Check("GPU", f"{setting.graphics} (as stated)" if setting.graphics else str(Graphics.here()))]
+    if setting.providers and not any(
+        "ORT_DYLIB_PATH" in tool.exports.env for tool in setting.plan.tools
+    ):
+        raise UsageError(
+            "--provider needs ONNX Runtime, which this build does not use",
+            "name the feature that does",
+        )
+    return [
+        Check(
+            "GPU", f"{setting.graphics} (as stated)" if setting.graphics else str(Graphics.here())
+        )
+    ]
 
 
 def check(setting: Setting, tool: Tool, env: dict[str, str]) -> list[Check]:
@@ -46,13 +59,22 @@ def check(setting: Setting, tool: Tool, env: dict[str, str]) -> list[Check]:
         for load in scanned.loads:
             ours = load.root.path
             chosen = ours if ort or not local else _resolved(setting, load)
-            lines += [f"{'ORT_DYLIB_PATH' if ours == ort else ours.name} => {chosen}", *_dependencies(load)]
+            lines += [
+                f"{'ORT_DYLIB_PATH' if ours == ort else ours.name} => {chosen}",
+                *_dependencies(load),
+            ]
             findings += _shadowed(ours, chosen, load)
     if not setting.required(tool):  # a machine with no GPU is fine for the other features
-        findings = [replace(each, severity="warning") if each.code in _MACHINE_CODES else each for each in findings]
+        findings = [
+            replace(each, severity="warning") if each.code in _MACHINE_CODES else each
+            for each in findings
+        ]
     checks = [Check(tool.label, "\n".join(lines) or f"in {tool.root}", tuple(findings))]
     if local and ort:
-        checks += [probe_ort(ort, each, env=env, least=_least(tool), timeout=setting.timeout) for each in providers]
+        checks += [
+            probe_ort(ort, each, env=env, least=_least(tool), timeout=setting.timeout)
+            for each in providers
+        ]
     elif local and tool.want.need.recipe.runtime:
         checks += [probe_load(Path(each.name), env=env, timeout=setting.timeout) for each in named]
     return checks
@@ -68,18 +90,29 @@ def _providers(setting: Setting, tool: Tool) -> list[str]:
 def _libraries(tool: Tool) -> list[Path]:
     """Of a tool that names none: each library in its folders, once."""
     paths = [path for folder in tool.exports.lib for path in sorted(tool.path(folder).glob("*"))]
-    return list({path.resolve(): path for path in paths if path.suffix == ".dll" or ".so" in path.suffixes}.values())
+    return list(
+        {
+            path.resolve(): path
+            for path in paths
+            if path.suffix == ".dll" or ".so" in path.suffixes
+        }.values()
+    )
 
 
 def _least(tool: Tool) -> str:
-    floors = [reason.versions[2:] for reason in tool.want.need.reasons if reason.versions.startswith(">=")]
+    floors = [
+        reason.versions[2:] for reason in tool.want.need.reasons if reason.versions.startswith(">=")
+    ]
     return max(floors, default="1.12", key=numbers)
 
 
 def _resolved(setting: Setting, load: Load) -> Path:
     """The file that a program in cargo's output folder gets, when it asks for this library by name."""
     program = replace(load.root, path=setting.output_folder / "program", rpath=(), runpath=())
-    return next((each.path for each in load.machine.candidates(load.root.path.name, [program])), load.root.path)
+    return next(
+        (each.path for each in load.machine.candidates(load.root.path.name, [program])),
+        load.root.path,
+    )
 
 
 def _dependencies(load: Load) -> Iterator[str]:
@@ -97,4 +130,9 @@ def _shadowed(ours: Path, chosen: Path, load: Load) -> Iterator[Finding]:
     # The system's Visual C++ runtime is meant to win: ours is for machines that have none.
     if identify(ours.name).role != "msvc" and not same_content(ours, chosen):
         message = f"{ours.name} resolves to {chosen}, which hides {ours}"
-        yield finding("library-shadowed", message, f"delete {chosen}: it comes before {load.machine.variable}", "error")
+        yield finding(
+            "library-shadowed",
+            message,
+            f"delete {chosen}: it comes before {load.machine.variable}",
+            "error",
+        )

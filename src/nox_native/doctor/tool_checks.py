@@ -30,17 +30,31 @@ def check(setting: Setting, tool: Tool) -> list[Check]:
         message = f"{tool.label} is not installed; it is needed by {tool.want.need.asked_by}"
         fix = "run `nox-native setup` with the same features"
         absent = finding(
-            _ABSENT.get(tool.name, "tool-not-installed"), message, fix, "error" if setting.required(tool) else "warning"
+            _ABSENT.get(tool.name, "tool-not-installed"),
+            message,
+            fix,
+            "error" if setting.required(tool) else "warning",
         )
         return [Check(tool.label, "not installed", (absent,))]
     checks = _use(setting, tool)
-    damaged = store.damaged(tool.root) if tool.entry else [str(each) for each in tool.key_files if not each.exists()]
+    damaged = (
+        store.damaged(tool.root)
+        if tool.entry
+        else [str(each) for each in tool.key_files if not each.exists()]
+    )
     if not damaged:
         return checks
     more = f" and {len(damaged) - 1} more" if damaged[1:] else ""
     fix = "" if tool.entry else f"restore the files, or correct the `path` of `{tool.name}`"
-    broken = finding("tool-broken", f"in {tool.root}, {damaged[0]}{more} is missing or has changed", fix)
-    effects = [replace(each, fix=broken.fix) for check in checks for each in check.findings if each.severity == "error"]
+    broken = finding(
+        "tool-broken", f"in {tool.root}, {damaged[0]}{more} is missing or has changed", fix
+    )
+    effects = [
+        replace(each, fix=broken.fix)
+        for check in checks
+        for each in check.findings
+        if each.severity == "error"
+    ]
     return [Check(tool.label, "damaged", (broken, *effects))]
 
 
@@ -54,7 +68,9 @@ def _use(setting: Setting, tool: Tool) -> list[Check]:
     elif "PROTOC" in tool.exports.env:
         file = Path(env["PROTOC"])
         result = _protoc(setting, file, env)
-    elif tool.exports.provides and not tool.want.need.recipe.own:  # a user's own program may not know --version
+    elif (
+        tool.exports.provides and not tool.want.need.recipe.own
+    ):  # a user's own program may not know --version
         file = tool.path(tool.exports.provides[0])
         ran = setting.run([str(file), "--version"], env)
         result = Check(
@@ -74,7 +90,11 @@ def _libclang_in(path: Path, system: str) -> Path:
     if path.is_file():
         return path
     name = {"linux": "libclang.so", "windows": "libclang.dll", "macos": "libclang.dylib"}[system]
-    return path / name if (path / name).exists() else max(path.glob("libclang[.-]*so*"), default=path / name)
+    return (
+        path / name
+        if (path / name).exists()
+        else max(path.glob("libclang[.-]*so*"), default=path / name)
+    )
 
 
 def _libclang(setting: Setting, library: Path, env: dict[str, str]) -> Check:
@@ -82,8 +102,13 @@ def _libclang(setting: Setting, library: Path, env: dict[str, str]) -> Check:
         flags = shlex.split(env.get(CLANG_ARGUMENTS, ""))
     except ValueError:
         message = f"{CLANG_ARGUMENTS} has an open quote, so bindgen takes all of it as one argument"
-        return Check("", "not tried", (finding("libclang-headers-missing", message, "close the quote"),))
-    if setting.plan.host.system == "macos" and (sdk := setting.run(["xcrun", "--show-sdk-path"], env)).ok:
+        return Check(
+            "", "not tried", (finding("libclang-headers-missing", message, "close the quote"),)
+        )
+    if (
+        setting.plan.host.system == "macos"
+        and (sdk := setting.run(["xcrun", "--show-sdk-path"], env)).ok
+    ):
         flags = ["-isysroot", sdk.first_line, *flags]  # bindgen learns this from Apple's clang
     cxx = any(crate.name.startswith("autocxx") for crate in setting.build.graph)
     return probe_libclang(library, flags, cxx=cxx, env=env, timeout=setting.timeout)
@@ -93,7 +118,11 @@ def _protoc(setting: Setting, program: Path, env: dict[str, str]) -> Check:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "a.proto").write_text(_PROTO)
         includes = [f"-I{each}" for each in (scratch, env.get("PROTOC_INCLUDE")) if each]
-        ran = setting.run([str(program), *includes, "-o", os.path.join(scratch, "a.bin"), "a.proto"], env)
+        ran = setting.run(
+            [str(program), *includes, "-o", os.path.join(scratch, "a.bin"), "a.proto"], env
+        )
     if ran.ok:
         return Check("", "compiled a file that imports a well-known type")
-    return Check("", "could not compile a file", explained(ran.output, "protoc-missing", f"{program} fails"))
+    return Check(
+        "", "could not compile a file", explained(ran.output, "protoc-missing", f"{program} fails")
+    )

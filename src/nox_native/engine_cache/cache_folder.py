@@ -21,7 +21,11 @@ class Folder:
         _refuse_unsafe(path, self.path, places)
         real = os.fsencode(os.path.normcase(self.path))
         stem = os.path.join(places["record"], f"{zlib.crc32(real):08x}{zlib.crc32(real[::-1]):08x}")
-        self.lock_path, self._record, self._owned = stem + ".lock", stem + ".fingerprint", stem + ".owned"
+        self.lock_path, self._record, self._owned = (
+            stem + ".lock",
+            stem + ".fingerprint",
+            stem + ".owned",
+        )
         self._claim = _OWNED + real
         # Where a built-in name is a link, what it leads to is someone's own folder.
         unlinked = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
@@ -39,7 +43,9 @@ class Folder:
 
     def check_ours(self) -> None:
         """Changes nothing. An empty folder passes, since `adopt` may take it unasked."""
-        if not (self.is_ours() or self.is_empty() or self.is_ours()):  # another run may just have claimed and filled it
+        if not (
+            self.is_ours() or self.is_empty() or self.is_ours()
+        ):  # another run may just have claimed and filled it
             raise UsageError(
                 f"the engine cache {self.path} had files in it before nox-native first saw it, so it is not emptied",
                 f'if all of them may be deleted, run `nox -s clean-engines -- --adopt "{self.path}"` once',
@@ -61,7 +67,11 @@ class Folder:
         """Why the record does not vouch for the folder. Empty if it does."""
         recorded = self.recorded()
         if not recorded:
-            return ["its record is damaged" if recorded is None else "there is no record of what filled it"]
+            return [
+                "its record is damaged"
+                if recorded is None
+                else "there is no record of what filled it"
+            ]
         return fingerprint.changes(recorded, fingerprint.carried_over(recorded, now))
 
 
@@ -71,7 +81,9 @@ def holds(outer: str, inner: str) -> bool:
     if os.path.join(inner, "").startswith(os.path.join(outer, "")):
         return True
     try:  # macOS ignores case, and a folder can be mounted twice
-        return os.path.samefile(outer, inner[: len(outer)]) and inner[len(outer) : len(outer) + 1] in ("", os.sep)
+        return os.path.samefile(outer, inner[: len(outer)]) and inner[
+            len(outer) : len(outer) + 1
+        ] in ("", os.sep)
     except OSError:
         return False
 

@@ -59,7 +59,8 @@ def places(project: Project) -> dict[str, str]:
     if project.manifest:
         found["crate"] = project.manifest.parent
     return {
-        name: str(path) for name, path in {**found, "toolchain": settings.home(), "record": record_folder()}.items()
+        name: str(path)
+        for name, path in {**found, "toolchain": settings.home(), "record": record_folder()}.items()
     }
 
 
@@ -71,16 +72,22 @@ def of_project(project: Project, graph: Graph) -> list[Cache]:
     def cache_at(path: str | Path) -> Cache:
         real = os.path.realpath(path)
         named = user_cache() / "rustnn" / built_in[real] if real in built_in else path
-        return caches.setdefault(real, Cache(os.path.abspath(named), real in built_in, [], list(_MAKERS)))
+        return caches.setdefault(
+            real, Cache(os.path.abspath(named), real in built_in, [], list(_MAKERS))
+        )
 
     for crate in graph:
         if crate.name == "rustnn":
-            sources = [(crate.name, crate.folder, pattern) for pattern in _RUSTNN_SOURCES if crate.folder]
+            sources = [
+                (crate.name, crate.folder, pattern) for pattern in _RUSTNN_SOURCES if crate.folder
+            ]
             for real in built_in:
                 cache_at(real).watch += sources
     for table in project.config.engine_caches:
         for folder in table.dirs:
-            cache = cache_at(project.root / os.path.expanduser(folder.replace("{user-cache}", str(user_cache()))))
+            cache = cache_at(
+                project.root / os.path.expanduser(folder.replace("{user-cache}", str(user_cache())))
+            )
             cache.watch += [("", str(project.root), pattern) for pattern in table.watch]
             cache.crates += table.crates
     for outer in caches:
@@ -96,18 +103,27 @@ def of_project(project: Project, graph: Graph) -> list[Cache]:
 def note(plan: Plan) -> dict[str, Any] | None:
     """All that `guard` needs, in plain values. It stays true for as long as the warm result does."""
     tool = plan.tool("tensorrt-rtx")
-    reached = tool and any(crate.name == "trtx" and "mock" not in crate.features for crate in plan.graph)
-    caches = [cache for cache in of_project(plan.project, plan.graph) if reached or not cache.built_in]
+    reached = tool and any(
+        crate.name == "trtx" and "mock" not in crate.features for crate in plan.graph
+    )
+    caches = [
+        cache for cache in of_project(plan.project, plan.graph) if reached or not cache.built_in
+    ]
     if not caches:
         return None
     library = {"TensorRT-RTX": library_build(tool)} if tool else {}
-    locked = lenient_toml(plan.cargo.workspace / "Cargo.lock").get("package", []) if plan.cargo else []
+    locked = (
+        lenient_toml(plan.cargo.workspace / "Cargo.lock").get("package", []) if plan.cargo else []
+    )
     # A driver that is installed but silent, as between an upgrade and the reboot, is asked again at each run.
     silent = driver_stamp() and hardware.detect() is None
     return {
         "places": places(plan.project),
         "machine": None if silent else machine_parts(),
-        "caches": [{**vars(cache), "parts": library | _crate_parts(cache, plan.graph, locked)} for cache in caches],
+        "caches": [
+            {**vars(cache), "parts": library | _crate_parts(cache, plan.graph, locked)}
+            for cache in caches
+        ],
     }
 
 
@@ -121,7 +137,9 @@ def library_build(tool: Tool) -> str:
     """The name of an SDK of the user's own tells only part of its version, so its contents count too."""
     if tool.entry:
         return f"{tool.version} (CUDA {tool.entry.cuda})"
-    return " ".join([tool.version, *(f"({sha256(path)[:12]})" for path in tool.key_files if path.is_file())])
+    return " ".join(
+        [tool.version, *(f"({sha256(path)[:12]})" for path in tool.key_files if path.is_file())]
+    )
 
 
 def stale_findings(plan: Plan) -> list[Finding]:
@@ -130,14 +148,23 @@ def stale_findings(plan: Plan) -> list[Finding]:
 
     try:
         noted = note(plan)
-        caches = guard.survey(noted, Digests(str(record_folder()), str(plan.project.root))) if noted else []
+        caches = (
+            guard.survey(noted, Digests(str(record_folder()), str(plan.project.root)))
+            if noted
+            else []
+        )
         for folder, _, _ in caches:
             folder.check_ours()
     except UsageError as error:
         return [finding("engine-stale", error.message, error.fix, "error")]
     fix = "the next `run`, `test`, `gpu` or `exec` empties it; before plain cargo, run `nox -s clean-engines`"
     return [
-        finding("engine-stale", f"the engine cache {folder.path} is stale: {'; '.join(why)}", fix, "warning")
+        finding(
+            "engine-stale",
+            f"the engine cache {folder.path} is stale: {'; '.join(why)}",
+            fix,
+            "warning",
+        )
         for folder, now, _ in caches
         if not folder.is_empty() and (why := folder.staleness(now))
     ]
@@ -147,7 +174,10 @@ def _crate_parts(cache: Cache, graph: Graph, locked: list[dict[str, Any]]) -> Fi
     """A git dependency moves on without a new version, so its commit counts."""
     used = {(crate.name, crate.version) for crate in graph if crate.name in cache.crates}
     commits = {
-        (package.get("name"), package.get("version")): f" ({package['source'].rpartition('#')[2][:12]})"
+        (
+            package.get("name"),
+            package.get("version"),
+        ): f" ({package['source'].rpartition('#')[2][:12]})"
         for package in locked
         if package.get("source", "").startswith("git+")
     }

@@ -6,7 +6,9 @@ import time
 import zlib
 
 _FORMAT = 1
-_SETTLED_NS = 2_000_000_000  # the coarsest file clock: a newer file could change again with the same status
+_SETTLED_NS = (
+    2_000_000_000  # the coarsest file clock: a newer file could change again with the same status
+)
 
 
 class Digests:

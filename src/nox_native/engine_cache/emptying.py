@@ -23,7 +23,9 @@ class Waiting:
     """Paces the attempts to get a folder's exclusive lock."""
 
     def __init__(self, folder: Folder, why: str) -> None:
-        self.subject = f"the engine cache {folder.path} must be emptied ({why}), but another run is using it"
+        self.subject = (
+            f"the engine cache {folder.path} must be emptied ({why}), but another run is using it"
+        )
         self.deadline: float | None = None
 
     def pause(self) -> None:
@@ -31,7 +33,10 @@ class Waiting:
             self.deadline = time.monotonic() + PATIENCE
             report.say(f"{self.subject}; waiting up to {PATIENCE:g} s")
         if time.monotonic() > self.deadline:
-            raise NoxNativeError(self.subject, "let that run end, or leave the shell that `exec` opened, and try again")
+            raise NoxNativeError(
+                self.subject,
+                "let that run end, or leave the shell that `exec` opened, and try again",
+            )
         time.sleep(0.05)
 
 
@@ -83,6 +88,10 @@ def _is_real_folder(status: os.stat_result) -> bool:
 
 
 def _remove(path: str, status: os.stat_result) -> None:
-    if sys.platform == "win32" and stat.S_ISREG(status.st_mode) and not status.st_mode & stat.S_IWRITE:
+    if (
+        sys.platform == "win32"
+        and stat.S_ISREG(status.st_mode)
+        and not status.st_mode & stat.S_IWRITE
+    ):
         os.chmod(path, stat.S_IWRITE)
     (os.rmdir if _is_real_folder(status) else os.unlink)(path)

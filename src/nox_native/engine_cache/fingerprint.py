@@ -34,7 +34,11 @@ def carried_over(recorded: Fingerprint, now: Fingerprint) -> Fingerprint:
     """A run whose features leave out a library or a crate builds nothing with it, so it has no say about that part."""
     if recorded == UNFINISHED:
         return now
-    return {name: value for name, value in recorded.items() if name not in now and not name.startswith(FILE)} | now
+    return {
+        name: value
+        for name, value in recorded.items()
+        if name not in now and not name.startswith(FILE)
+    } | now
 
 
 def changes(recorded: Fingerprint, now: Fingerprint) -> list[str]:
@@ -54,7 +58,11 @@ def changes(recorded: Fingerprint, now: Fingerprint) -> list[str]:
         if name.startswith(FILE) and recorded.get(name) != now.get(name)
     ]
     more = len(files) - _MOST_NAMED
-    return [*said, *files[:_MOST_NAMED], *([f"and {more} more of the watched files"] if more > 0 else [])]
+    return [
+        *said,
+        *files[:_MOST_NAMED],
+        *([f"and {more} more of the watched files"] if more > 0 else []),
+    ]
 
 
 def _header(body: bytes) -> bytes:

@@ -34,7 +34,10 @@ def guard(note: "dict[str, Any]") -> list[Lock]:
 
 def survey(note: "dict[str, Any]", digests: Digests) -> list[tuple[Folder, Fingerprint, list[str]]]:
     """Each cache, in locking order, with this run's fingerprint and the configured patterns that match no file."""
-    folders = [Folder(cache["path"], note["places"], built_in=cache["built_in"]) for cache in note["caches"]]
+    folders = [
+        Folder(cache["path"], note["places"], built_in=cache["built_in"])
+        for cache in note["caches"]
+    ]
     machine = note["machine"]
     if machine is None:
         from nox_native.engine_cache.caches import machine_parts
@@ -48,7 +51,9 @@ def survey(note: "dict[str, Any]", digests: Digests) -> list[tuple[Folder, Finge
         now = {**cache["parts"], **machine}
         for each in cache["watch"]:
             now |= files[each]
-        found.append((folder, now, [each[2] for each in cache["watch"] if not (each[0] or files[each])]))
+        found.append(
+            (folder, now, [each[2] for each in cache["watch"] if not (each[0] or files[each])])
+        )
     return sorted(found, key=lambda each: each[0].path)
 
 
@@ -96,4 +101,6 @@ def _renew(folder: Folder, now: Fingerprint, unmatched: list[str]) -> None:
         emptying.empty(folder)
     folder.record(fingerprint.carried_over(recorded, now))
     for pattern in unmatched:
-        report.warn(f"`{pattern}`, which the engine cache {os.path.basename(folder.path)} watches, matches no file")
+        report.warn(
+            f"`{pattern}`, which the engine cache {os.path.basename(folder.path)} watches, matches no file"
+        )

@@ -53,7 +53,9 @@ def _descend(path: str, name: str, parts: list[str], avoid: "frozenset[str]", fo
 def _names(names: list[str], pattern: str) -> list[str]:
     if pattern[0] != ".":
         names = [name for name in names if name[0] != "."]
-    if pattern[0] == "*" and not any(wildcard in pattern[1:] for wildcard in "*?["):  # spares importing `re`
+    if pattern[0] == "*" and not any(
+        wildcard in pattern[1:] for wildcard in "*?["
+    ):  # spares importing `re`
         ending = os.path.normcase(pattern[1:])
         return [name for name in names if os.path.normcase(name).endswith(ending)]
     import fnmatch

@@ -38,7 +38,11 @@ class Builder:
         """Write an engine to `target`. False if it had to be built for this machine's GPU alone."""
         outcome = self._attempt(job, target, this_gpu=False)
         failed = outcome.failure or outcome.value
-        assertion = _ASSERTION.search(f"{outcome.output}\n{(outcome.value or {}).get('detail')}") if failed else None
+        assertion = (
+            _ASSERTION.search(f"{outcome.output}\n{(outcome.value or {}).get('detail')}")
+            if failed
+            else None
+        )
         if assertion:
             problem = f'{self.label} cannot build a portable engine of {job.model}: it fails with "{assertion[0]}"'
             driver = hardware.detect()
@@ -62,29 +66,44 @@ class Builder:
     def _error(self, job: Job, outcome: Outcome) -> NoxNativeError:
         said = "".join(f"\n    {line[:600]}" for line in outcome.output.strip().splitlines()[-6:])
         if outcome.failure:
-            fix = "raise --timeout" if outcome.timed_out else "check the free memory, or try another release"
-            return NoxNativeError(f"the builder of {self.label} {outcome.failure} on {job.model}{said}", fix)
+            fix = (
+                "raise --timeout"
+                if outcome.timed_out
+                else "check the free memory, or try another release"
+            )
+            return NoxNativeError(
+                f"the builder of {self.label} {outcome.failure} on {job.model}{said}", fix
+            )
         detail = outcome.value["detail"]
         match outcome.value["problem"]:
             case "sm":
-                return UsageError(f"{self.label} {detail}", "choose from those, with --sm or `sm` in [[engine]]")
+                return UsageError(
+                    f"{self.label} {detail}", "choose from those, with --sm or `sm` in [[engine]]"
+                )
             case "shape":
                 fix = "give each as --shape NAME=1x3x224x224 or NAME=MIN:OPT:MAX, or under `shapes` in [[engine]]"
                 return UsageError(f"{job.model} {detail}", fix)
             case "parse":
                 fix = "export the model again, with operators that this release supports"
-                return NoxNativeError(f"{self.label} cannot read {job.model}: {detail or said}", fix)
+                return NoxNativeError(
+                    f"{self.label} cannot read {job.model}: {detail or said}", fix
+                )
             case "load":
-                return NoxNativeError(f"{self.label} does not load: {detail}", "run `nox -s doctor`")
+                return NoxNativeError(
+                    f"{self.label} does not load: {detail}", "run `nox -s doctor`"
+                )
             case "write":
                 return NoxNativeError(
-                    f"cannot write {job.engine}: {detail}", "free some space, or choose another --out"
+                    f"cannot write {job.engine}: {detail}",
+                    "free some space, or choose another --out",
                 )
         if limit := _TURING_LIMIT.search(outcome.output):
             fix = "convert the model to FP16, or leave 75 out of the targets"
             return NoxNativeError(f"{self.label} cannot build {job.model}: {limit[0]}", fix)
         fix = "change the model or its shapes as the message says"
-        return NoxNativeError(f"{self.label} cannot build an engine of {job.model}: {detail}{said}", fix)
+        return NoxNativeError(
+            f"{self.label} cannot build an engine of {job.model}: {detail}{said}", fix
+        )
 
 
 def bindings_of(tool: Tool) -> Path:
@@ -99,6 +118,8 @@ def bindings_of(tool: Tool) -> Path:
         known = ", ".join(f"3.{path.name[3:]}" for path in sorted(folder.parent.glob("cp3*")))
         raise NoxNativeError(
             f"{tool.label} has no bindings for Python 3.{sys.version_info.minor}",
-            f"run nox with one of: Python {known}" if known else "run `nox -s lock -- --update tensorrt-rtx`",
+            f"run nox with one of: Python {known}"
+            if known
+            else "run `nox -s lock -- --update tensorrt-rtx`",
         )
     return folder

@@ -46,7 +46,12 @@ def _build(trt: Any, request: dict[str, Any]) -> None:
     if not parser.parse(model, "./model.onnx"):
         errors = map(parser.get_error, range(parser.num_errors))
         raise _RefusedError("parse", "; ".join(dict.fromkeys(map(_parse_error, errors))))
-    _set_shapes(builder, config, [network.get_input(index) for index in range(network.num_inputs)], request["shapes"])
+    _set_shapes(
+        builder,
+        config,
+        [network.get_input(index) for index in range(network.num_inputs)],
+        request["shapes"],
+    )
     engine = builder.build_serialized_network(network, config)
     if engine is None or not engine.nbytes:
         raise _RefusedError("build", "")
@@ -58,28 +63,40 @@ def _build(trt: Any, request: dict[str, Any]) -> None:
 
 def _parse_error(error: Any) -> str:
     operator, text = error.node_operator(), error.desc().strip()
-    if "Plugin not found" in text:  # from 1.7 on, an unknown operator is looked for among the plugins
+    if (
+        "Plugin not found" in text
+    ):  # from 1.7 on, an unknown operator is looked for among the plugins
         return f"the operator {operator} is not supported"
     return f"{operator}: {text}" if operator and operator not in text else text
 
 
 def _set_targets(trt: Any, config: Any, request: dict[str, Any]) -> None:
-    known = sorted(int(each) for each in trt.ComputeCapability.__members__.values() if int(each) > _CURRENT)
+    known = sorted(
+        int(each) for each in trt.ComputeCapability.__members__.values() if int(each) > _CURRENT
+    )
     targets = [_CURRENT] if request["this_gpu"] else request["sm"]
     if targets:
         config.num_compute_capabilities = len(targets)
     for index, sm in enumerate(targets):
-        if sm not in (_CURRENT, *known) or not config.set_compute_capability(trt.ComputeCapability(sm), index):
+        if sm not in (_CURRENT, *known) or not config.set_compute_capability(
+            trt.ComputeCapability(sm), index
+        ):
             others = ", ".join(str(each) for each in known if each != sm)
             raise _RefusedError("sm", f"has no target {sm}, only {others}")
 
 
-def _set_shapes(builder: Any, config: Any, inputs: list[Any], shapes: dict[str, list[list[int]]]) -> None:
+def _set_shapes(
+    builder: Any, config: Any, inputs: list[Any], shapes: dict[str, list[list[int]]]
+) -> None:
     for name in shapes.keys() - {tensor.name for tensor in inputs}:
-        raise _RefusedError("shape", f"has no input `{name}`, only {', '.join(map(_label, inputs)) or 'constants'}")
+        raise _RefusedError(
+            "shape", f"has no input `{name}`, only {', '.join(map(_label, inputs)) or 'constants'}"
+        )
     dynamic = [tensor for tensor in inputs if tensor.is_shape_tensor or -1 in tuple(tensor.shape)]
     if missing := [_label(tensor) for tensor in dynamic if tensor.name not in shapes]:
-        raise _RefusedError("shape", f"needs a shape for each dynamic input, and has none for {', '.join(missing)}")
+        raise _RefusedError(
+            "shape", f"needs a shape for each dynamic input, and has none for {', '.join(missing)}"
+        )
     profile = builder.create_optimization_profile()
     for tensor in inputs:
         given = shapes.get(tensor.name, [])
@@ -88,8 +105,12 @@ def _set_shapes(builder: Any, config: Any, inputs: list[Any], shapes: dict[str, 
             continue
         for shape in given:
             declared = tuple(tensor.shape)
-            if len(shape) != len(declared) or any(size not in (-1, shape[at]) for at, size in enumerate(declared)):
-                raise _RefusedError("shape", f"has the input {_label(tensor)}, which {_text(shape)} does not fit")
+            if len(shape) != len(declared) or any(
+                size not in (-1, shape[at]) for at, size in enumerate(declared)
+            ):
+                raise _RefusedError(
+                    "shape", f"has the input {_label(tensor)}, which {_text(shape)} does not fit"
+                )
         if -1 in tuple(tensor.shape):
             profile.set_shape(tensor.name, *given)
     if dynamic:

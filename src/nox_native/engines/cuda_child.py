@@ -22,6 +22,8 @@ def main(request: dict[str, str]) -> dict[str, Any]:
         if code := getattr(cuda, name)(*arguments):
             text = ctypes.c_char_p()
             cuda.cuGetErrorName(code, ctypes.byref(text))
-            return {"error": f"{name} fails with {(text.value or b'an unknown error').decode()} ({code})"}
+            return {
+                "error": f"{name} fails with {(text.value or b'an unknown error').decode()} ({code})"
+            }
     after, used_after = look()
     return {"error": "", "listed": bool(after - before), "memory": used_after - used_before}

@@ -38,7 +38,9 @@ def make(job: Job, library: str, builder: Callable[[], Builder], *, force: bool 
     if manifest["portable"]:
         _warn_of_gpus_left_out(job)
     else:
-        report.warn(f"{job.engine} is not portable: it was built for this machine's GPU alone ({manifest['gpu']})")
+        report.warn(
+            f"{job.engine} is not portable: it was built for this machine's GPU alone ({manifest['gpu']})"
+        )
     return needed
 
 
@@ -60,7 +62,9 @@ def _inputs(job: Job, library: str, digests: Digests) -> dict[str, Any]:
         "model": digests.of(str(job.model)),
         "weights": {name: digests.of(str(job.model.parent / name)) for name in weights},
         "sm": list(job.sm),
-        "shapes": {name: [list(shape) for shape in shapes] for name, shapes in sorted(job.shapes.items())},
+        "shapes": {
+            name: [list(shape) for shape in shapes] for name, shapes in sorted(job.shapes.items())
+        },
     }
 
 
@@ -72,15 +76,26 @@ def _read(path: Path) -> dict[str, Any]:
     return manifest if isinstance(manifest, dict) and manifest.get("version") == _VERSION else {}
 
 
-def _is_current(manifest: dict[str, Any], inputs: dict[str, Any], engine: Path, digests: Digests) -> bool:
-    if manifest.get("inputs") != inputs or not engine.is_file() or manifest.get("sha256") != digests.of(str(engine)):
+def _is_current(
+    manifest: dict[str, Any], inputs: dict[str, Any], engine: Path, digests: Digests
+) -> bool:
+    if (
+        manifest.get("inputs") != inputs
+        or not engine.is_file()
+        or manifest.get("sha256") != digests.of(str(engine))
+    ):
         return False
-    return manifest.get("portable") is True or (manifest.get("portable"), manifest.get("gpu")) == (False, _this_gpu())
+    return manifest.get("portable") is True or (manifest.get("portable"), manifest.get("gpu")) == (
+        False,
+        _this_gpu(),
+    )
 
 
 def _build(job: Job, builder: Builder) -> dict[str, Any]:
     job.engine.parent.mkdir(parents=True, exist_ok=True)
-    for left_by_a_killed_run in job.engine.parent.glob(f".{glob.escape(job.engine.name)}.????????.tmp"):
+    for left_by_a_killed_run in job.engine.parent.glob(
+        f".{glob.escape(job.engine.name)}.????????.tmp"
+    ):
         left_by_a_killed_run.unlink()
     scratch = job.engine.with_name(f".{job.engine.name}.{os.urandom(4).hex()}.tmp")
     report.say(f"building {job.engine} with {builder.label}")
@@ -103,7 +118,13 @@ def _warn_of_gpus_left_out(job: Job) -> None:
     driver = hardware.detect()
     for gpu in dict.fromkeys(driver.gpus if driver else ()):
         if gpu.sm not in targets:
-            which = f"the targets {', '.join(map(str, job.sm))}" if job.sm else "the default targets"
+            which = (
+                f"the targets {', '.join(map(str, job.sm))}" if job.sm else "the default targets"
+            )
             wider = ",".join(map(str, sorted([*targets, gpu.sm])))
-            advice = f"pass --sm {wider}" if gpu.sm in known else "TensorRT-RTX has no target for it"
-            report.warn(f"{which} of {job.engine.name} leave out this machine's {gpu.name} (sm {gpu.sm}): {advice}")
+            advice = (
+                f"pass --sm {wider}" if gpu.sm in known else "TensorRT-RTX has no target for it"
+            )
+            report.warn(
+                f"{which} of {job.engine.name} leave out this machine's {gpu.name} (sm {gpu.sm}): {advice}"
+            )

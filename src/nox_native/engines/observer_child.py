@@ -40,7 +40,9 @@ def look() -> tuple[set[int], int]:
     processes, used = set(), 0
     for device in _devices():
         with contextlib.suppress(pynvml.NVMLError):
-            processes |= {process.pid for process in pynvml.nvmlDeviceGetComputeRunningProcesses(device)}
+            processes |= {
+                process.pid for process in pynvml.nvmlDeviceGetComputeRunningProcesses(device)
+            }
         with contextlib.suppress(pynvml.NVMLError):
             used += pynvml.nvmlDeviceGetMemoryInfo(device).used
     return processes, used
@@ -49,7 +51,9 @@ def look() -> tuple[set[int], int]:
 @functools.cache
 def _devices() -> list[Any]:
     pynvml.nvmlInit()
-    return [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+    return [
+        pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())
+    ]
 
 
 def _has_variable(pid: int, mark: str) -> bool | None:

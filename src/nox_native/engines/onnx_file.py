@@ -38,10 +38,13 @@ def weight_files(model: Path) -> list[str]:
     for name, least in least_sizes.items():
         path = model.parent / name
         if not path.is_file():
-            raise NoxNativeError(f"{model} keeps weights in {path}, which is missing", "copy it along with the model")
+            raise NoxNativeError(
+                f"{model} keeps weights in {path}, which is missing", "copy it along with the model"
+            )
         if path.stat().st_size < least:
             raise NoxNativeError(
-                f"{model} needs {least} bytes of weights from {path}, which has {path.stat().st_size}", fix
+                f"{model} needs {least} bytes of weights from {path}, which has {path.stat().st_size}",
+                fix,
             )
     return sorted(least_sizes)
 
@@ -49,7 +52,10 @@ def weight_files(model: Path) -> list[str]:
 def external_data(data: _Data) -> dict[str, int]:
     """The least size of each external file. Raises ValueError for what is no model."""
     whole = range(len(data))
-    if not any(number == _GRAPH and isinstance(value, range) for number, value in list(_fields(data, whole))):
+    if not any(
+        number == _GRAPH and isinstance(value, range)
+        for number, value in list(_fields(data, whole))
+    ):
         raise ValueError("it has no graph")
     sizes: dict[str, int] = {}
     pending = [("model", whole)]
@@ -58,18 +64,28 @@ def external_data(data: _Data) -> dict[str, int]:
         fields = list(_fields(data, span))
         nested = [(number, value) for number, value in fields if isinstance(value, range)]
         if kind != "tensor":
-            pending += [(_FIELDS[kind][number], value) for number, value in nested if number in _FIELDS[kind]]
+            pending += [
+                (_FIELDS[kind][number], value)
+                for number, value in nested
+                if number in _FIELDS[kind]
+            ]
         elif (_DATA_LOCATION, 1) in fields:
             about = dict(_pair(data, value) for number, value in nested if number == _EXTERNAL_DATA)
             name = about.get("location", "")
             if not name or "\0" in name:
                 raise ValueError("an external tensor names no file")
-            sizes[name] = max(sizes.get(name, 0), int(about.get("offset", 0)) + int(about.get("length", 1)))
+            sizes[name] = max(
+                sizes.get(name, 0), int(about.get("offset", 0)) + int(about.get("length", 1))
+            )
     return sizes
 
 
 def _pair(data: _Data, span: range) -> tuple[str, str]:
-    texts = {number: data[each.start : each.stop] for number, each in _fields(data, span) if isinstance(each, range)}
+    texts = {
+        number: data[each.start : each.stop]
+        for number, each in _fields(data, span)
+        if isinstance(each, range)
+    }
     return texts.get(1, b"").decode(), texts.get(2, b"").decode()
 
 

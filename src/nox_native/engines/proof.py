@@ -33,13 +33,20 @@ class Trial:
 def try_gpu() -> Trial:
     script = Path(__file__).with_name("cuda_child.py")
     outcome = run_isolated(script, {"observer": str(_OBSERVER)}, timeout=_START_LIMIT)
-    return Trial(f"a program that opened it {outcome.failure}") if outcome.failure else Trial(**outcome.value)
+    return (
+        Trial(f"a program that opened it {outcome.failure}")
+        if outcome.failure
+        else Trial(**outcome.value)
+    )
 
 
 def observe(trial: Trial, run: Callable[[dict[str, str]], int]) -> tuple[int, str]:
     """Call `run` with variables to pass on. Returns its exit code, and the evidence of GPU use: empty if none."""
     mark = os.urandom(8).hex()
-    with ThreadPoolExecutor(1) as pool, tempfile.TemporaryDirectory() as scratch:  # deleting the flag ends the watch
+    with (
+        ThreadPoolExecutor(1) as pool,
+        tempfile.TemporaryDirectory() as scratch,
+    ):  # deleting the flag ends the watch
         flag = Path(scratch, "watching")
         request = {"flag": str(flag), "mark": f"{VARIABLE}={mark}"}
         watching = pool.submit(run_isolated, _OBSERVER, request, timeout=_WATCH_LIMIT)
@@ -48,7 +55,9 @@ def observe(trial: Trial, run: Callable[[dict[str, str]], int]) -> tuple[int, st
         code = 0 if watching.done() else run({VARIABLE: mark})
     outcome = watching.result()
     if outcome.failure:
-        raise NoxNativeError(f"the process that watches the GPU {outcome.failure}", "check that `nvidia-smi` works")
+        raise NoxNativeError(
+            f"the process that watches the GPU {outcome.failure}", "check that `nvidia-smi` works"
+        )
     return code, _evidence(trial, **outcome.value)
 
 

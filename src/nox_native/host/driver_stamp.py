@@ -18,7 +18,9 @@ _LINUX_GPUS = "/proc/driver/nvidia/gpus"
 def driver_stamp() -> str:
     """Text that changes when the driver does (on Linux, also when a card does). Empty where there is no driver."""
     if sys.platform == "win32":
-        candidates = [os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "nvml.dll")]
+        candidates = [
+            os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "nvml.dll")
+        ]
     else:
         folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *_LINUX_FOLDERS]
         candidates = [folder + "/libnvidia-ml.so.1" for folder in folders]

@@ -33,4 +33,6 @@ def detect() -> Driver | None:
     found = run_isolated(Path(__file__).with_name("nvml_child.py"), None, timeout=20).value
     if not found:
         return None
-    return Driver(found["version"], found["cuda"], tuple(Gpu(name, sm) for name, sm in found["gpus"]))
+    return Driver(
+        found["version"], found["cuda"], tuple(Gpu(name, sm) for name, sm in found["gpus"])
+    )

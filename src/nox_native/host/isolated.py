@@ -38,14 +38,24 @@ class Outcome:
     """The end of what the child printed."""
 
 
-def run_isolated(script: Path, request: object, *, timeout: float, env: Mapping[str, str] | None = None) -> Outcome:
+def run_isolated(
+    script: Path, request: object, *, timeout: float, env: Mapping[str, str] | None = None
+) -> Outcome:
     """Call `main(request)` of the Python file `script` in a new process. Both ways, values are JSON."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, tempfile.TemporaryFile() as log:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        tempfile.TemporaryFile() as log,
+    ):
         answer = Path(scratch, "answer.json")
         command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(script), str(answer)]
         try:
             code: int | None = subprocess.run(
-                command, input=json.dumps(request).encode(), stdout=log, stderr=log, env=env, timeout=timeout
+                command,
+                input=json.dumps(request).encode(),
+                stdout=log,
+                stderr=log,
+                env=env,
+                timeout=timeout,
             ).returncode
         except subprocess.TimeoutExpired:
             code = None

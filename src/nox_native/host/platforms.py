@@ -34,7 +34,9 @@ class Platform:
 
     @property
     def loader_variable(self) -> str:
-        return {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}[self.system]
+        return {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}[
+            self.system
+        ]
 
 
 LINUX = Platform("linux", "x86_64", "x86_64-unknown-linux-gnu", "linux-64")
@@ -47,7 +49,9 @@ PLATFORMS = {each.name: each for each in (LINUX, LINUX_ARM, WINDOWS, MACOS)}
 def host() -> Platform:
     system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
     if sys.platform == "win32":  # platform.machine() would ask WMI, which is slow
-        arch = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get("PROCESSOR_ARCHITECTURE", "AMD64")
+        arch = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get(
+            "PROCESSOR_ARCHITECTURE", "AMD64"
+        )
     else:
         arch = os.uname().machine
     arch = arch.lower().replace("amd64", "x86_64")
@@ -55,12 +59,18 @@ def host() -> Platform:
         return PLATFORMS[f"{system}-{arch}"]
     except KeyError:
         raise UsageError(
-            f"nox-native has no tools for {system}-{arch}", f"run it on one of: {', '.join(PLATFORMS)}"
+            f"nox-native has no tools for {system}-{arch}",
+            f"run it on one of: {', '.join(PLATFORMS)}",
         ) from None
 
 
 def for_triple(triple: str) -> Platform | None:
     """The platform whose libraries a Rust target can load, if we know one."""
     return next(
-        (each for each in PLATFORMS.values() if triple.replace("windows-gnu", "windows-msvc") == each.triple), None
+        (
+            each
+            for each in PLATFORMS.values()
+            if triple.replace("windows-gnu", "windows-msvc") == each.triple
+        ),
+        None,
     )

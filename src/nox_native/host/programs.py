@@ -19,7 +19,11 @@ def find(name: str, search_path: str) -> "str | None":
     if sys.platform == "win32":
         known = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
         suffixes = suffixes if os.path.splitext(name)[1].lower() in known else known
-    folders = [""] if os.path.dirname(name) else [each.strip('"') for each in search_path.split(os.pathsep) if each]
+    folders = (
+        [""]
+        if os.path.dirname(name)
+        else [each.strip('"') for each in search_path.split(os.pathsep) if each]
+    )
     for folder in folders:
         for suffix in suffixes:
             path = os.path.join(folder, name + suffix)

@@ -12,7 +12,9 @@ clang    our quoted arguments, which are added to the inherited ones; then what 
 """
 
 
-def apply(edits: list[Edit], inherited: dict[str, str], store: str, *, windows: bool) -> "dict[str, str | None]":
+def apply(
+    edits: list[Edit], inherited: dict[str, str], store: str, *, windows: bool
+) -> "dict[str, str | None]":
     """The final value of every managed variable; None for one that must go."""
     if windows:
         inherited = {name.upper(): value for name, value in inherited.items()}
@@ -24,7 +26,10 @@ def apply(edits: list[Edit], inherited: dict[str, str], store: str, *, windows: 
         elif action == "clang":
             if before is not None or not values[1]:
                 changes[name] = _clang_arguments(values[0], before or "", store)
-            for other, value in inherited.items():  # bindgen prefers a variable that names the target
+            for (
+                other,
+                value,
+            ) in inherited.items():  # bindgen prefers a variable that names the target
                 if other.startswith(name + "_"):
                     changes[other] = _clang_arguments(values[0], value, store)
         elif action == "set":
@@ -45,7 +50,11 @@ def _search_path(ours: list[str], before: str, store: str, windows: bool) -> str
     separator = ";" if windows else ":"
 
     def plain(folder: str) -> str:
-        return folder.strip('"').replace("\\", "/").lower().rstrip("/") if windows else folder.rstrip("/")
+        return (
+            folder.strip('"').replace("\\", "/").lower().rstrip("/")
+            if windows
+            else folder.rstrip("/")
+        )
 
     taken, inside_store = {plain(folder) for folder in ours}, plain(store) + "/"
     kept = [
@@ -59,6 +68,8 @@ def _search_path(ours: list[str], before: str, store: str, windows: bool) -> str
 def _clang_arguments(ours: str, before: str, store: str) -> str:
     """The user's arguments, less any that an earlier activation added, and then ours, since the last one wins."""
     inside_store = quote_for_clang("-resource-dir=" + store.replace("\\", "/") + "/")[:-1]
-    while (start := before.find(inside_store)) >= 0 and (end := before.find('"', start + len(inside_store))) >= 0:
+    while (start := before.find(inside_store)) >= 0 and (
+        end := before.find('"', start + len(inside_store))
+    ) >= 0:
         before = before[:start].removesuffix(" ") + before[end + 1 :]
     return f"{before} {ours}".lstrip()

@@ -66,21 +66,29 @@ class Want:
         return hashlib.sha256(f"{self.source.kind} {what}".encode()).hexdigest()[:12]
 
     def is_about(self, entry: Entry) -> bool:
-        return (entry.name, entry.platform, entry.cuda) == (self.need.name, self.platform.name, self.source.cuda)
+        return (entry.name, entry.platform, entry.cuda) == (
+            self.need.name,
+            self.platform.name,
+            self.source.cuda,
+        )
 
     def find(self, entries: Iterable[Entry]) -> Entry | None:
         return next((entry for entry in entries if self.accepts(entry)), None)
 
     def accepts(self, entry: Entry) -> bool:
         same_source = (entry.source, entry.definition) == (self.source.kind, self.definition)
-        return self.is_about(entry) and same_source and (not entry.version or self.fits(entry.version))
+        return (
+            self.is_about(entry) and same_source and (not entry.version or self.fits(entry.version))
+        )
 
     def fits(self, version: str) -> bool:
         return versions.fits(version, self.need.constraint)
 
     def __str__(self) -> str:
         cuda = f"(CUDA {self.source.cuda})" if self.source.cuda else ""
-        return " ".join(filter(None, (self.need.name, self.need.constraint, cuda, "for", self.platform.name)))
+        return " ".join(
+            filter(None, (self.need.name, self.need.constraint, cuda, "for", self.platform.name))
+        )
 
 
 def read(path: Path) -> list[Entry] | None:
@@ -89,7 +97,10 @@ def read(path: Path) -> list[Entry] | None:
     table = Table(read_toml(path, _REMAKE), path)
     version = table.values.get("version")
     if type(version) is int and version > VERSION:
-        raise UsageError(f"{path} has format {version}, which is newer than this nox-native", "upgrade nox-native")
+        raise UsageError(
+            f"{path} has format {version}, which is newer than this nox-native",
+            "upgrade nox-native",
+        )
     try:
         if version != VERSION:
             table.fail("version", "is missing or wrong", "")
@@ -130,7 +141,10 @@ def _archive(table: Table) -> Archive:
 
 def write(path: Path, entries: Iterable[Entry]) -> None:
     """One line per archive, in a fixed order, so that diffs are small. Equal content leaves the file alone."""
-    ordered = sorted(set(entries), key=lambda e: (e.name, e.platform, e.cuda, versions.parse(e.version), e.definition))
+    ordered = sorted(
+        set(entries),
+        key=lambda e: (e.name, e.platform, e.cuda, versions.parse(e.version), e.definition),
+    )
     lines = [_HEADER + f"version = {VERSION}"]
     for entry in ordered:
         fields = asdict(entry)
@@ -158,4 +172,9 @@ def tested_pin(want: Want) -> Entry | None:
     """The first of the recipe's tested versions that fits."""
     pins = _pins(want.need.name)
     tested = want.need.recipe.tested
-    return want.find(pin for each in tested for pin in pins if versions.fits(pin.version, versions.of_prefix(each)))
+    return want.find(
+        pin
+        for each in tested
+        for pin in pins
+        if versions.fits(pin.version, versions.of_prefix(each))
+    )

@@ -14,9 +14,22 @@ from nox_native.model import versions
 CUDA_VERSIONS = (12, 13)
 KINDS = ("pypi", "conda", "url")
 _PACKAGE = Path(__file__).parents[1]
-FOLDER = _PACKAGE / "toolchains" if (_PACKAGE / "toolchains").is_dir() else _PACKAGE.parents[1] / "toolchains"
+FOLDER = (
+    _PACKAGE / "toolchains"
+    if (_PACKAGE / "toolchains").is_dir()
+    else _PACKAGE.parents[1] / "toolchains"
+)
 
-_RECIPE_KEYS = ("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless", "own-sdk")
+_RECIPE_KEYS = (
+    "tested",
+    "runtime",
+    "proprietary",
+    "large",
+    "on-request",
+    "replaces",
+    "unless",
+    "own-sdk",
+)
 _RULE_KEYS = (
     *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
     *("versions", "why", "env", "links", "for-lack-of"),
@@ -90,7 +103,11 @@ class Source:
 
     def offers(self, constraint: str) -> bool:
         """Whether a fitting version is within what this source's first wheel is limited to."""
-        limit = re.search(r"[<>=!~].*", self.specs[0]) if self.kind == "pypi" and not self.version_from else None
+        limit = (
+            re.search(r"[<>=!~].*", self.specs[0])
+            if self.kind == "pypi" and not self.version_from
+            else None
+        )
         return not limit or versions.satisfiable(versions.both(constraint, limit[0]))
 
     def tool_version(self, package_version: str) -> str:
@@ -121,7 +138,10 @@ class Recipe:
 
 @functools.cache
 def shipped() -> dict[str, Recipe]:
-    return {path.stem: _recipe(path.stem, Table(read_toml(path), path)) for path in sorted(FOLDER.glob("*.toml"))}
+    return {
+        path.stem: _recipe(path.stem, Table(read_toml(path), path))
+        for path in sorted(FOLDER.glob("*.toml"))
+    }
 
 
 def _recipe(name: str, table: Table) -> Recipe:
@@ -182,7 +202,11 @@ def parse_source(table: Table) -> Source:
         beside_programs=_inside(table, "beside-programs"),
     )
     files, aliases, scripts = (_texts(table.table(key)) for key in ("files", "aliases", "scripts"))
-    named = [*exports.bin, *exports.lib, *re.findall(r"\{root\}/([^/]+)", "/".join(map(str, exports.env.values())))]
+    named = [
+        *exports.bin,
+        *exports.lib,
+        *re.findall(r"\{root\}/([^/]+)", "/".join(map(str, exports.env.values()))),
+    ]
     anchors = () if files else tuple(sorted({path.split("/")[0] for path in named}))
     publisher = table.get("publisher", "conda-forge" if "conda" in kinds else "")
     return Source(
@@ -211,7 +235,9 @@ def variables(table: Table) -> Variables:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             table.fail(name, "is not a variable's name", "use letters, digits and underscores")
         if name.upper() in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):
-            table.fail(name, "would replace the whole search path", "list the folders under `bin` or `lib`")
+            table.fail(
+                name, "would replace the whole search path", "list the folders under `bin` or `lib`"
+            )
         if table.values[name] is not False and "\0" in table.get(name, ""):
             table.fail(name, "holds a NUL, which no variable can", "remove it")
     return {name: None if value is False else value for name, value in table.values.items()}
@@ -222,8 +248,15 @@ def _texts(table: Table) -> dict[str, str]:
 
 
 def _inside(table: Table, key: str) -> tuple[str, ...]:
-    paths = tuple(path.replace("\\", "/").removeprefix("{root}/").removeprefix("./") for path in table.items(key, str))
+    paths = tuple(
+        path.replace("\\", "/").removeprefix("{root}/").removeprefix("./")
+        for path in table.items(key, str)
+    )
     for path in paths:
         if re.search(r"^/|[:;]|(^|/)\.\.(/|$)", path):
-            table.fail(key, f"has {path!r}, which is not inside the tool", 'write a relative folder, such as "bin"')
+            table.fail(
+                key,
+                f"has {path!r}, which is not inside the tool",
+                'write a relative folder, such as "bin"',
+            )
     return paths

@@ -37,14 +37,20 @@ class Chooser:
             if want := self._want(pending.pop(0)):
                 wants.append(want)
                 taken = {each.need.name for each in wants} | {each.name for each in pending}
-                required = [name for name in want.source.requires if name not in taken and want.platform == self.host]
+                required = [
+                    name
+                    for name in want.source.requires
+                    if name not in taken and want.platform == self.host
+                ]
                 pending += [needs.requested(self.config, name, want.need.name) for name in required]
         return wants
 
     def _want(self, need: Need) -> Want | None:
         platform = self.target if need.recipe.runtime else self.host
         if isinstance(platform, str):
-            report.warn(f"there is no {need.name} for the target {platform}; the build goes on without it")
+            report.warn(
+                f"there is no {need.name} for the target {platform}; the build goes on without it"
+            )
             return None
         need = replace(need, reasons=tuple(filter(self._holds_here, need.reasons)))
         if not (need.reasons and need.applies_to(platform)):
@@ -57,7 +63,9 @@ class Chooser:
             return None
         need.check()
         if not sources:
-            where = ", ".join(dict.fromkeys(name for source in need.recipe.sources for name in source.platforms))
+            where = ", ".join(
+                dict.fromkeys(name for source in need.recipe.sources for name in source.platforms)
+            )
             raise UsageError(
                 f"{need.name} does not exist for {platform.name} (only for {where}), but {need.asked_by} needs it",
                 f"build without it, or limit it with `platforms` under [tools.{need.name}]",
@@ -80,7 +88,9 @@ class Chooser:
             for want in fitting:
                 if want.source.cuda == self.config.cuda:
                     return want
-            raise UsageError(f"the config asks for CUDA {self.config.cuda}, but {only}", "remove `cuda` from it")
+            raise UsageError(
+                f"the config asks for CUDA {self.config.cuda}, but {only}", "remove `cuda` from it"
+            )
         from nox_native.host import hardware
 
         driver = hardware.detect()
@@ -90,23 +100,34 @@ class Chooser:
                 f"{only}, but driver {driver.version} runs CUDA {driver.cuda} at most",
                 f"update the driver, or ask for an older version; to build anyway, set cuda = {fitting[0].source.cuda}",
             )
-        usable = usable or fitting[-1:]  # it still builds; `doctor` and `gpu` say that the driver is too old
+        usable = (
+            usable or fitting[-1:]
+        )  # it still builds; `doctor` and `gpu` say that the driver is too old
         entries = (lockfile.read(self.project.lock_path) or []) if len(usable) > 1 else []
-        return next((want for want in usable if want.find(entries) or lockfile.tested_pin(want)), usable[0])
+        return next(
+            (want for want in usable if want.find(entries) or lockfile.tested_pin(want)), usable[0]
+        )
 
 
 @functools.cache
 def _succeeds(command: str) -> bool:
     name, *arguments = command.split()
     program = programs.find(name, os.environ.get("PATH", ""))
-    return program is not None and subprocess.run([program, *arguments], capture_output=True).returncode == 0
+    return (
+        program is not None
+        and subprocess.run([program, *arguments], capture_output=True).returncode == 0
+    )
 
 
 def _why_not_unasked(need: Need, sources: list[Source]) -> str:
-    if not versions.satisfiable(replace(need, setting=replace(need.setting, version="")).constraint):
+    if not versions.satisfiable(
+        replace(need, setting=replace(need.setting, version="")).constraint
+    ):
         return "has a version that depends on the features; it is installed when a build needs it"
     if need.setting.always or all(reason.who == need.setting.file for reason in need.reasons):
         return ""
     if not sources:
         return "does not exist for this platform"
-    return "is a download of about a gigabyte; name its feature to get it" if need.recipe.large else ""
+    return (
+        "is a download of about a gigabyte; name its feature to get it" if need.recipe.large else ""
+    )

@@ -41,7 +41,9 @@ class Need:
 
     @property
     def constraint(self) -> str:
-        return versions.both(versions.of_prefix(self.setting.version), *(each.versions for each in self.reasons))
+        return versions.both(
+            versions.of_prefix(self.setting.version), *(each.versions for each in self.reasons)
+        )
 
     @property
     def asked_by(self) -> str:
@@ -85,7 +87,9 @@ def of_graph(graph: Graph | None, config: Config) -> list[Need]:
         ]
         setting = config.tools.get(name)
         callable_by_crates = any(not rule.for_lack_of for rule in recipe.rules)
-        if setting and (setting.always or graph is None or not (callable_by_crates or recipe.on_request)):
+        if setting and (
+            setting.always or graph is None or not (callable_by_crates or recipe.on_request)
+        ):
             reasons.append(Reason(setting.file))
         if reasons:
             needs.append(Need(recipe, tuple(reasons), setting or ToolSetting()))
@@ -104,7 +108,9 @@ def unsettled(graph: Graph, config: Config) -> set[str]:
         for rule in recipe.rules:
             exact = rule.highest_feature and rule.versions.startswith("==")
             for crate in crates.get(rule.crate, ()):
-                if _is_excused(recipe, crate) or ((exact or recipe.replaces) and _reason(rule, crate)):
+                if _is_excused(recipe, crate) or (
+                    (exact or recipe.replaces) and _reason(rule, crate)
+                ):
                     found.add(crate.name)
     return found
 
@@ -117,7 +123,10 @@ def merge(needs: Iterable[Need], *, for_lock: bool = False) -> list[Need]:
             if other.name != need.name or (for_lock and _builds(other) != _builds(need)):
                 continue
             if versions.satisfiable(versions.both(other.constraint, need.constraint)):
-                reasons = (*other.reasons, *(reason for reason in need.reasons if reason not in other.reasons))
+                reasons = (
+                    *other.reasons,
+                    *(reason for reason in need.reasons if reason not in other.reasons),
+                )
                 merged[index] = Need(need.recipe, reasons, need.setting)
                 break
         else:
@@ -136,7 +145,9 @@ def _with_replacements(needs: list[Need]) -> list[Need]:
         if replaced := by_name.pop(need.recipe.replaces, None):
             setting = need.setting
             if replaced.setting.version and not setting.version:
-                setting = replace(setting, version=replaced.setting.version, file=replaced.setting.file)
+                setting = replace(
+                    setting, version=replaced.setting.version, file=replaced.setting.file
+                )
             by_name[need.name] = Need(need.recipe, (*need.reasons, *replaced.reasons), setting)
     return list(by_name.values())
 

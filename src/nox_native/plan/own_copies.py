@@ -19,14 +19,21 @@ from nox_native.store.folders import Tool
 
 
 def given_path(want: Want, project_root: Path) -> Path:
-    return Path(os.path.abspath(project_root / os.path.expanduser(want.need.setting.path.strip().strip('"'))))
+    return Path(
+        os.path.abspath(
+            project_root / os.path.expanduser(want.need.setting.path.strip().strip('"'))
+        )
+    )
 
 
 def locate(home: Path, want: Want, project_root: Path, *, read_only: bool) -> Tool:
     need, path = want.need, given_path(want, project_root)
     remove = f"remove the `path` of `{need.name}` from {need.setting.file}"
     if not (need.recipe.own or need.recipe.own_sdk):
-        raise UsageError(f"`{need.name}` cannot be taken from a path alone", f"add `bin`, `lib` or `env`, or {remove}")
+        raise UsageError(
+            f"`{need.name}` cannot be taken from a path alone",
+            f"add `bin`, `lib` or `env`, or {remove}",
+        )
     if not path.exists():
         raise UsageError(f"{need.name}: there is nothing at {path}", f"correct it, or {remove}")
     root = path if path.is_dir() else _unpacked(home, want, path, read_only)
@@ -54,10 +61,17 @@ def _inspect(want: Want, folder: Path, sdk: Table) -> Tool | None:
     library = re.compile(sdk.table("library").text(want.platform.system))
     folders = (".", "lib", "bin", "*/lib", "*/bin", "../lib", "../bin")
     for pattern in folders:
-        found = [(path, match) for path in folder.glob(f"{pattern}/*") if (match := library.fullmatch(path.name))]
+        found = [
+            (path, match)
+            for path in folder.glob(f"{pattern}/*")
+            if (match := library.fullmatch(path.name))
+        ]
         if len({match.groups()[:2] for _, match in found}) > 1:
             choices = ", ".join(sorted({str(path.parent) for path, _ in found}))
-            raise UsageError(f"{folder} holds several versions of {want.need.name}: {choices}", "name one of them")
+            raise UsageError(
+                f"{folder} holds several versions of {want.need.name}: {choices}",
+                "name one of them",
+            )
         if found:
             path, match = Path(os.path.normpath(found[0][0])), found[0][1]
             root = path.parents[1] if path.parent.name in ("lib", "bin") else path.parent

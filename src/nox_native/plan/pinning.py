@@ -27,7 +27,9 @@ from nox_native.sources.resolve import NotPublishedError, resolve
 
 def on_request(project: Project, config: Config, name: str) -> Need:
     """A tool that a session or the machine asks for, rather than a crate."""
-    need = needs.requested(config, name, "this machine, which has no cargo" if name == "rust" else "the session")
+    need = needs.requested(
+        config, name, "this machine, which has no cargo" if name == "rust" else "the session"
+    )
     channel = pinned_channel(project.root) if name == "rust" and not need.setting.version else ""
     if re.fullmatch(r"\d+(\.\d+)+", channel):
         return replace(need, reasons=(Reason("rust-toolchain.toml", versions.of_prefix(channel)),))
@@ -85,12 +87,18 @@ def relock(project: Project, cargo: Cargo | None, update: Iterable[str] = ()) ->
             try:
                 entries.append(want.find(entries) or want.find(kept) or resolve(want))
             except NotPublishedError as error:
-                if want.platform == host() and not want.need.recipe.on_request and not want.source.cuda:
+                if (
+                    want.platform == host()
+                    and not want.need.recipe.on_request
+                    and not want.source.cuda
+                ):
                     raise
                 report.warn(f"left out of the lock: {error.message}")
         # A tool that a later release adds for its sessions must not outdate the lock.
         added = [
-            each for each in entries if each not in (before or ()) and not project.shared.recipes[each.name].on_request
+            each
+            for each in entries
+            if each not in (before or ()) and not project.shared.recipes[each.name].on_request
         ]
         if settings.locked() and (before is None or added):
             raise NoxNativeError(
@@ -107,11 +115,19 @@ def _extend(project: Project, missing: list[Want], cargo: Cargo | None) -> list[
     try:
         wider = _needs_of_project(project, cargo, strict=False)
     except NoxNativeError as error:
-        report.warn(f"the lock covers only this build's features until you run `nox -s lock`: {error.message}")
+        report.warn(
+            f"the lock covers only this build's features until you run `nox -s lock`: {error.message}"
+        )
         wider = []
-    others = _wants_of_project(project, needs.merge([*wider, *(want.need for want in missing)], for_lock=True))
+    others = _wants_of_project(
+        project, needs.merge([*wider, *(want.need for want in missing)], for_lock=True)
+    )
     with _writing(project):
-        entries = [entry for entry in lockfile.read(project.lock_path) or () if not _is_outdated(entry, project)]
+        entries = [
+            entry
+            for entry in lockfile.read(project.lock_path) or ()
+            if not _is_outdated(entry, project)
+        ]
         # A pin that suits every feature spares a second version, so those go first.
         for want in others:
             if not want.find(entries) and (pin := lockfile.tested_pin(want)):
@@ -136,12 +152,18 @@ def _is_outdated(entry: Entry, project: Project) -> bool:
     if platform is None or entry.name not in config.recipes:
         return bool(entry.definition)
     need = needs.requested(config, entry.name, "")
-    return not any(Want(need, platform, source).accepts(entry) for source in need.recipe.sources_for(platform))
+    return not any(
+        Want(need, platform, source).accepts(entry) for source in need.recipe.sources_for(platform)
+    )
 
 
 def _needs_of_project(project: Project, cargo: Cargo | None, *, strict: bool) -> list[Need]:
     config = project.shared
-    graphs = survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config) if cargo else None
+    graphs = (
+        survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config)
+        if cargo
+        else None
+    )
     found = []
     for need in survey.needs_of(graphs, config, for_lock=True):
         if versions.satisfiable(need.constraint):
@@ -157,14 +179,21 @@ def _needs_of_project(project: Project, cargo: Cargo | None, *, strict: bool) ->
     for name, recipe in config.recipes.items():
         if recipe.on_request and (project.manifest or (name == "sccache" and config.sccache)):
             found.append(on_request(project, config, name))
-    if config.engines or "tensorrt-rtx" in config.tools:  # `engines` needs it, whatever the crates do
+    if (
+        config.engines or "tensorrt-rtx" in config.tools
+    ):  # `engines` needs it, whatever the crates do
         found.append(needs.requested(config, "tensorrt-rtx", "the engines session"))
     return needs.merge(found, for_lock=True)
 
 
 def _wants_of_project(project: Project, found: list[Need]) -> list[Want]:
     platforms = [PLATFORMS[name] for name in project.shared.platforms]
-    return [want for need in found for platform in platforms for want in wants_on(platform, need, project.shared)]
+    return [
+        want
+        for need in found
+        for platform in platforms
+        for want in wants_on(platform, need, project.shared)
+    ]
 
 
 def _unlocked(project: Project, want: Want, read_only: bool) -> Entry:

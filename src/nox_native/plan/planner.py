@@ -49,7 +49,11 @@ def find_project(selection: Selection) -> Project:
 
 
 def plan(
-    selection: Selection, extra: tuple[str, ...] = (), *, every_feature: bool = False, read_only: bool = False
+    selection: Selection,
+    extra: tuple[str, ...] = (),
+    *,
+    every_feature: bool = False,
+    read_only: bool = False,
 ) -> Plan:
     """Plan for a selection, or for `every_feature`, plus the `extra` tools.
 
@@ -58,13 +62,18 @@ def plan(
     project, host = find_project(selection), platforms.host()
     config = project.config
     if host.name not in project.shared.platforms and settings.locked():
-        raise UsageError(f"`platforms` leaves out {host.name}, which this machine is", "add it, and run `nox -s lock`")
+        raise UsageError(
+            f"`platforms` leaves out {host.name}, which this machine is",
+            "add it, and run `nox -s lock`",
+        )
     if config.features and not (selection.names_features or every_feature):
         selection = selection.plus(f"--features={','.join(config.features)}")
     cargo, own_rust = find_cargo(project, selection, read_only=read_only)
     graphs: list[Graph] | None = [()] if project.manifest else None
     if cargo:
-        graphs = (survey.graphs_of_every_feature if every_feature else survey.graphs_of)(cargo, selection, config)
+        graphs = (survey.graphs_of_every_feature if every_feature else survey.graphs_of)(
+            cargo, selection, config
+        )
     user_config = UserConfig(Path.cwd())
     target = _target(selection, user_config, host)
     requests = (*extra, *(["rust"] if own_rust else []), *(["sccache"] if config.sccache else []))
@@ -87,13 +96,18 @@ def plan(
     entries = iter(locking.answer(project, locked, shared, cargo, read_only=read_only))
     home = settings.home()
     tools = [
-        _tool(home, project, want, None if want.need.setting.path else next(entries), read_only) for want in wanted
+        _tool(home, project, want, None if want.need.setting.path else next(entries), read_only)
+        for want in wanted
     ]
     graph = tuple(dict.fromkeys(crate for each in graphs or () for crate in each))
-    return Plan(project, selection, host, home, user_config, cargo, graph, tuple(tools), tuple(left_out))
+    return Plan(
+        project, selection, host, home, user_config, cargo, graph, tuple(tools), tuple(left_out)
+    )
 
 
-def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> tuple[Cargo | None, bool]:
+def find_cargo(
+    project: Project, selection: Selection, *, read_only: bool = False
+) -> tuple[Cargo | None, bool]:
     """The cargo to ask, and whether it is ours. The machine's own comes first, so rustup's pin rules."""
     if project.manifest is None:
         return None, False
@@ -127,7 +141,11 @@ def install(tools: list[Tool] | tuple[Tool, ...], *, verify: bool = False) -> li
     ours = [tool for tool in tools if tool.entry]
     for tool in ours:
         locks.lease(str(tool.root))
-    missing = {tool.root: tool for tool in ours if not tool.installed or (verify and store.damaged(tool.root))}
+    missing = {
+        tool.root: tool
+        for tool in ours
+        if not tool.installed or (verify and store.damaged(tool.root))
+    }
     if missing:
         from nox_native.store import install as installer
 
@@ -138,9 +156,13 @@ def install(tools: list[Tool] | tuple[Tool, ...], *, verify: bool = False) -> li
 def _rust(project: Project) -> Tool:
     """Rust comes before the graph, and so before the lock can be extended; the plan locks it afterwards."""
     host = platforms.host()
-    wants = locking.wants_on(host, locking.on_request(project, project.config, "rust"), project.config)
+    wants = locking.wants_on(
+        host, locking.on_request(project, project.config, "rust"), project.config
+    )
     if not wants:
-        raise NoxNativeError(f"there is no cargo here, and we have no Rust for {host.name}", "install rustup")
+        raise NoxNativeError(
+            f"there is no cargo here, and we have no Rust for {host.name}", "install rustup"
+        )
     shared = wants if settings.locked() and project.config is project.shared else []
     entry = locking.answer(project, wants[:1], shared[:1], None, read_only=True)[0]
     return store.locate(settings.home(), wants[0], entry)

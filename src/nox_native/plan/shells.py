@@ -21,7 +21,9 @@ class _Dialect:
     """None: assign the whole search path."""
 
 
-def script(shell: str, edits: list[Edit], changes: Mapping[str, str | None], *, windows: bool) -> str:
+def script(
+    shell: str, edits: list[Edit], changes: Mapping[str, str | None], *, windows: bool
+) -> str:
     """Search paths are prepended to the one that the shell has when it runs the script, so a saved one keeps."""
     dialect = _dialect(shell, windows)
     folders = {name: values for action, name, values in edits if action == "path"}
@@ -30,7 +32,9 @@ def script(shell: str, edits: list[Edit], changes: Mapping[str, str | None], *, 
         if value is None or folders.get(name) == [] or not re.fullmatch(r"\w+", name, re.ASCII):
             continue
         lines.append(
-            dialect.prepend(name, folders[name]) if name in folders and dialect.prepend else dialect.set(name, value)
+            dialect.prepend(name, folders[name])
+            if name in folders and dialect.prepend
+            else dialect.set(name, value)
         )
     return "".join(line + ("\r\n" if shell == "cmd" else "\n") for line in lines)
 
@@ -96,7 +100,9 @@ def _powershell_prepend(name: str, folders: list[str], separator: str) -> str:
 def _cmd_set(name: str, value: str) -> str:
     line = f"@set {name}=" + re.sub(r'([\^&|<>()"])', r"^\1", value).replace("%", "%%")
     if re.search(r"[\r\n\x1a]", value) or len(line) > 8191:
-        raise UsageError(f"cmd cannot set {name}: it has a line break or is too long", "use PowerShell")
+        raise UsageError(
+            f"cmd cannot set {name}: it has a line break or is too long", "use PowerShell"
+        )
     return line
 
 
@@ -116,6 +122,12 @@ def github(edits: list[Edit], changes: Mapping[str, str | None]) -> tuple[str, s
             text, end = value or "", "NOX_NATIVE_END"
             while end in text:
                 end += "_"
-            variables += f"{name}<<{end}\n{text}\n{end}\n" if re.search(r"[\r\n]|<<", text) else f"{name}={text}\n"
+            variables += (
+                f"{name}<<{end}\n{text}\n{end}\n"
+                if re.search(r"[\r\n]|<<", text)
+                else f"{name}={text}\n"
+            )
     folders = [folder for action, name, values in edits if name == "PATH" for folder in values]
-    return variables, "".join(folder + "\n" for folder in reversed(folders))  # the runner prepends each line
+    return variables, "".join(
+        folder + "\n" for folder in reversed(folders)
+    )  # the runner prepends each line

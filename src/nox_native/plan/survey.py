@@ -26,11 +26,17 @@ def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> li
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(4) as pool:
-        each = pool.map(lambda one: graphs_of(cargo, one, config), features.one_by_one(cargo, unsettled, base))
+        each = pool.map(
+            lambda one: graphs_of(cargo, one, config), features.one_by_one(cargo, unsettled, base)
+        )
         return [*(graph for graphs in each for graph in graphs), whole]
 
 
-def needs_of(graphs: list[Graph] | None, config: Config, *, for_lock: bool = False) -> list[needs.Need]:
+def needs_of(
+    graphs: list[Graph] | None, config: Config, *, for_lock: bool = False
+) -> list[needs.Need]:
     if graphs is None:
         return needs.of_graph(None, config)
-    return needs.merge((need for graph in graphs for need in needs.of_graph(graph, config)), for_lock=for_lock)
+    return needs.merge(
+        (need for graph in graphs for need in needs.of_graph(graph, config)), for_lock=for_lock
+    )

@@ -19,7 +19,9 @@ _SHAPES = {
         rf"build\{{crate}}-{_HASH}\build_script_build-{_HASH}.{_UNIT}.0000000.rcgu.o",
         rf"deps\{{crate}}-{_HASH}.{{crate}}.{_HASH}-cgu.00.rcgu.o",
     ),
-    "cxx-build": (rf"build\{{crate}}-{_HASH}\out\cxxbridge\sources\{{crate}}\src\bindings\module.rs.cc",),
+    "cxx-build": (
+        rf"build\{{crate}}-{_HASH}\out\cxxbridge\sources\{{crate}}\src\bindings\module.rs.cc",
+    ),
     "cmake": (
         rf"build\{{crate}}-{_HASH}\out\build\CMakeFiles\CMakeScratch\TryCompile-000000"
         r"\cmTC_00000.dir\Debug\cmTC_00000.tlog\cmTC_00000.lastbuildstate",
@@ -52,7 +54,9 @@ def locked_crates(cargo_lock: str) -> set[str]:
 def longest_below_target(crates: Iterable[str]) -> int:
     names = {"", *crates}
     crate = max(names, key=len)
-    deepest = max(len(shape.format(crate=crate)) for cause in names & set(_SHAPES) for shape in _SHAPES[cause])
+    deepest = max(
+        len(shape.format(crate=crate)) for cause in names & set(_SHAPES) for shape in _SHAPES[cause]
+    )
     return len(rf"\{WINDOWS.triple}\release") + 1 + deepest
 
 

@@ -27,12 +27,23 @@ def for_tools(tools: Sequence[Tool], host: Platform, own_clang_arguments: str = 
                     paths.setdefault(name, []).append(str(root / versions.fill(folder, fields)))
         for env in (exports.env, *(reason.env for reason in tool.want.need.reasons)):
             for name, value in env.items():
-                variables[name.upper() if host.windows else name] = value and _expand(value, root, fields)
-        clang += [versions.fill(each, {**fields, "root": root.as_posix()}) for each in exports.clang_args]
-    edits: list[Edit] = [("path", name, list(dict.fromkeys(folders))) for name, folders in paths.items()]
-    edits += [("unset", name, []) if value is None else ("set", name, [value]) for name, value in variables.items()]
+                variables[name.upper() if host.windows else name] = value and _expand(
+                    value, root, fields
+                )
+        clang += [
+            versions.fill(each, {**fields, "root": root.as_posix()}) for each in exports.clang_args
+        ]
+    edits: list[Edit] = [
+        ("path", name, list(dict.fromkeys(folders))) for name, folders in paths.items()
+    ]
+    edits += [
+        ("unset", name, []) if value is None else ("set", name, [value])
+        for name, value in variables.items()
+    ]
     if clang:
-        edits.append(("clang", CLANG_ARGUMENTS, [" ".join(map(quote_for_clang, clang)), own_clang_arguments]))
+        edits.append(
+            ("clang", CLANG_ARGUMENTS, [" ".join(map(quote_for_clang, clang)), own_clang_arguments])
+        )
     return edits
 
 

@@ -47,7 +47,9 @@ def parse_tree(text: str) -> Graph:
         if match := _LINE.fullmatch(line):
             name, version, source, features = match.groups()
             folder = source if source and re.match(r"/|\\\\|[A-Za-z]:\\", source) else ""
-            crates[Crate(name, version, frozenset(filter(None, features.split(","))), folder)] = None
+            crates[Crate(name, version, frozenset(filter(None, features.split(","))), folder)] = (
+                None
+            )
     return tuple(crates)
 
 
@@ -68,18 +70,32 @@ class Cargo:
     def graph(self, selection: Selection) -> Graph:
         flags = selection.without("--manifest-path", "--locked", "--frozen", "--offline").flags
         edges = "no-dev" if selection.dev is False else "normal,build,dev"
-        spelled = [flag.replace("-Z=", "-Z", 1) if flag.startswith("-Z=") else flag for flag in flags]
-        return parse_tree(self._ask("tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}", *spelled))
+        spelled = [
+            flag.replace("-Z=", "-Z", 1) if flag.startswith("-Z=") else flag for flag in flags
+        ]
+        return parse_tree(
+            self._ask("tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}", *spelled)
+        )
 
     def metadata(self) -> dict[str, Any]:
         """The workspace's members with their declared features and targets. Nothing is resolved."""
-        answer: dict[str, Any] = json.loads(self._ask("metadata", "--no-deps", "--format-version=1"))
+        answer: dict[str, Any] = json.loads(
+            self._ask("metadata", "--no-deps", "--format-version=1")
+        )
         return answer
 
     def _ask(self, *arguments: str) -> str:
         if arguments not in self._answers:
-            command = [self.program, *arguments, f"--manifest-path={self.manifest}", "--color=never", *self.common]
-            self._answers[arguments] = self._run_leaving_lock(command) if self.read_only else self._run(command)
+            command = [
+                self.program,
+                *arguments,
+                f"--manifest-path={self.manifest}",
+                "--color=never",
+                *self.common,
+            ]
+            self._answers[arguments] = (
+                self._run_leaving_lock(command) if self.read_only else self._run(command)
+            )
         return self._answers[arguments]
 
     def _run_leaving_lock(self, command: list[str]) -> str:
@@ -102,7 +118,9 @@ class Cargo:
         notice.daemon = True
         notice.start()
         try:
-            done = subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+            done = subprocess.run(
+                command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True
+            )
         finally:
             notice.cancel()
         if done.returncode == 0:
@@ -110,8 +128,12 @@ class Cargo:
         said = done.stderr.decode(errors="replace").strip()
         said = said[max(said.find("error"), 0) :].removeprefix("error: ")
         if _USERS_MISTAKES.search(said):
-            raise UsageError(f"cargo refused the selection: {said}", "correct the features, package or target")
-        raise NoxNativeError(f"cargo could not read {self.manifest}: {said}", "mend it until `cargo tree` works")
+            raise UsageError(
+                f"cargo refused the selection: {said}", "correct the features, package or target"
+            )
+        raise NoxNativeError(
+            f"cargo could not read {self.manifest}: {said}", "mend it until `cargo tree` works"
+        )
 
 
 @functools.cache

@@ -23,9 +23,14 @@ class UserConfig:
     def __init__(self, start: Path) -> None:
         self.inputs: list[Path] = []
         """Every place that was looked at, whether or not a file is there."""
-        folders = dict.fromkeys([*(folder / ".cargo" for folder in (start, *start.parents)), cargo_home()])
+        folders = dict.fromkeys(
+            [*(folder / ".cargo" for folder in (start, *start.parents)), cargo_home()]
+        )
         self._layers = [
-            layer for folder in folders for name in ("config", "config.toml") for layer in self._read(folder / name)
+            layer
+            for folder in folders
+            for name in ("config", "config.toml")
+            for layer in self._read(folder / name)
         ]
 
     def _read(self, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -40,7 +45,9 @@ class UserConfig:
             yield from self._read(Path(os.path.normpath(path.parent / str(name))))
 
     def get(self, table: str, key: str) -> Any:
-        return next((layer[table][key] for _, layer in self._layers if key in layer.get(table, {})), None)
+        return next(
+            (layer[table][key] for _, layer in self._layers if key in layer.get(table, {})), None
+        )
 
     def path(self, table: str, key: str) -> str:
         """A setting that is a path, which cargo reads from the folder above the file's."""
@@ -65,7 +72,11 @@ def lenient_toml(path: Path) -> dict[str, Any]:
 
 
 def toolchain_files(start: Path) -> list[Path]:
-    return [folder / name for folder in (start, *start.parents) for name in ("rust-toolchain", "rust-toolchain.toml")]
+    return [
+        folder / name
+        for folder in (start, *start.parents)
+        for name in ("rust-toolchain", "rust-toolchain.toml")
+    ]
 
 
 def pinned_channel(start: Path) -> str:
@@ -74,4 +85,8 @@ def pinned_channel(start: Path) -> str:
     if path is None:
         return ""
     bare = read_text(path).strip()
-    return bare if re.fullmatch(r"[\w.-]+", bare) else str(lenient_toml(path).get("toolchain", {}).get("channel", ""))
+    return (
+        bare
+        if re.fullmatch(r"[\w.-]+", bare)
+        else str(lenient_toml(path).get("toolchain", {}).get("channel", ""))
+    )

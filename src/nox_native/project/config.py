@@ -65,7 +65,9 @@ def shared_table(root: Path) -> Table | None:
     if not (root / FILE).is_file():
         return found
     if found:
-        raise UsageError(f"both {root / FILE} and {pyproject} configure nox-native", "keep one of the two")
+        raise UsageError(
+            f"both {root / FILE} and {pyproject} configure nox-native", "keep one of the two"
+        )
     return _own_file(root / FILE)
 
 
@@ -76,7 +78,9 @@ def local_table(root: Path) -> Table | None:
 def _own_file(path: Path) -> Table:
     table = Table(read_toml(path), path)
     if "tool" in table.values and "nox-native" in table.table("tool").values:
-        table.fail("tool.nox-native", "belongs in pyproject.toml", "in this file, put the keys at the top")
+        table.fail(
+            "tool.nox-native", "belongs in pyproject.toml", "in this file, put the keys at the top"
+        )
     return table
 
 
@@ -91,7 +95,9 @@ def parse(*layers: Table | None) -> Config:
 
     cuda = source("cuda").get("cuda", 0)
     if "cuda" in source("cuda").values and cuda not in recipes.CUDA_VERSIONS:
-        source("cuda").fail("cuda", f"cannot be {cuda}", f"write {' or '.join(map(str, recipes.CUDA_VERSIONS))}")
+        source("cuda").fail(
+            "cuda", f"cannot be {cuda}", f"write {' or '.join(map(str, recipes.CUDA_VERSIONS))}"
+        )
     tools, known = _tools(tables)
     return Config(
         manifest=source("manifest").get("manifest", "").replace("\\", "/"),
@@ -122,7 +128,11 @@ def _tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Recip
         if set(tool.values) - set(TOOL_KEYS):
             known[name] = own_recipe(name, tool, known.get(name))
         elif name not in known:
-            tool.fail("", "has no recipe", f"{suggest(name, known)} (a tool of your own needs url, pypi or conda)")
+            tool.fail(
+                "",
+                "has no recipe",
+                f"{suggest(name, known)} (a tool of your own needs url, pypi or conda)",
+            )
         settings[name] = ToolSetting(
             version=_version(tool),
             always=tool.get("always", False),
@@ -141,5 +151,9 @@ def _version(tool: Table) -> str:
     if version == "default":
         return ""
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)*", version):
-        tool.fail("version", f"cannot be {value!r}", 'write "default", or a version or its start, such as "20.1"')
+        tool.fail(
+            "version",
+            f"cannot be {value!r}",
+            'write "default", or a version or its start, such as "20.1"',
+        )
     return version

@@ -34,7 +34,9 @@ class NoProjectError(UsageError):
 
 def find(start: Path, manifest_path: str = "") -> Project:
     """The nearest configured folder, unless a cargo workspace that it does not speak for is nearer."""
-    manifest = Path(os.path.abspath(start / manifest_path)) if manifest_path else _nearest_manifest(start)
+    manifest = (
+        Path(os.path.abspath(start / manifest_path)) if manifest_path else _nearest_manifest(start)
+    )
     if manifest and not manifest.is_file():
         raise UsageError(f"there is no {manifest}", "give --manifest-path the path of a Cargo.toml")
     workspace = workspace_root(manifest) if manifest else None
@@ -44,7 +46,11 @@ def find(start: Path, manifest_path: str = "") -> Project:
         project = _load(configured)
         if manifest and project.manifest and workspace == workspace_root(project.manifest):
             nearer = manifest_path or manifest.is_relative_to(configured)
-            return _load(configured, manifest) if nearer and (manifest_path or start != configured) else project
+            return (
+                _load(configured, manifest)
+                if nearer and (manifest_path or start != configured)
+                else project
+            )
         if not workspace or not (manifest_path or workspace.is_relative_to(configured)):
             return project
     if workspace is None:
@@ -60,7 +66,9 @@ def workspace_root(manifest: Path) -> Path:
     for folder in manifest.parents:
         candidate = folder / "Cargo.toml"
         if candidate.is_file():
-            has_table = re.search(rb"(?m)^(\xef\xbb\xbf)?\s*(\[\s*)?workspace\s*[\].]", candidate.read_bytes())
+            has_table = re.search(
+                rb"(?m)^(\xef\xbb\xbf)?\s*(\[\s*)?workspace\s*[\].]", candidate.read_bytes()
+            )
             if has_table or (candidate == manifest and (folder / "Cargo.lock").is_file()):
                 return folder
     return manifest.parent
@@ -73,7 +81,14 @@ def inputs(start: Path, root: Path) -> list[Path]:
 
 
 def _nearest_manifest(start: Path) -> Path | None:
-    return next((each / "Cargo.toml" for each in (start, *start.parents) if (each / "Cargo.toml").is_file()), None)
+    return next(
+        (
+            each / "Cargo.toml"
+            for each in (start, *start.parents)
+            if (each / "Cargo.toml").is_file()
+        ),
+        None,
+    )
 
 
 def _is_configured(folder: Path) -> bool:
@@ -90,6 +105,8 @@ def _load(root: Path, manifest: Path | None = None) -> Project:
             manifest /= "Cargo.toml"
         if not manifest.is_file():
             if effective.manifest:
-                raise UsageError(f"`manifest` names {manifest}, which does not exist", "correct it in the config")
+                raise UsageError(
+                    f"`manifest` names {manifest}, which does not exist", "correct it in the config"
+                )
             manifest = None
     return Project(root, manifest, effective, committed)

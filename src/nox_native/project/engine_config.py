@@ -10,7 +10,9 @@ from nox_native.base.toml_files import Table
 ShapeRange = tuple[tuple[int, ...], ...]
 """The smallest, the usual and the largest shape of one input."""
 
-SHAPE_FIX = "write one shape, as 1x3x224x224, or MIN:OPT:MAX, as 1x3x224x224:4x3x224x224:8x3x224x224"
+SHAPE_FIX = (
+    "write one shape, as 1x3x224x224, or MIN:OPT:MAX, as 1x3x224x224:4x3x224x224:8x3x224x224"
+)
 SM_FIX = "write compute capabilities times ten, as 75 for 7.5"
 
 
@@ -37,10 +39,18 @@ def parse_engine_cache(table: Table) -> EngineCache:
         table.fail("dirs", "is missing", 'add dirs = ["{user-cache}/myapp/engines"]')
     for folder in dirs:
         if re.search(r"[{}*?]", re.sub(r"^\{user-cache\}(/|$)", "", folder)):
-            table.fail("dirs", f"cannot hold {folder!r}", "name one folder; only a leading {user-cache} is filled in")
+            table.fail(
+                "dirs",
+                f"cannot hold {folder!r}",
+                "name one folder; only a leading {user-cache} is filled in",
+            )
     for pattern in watch:
         if re.search(r"^[/~]|^[A-Za-z]:|[{}]|[^/]\*\*|\*\*[^/]", pattern):
-            table.fail("watch", f"cannot hold {pattern!r}", 'write a pattern relative to the project, as "src/**/*.rs"')
+            table.fail(
+                "watch",
+                f"cannot hold {pattern!r}",
+                'write a pattern relative to the project, as "src/**/*.rs"',
+            )
     return EngineCache(dirs, watch, table.items("crates", str))
 
 
@@ -56,7 +66,12 @@ def parse_engine(table: Table) -> Engine:
         sm = parse_sm(",".join(map(str, table.items("sm", int))))
     except ValueError as error:
         table.fail("sm", str(error), SM_FIX)
-    return Engine(_path(table, "model", table.text("model")), sm, _path(table, "out", table.get("out", "")), shapes)
+    return Engine(
+        _path(table, "model", table.text("model")),
+        sm,
+        _path(table, "out", table.get("out", "")),
+        shapes,
+    )
 
 
 def parse_sm(text: str) -> tuple[int, ...]:
@@ -72,7 +87,9 @@ def parse_sm(text: str) -> tuple[int, ...]:
 
 def parse_shape_range(text: str) -> ShapeRange:
     parts = text.strip().split(":")
-    if len(parts) not in (1, 3) or not all(re.fullmatch(r"[0-9]{1,9}(x[0-9]{1,9})*", part) for part in parts):
+    if len(parts) not in (1, 3) or not all(
+        re.fullmatch(r"[0-9]{1,9}(x[0-9]{1,9})*", part) for part in parts
+    ):
         raise ValueError(f"cannot be {text!r}")
     shapes = tuple(tuple(map(int, part.split("x"))) for part in (parts * 3)[:3])
     if len(set(map(len, shapes))) > 1:

@@ -24,7 +24,10 @@ def one_by_one(cargo: Cargo, crates: set[str], base: Selection) -> list[Selectio
     for member in cargo.metadata()["packages"]:
         if member["name"] in users:
             package = base.plus(f"--package={member['name']}@{member['version']}")
-            alone = [package.plus("--no-default-features", f"--features={name}") for name in _declared(member)]
+            alone = [
+                package.plus("--no-default-features", f"--features={name}")
+                for name in _declared(member)
+            ]
             selections += [package, package.plus("--no-default-features"), *alone]
     return selections
 
@@ -40,9 +43,14 @@ def mock_features(cargo: Cargo, base: Selection) -> list[str]:
         for dependency in member["dependencies"]:
             if dependency["name"] == "trtx":
                 return [*real, f"{dependency['rename'] or 'trtx'}/mock"]
-    if named := [name for member in _selected(cargo, base) for name in member["features"] if "mock" in name]:
+    if named := [
+        name for member in _selected(cargo, base) for name in member["features"] if "mock" in name
+    ]:
         return named
-    raise UsageError("no feature of this project selects a mock API", 'add mock-features = ["NAME"] to the config')
+    raise UsageError(
+        "no feature of this project selects a mock API",
+        'add mock-features = ["NAME"] to the config',
+    )
 
 
 def gpu_features(cargo: Cargo, base: Selection) -> list[str]:
@@ -51,7 +59,9 @@ def gpu_features(cargo: Cargo, base: Selection) -> list[str]:
         return []
     if found := _smallest(cargo, base, uses_gpu):
         return found
-    raise UsageError("no feature of this project uses a GPU", 'add gpu-features = ["NAME"] to the config')
+    raise UsageError(
+        "no feature of this project uses a GPU", 'add gpu-features = ["NAME"] to the config'
+    )
 
 
 def uses_gpu(graph: Graph) -> bool:
@@ -79,7 +89,11 @@ def _selected(cargo: Cargo, base: Selection) -> list[dict[str, Any]]:
 
 def _smallest(cargo: Cargo, base: Selection, wanted: Callable[[Graph], bool]) -> list[str]:
     """The features that are enough on their own, less those that only add to another such feature."""
-    declared = {name: member["features"][name] for member in _selected(cargo, base) for name in _declared(member)}
+    declared = {
+        name: member["features"][name]
+        for member in _selected(cargo, base)
+        for name in _declared(member)
+    }
     enough = []
     for name in declared:
         try:

@@ -3,9 +3,32 @@
 from nox_native.base.errors import UsageError
 
 _SHORT = {"F": "--features", "p": "--package", "Z": "-Z", "j": "--jobs", "m": "--manifest-path"}
-_GRAPH_VALUES = {"--features", "--package", "--exclude", "--manifest-path", "--target", "--config", "-Z"}
-_GRAPH_SWITCHES = {"--all-features", "--no-default-features", "--workspace", "--locked", "--frozen", "--offline"}
-_DEV_TARGETS = {"--all-targets", "--tests", "--test", "--examples", "--example", "--benches", "--bench"}
+_GRAPH_VALUES = {
+    "--features",
+    "--package",
+    "--exclude",
+    "--manifest-path",
+    "--target",
+    "--config",
+    "-Z",
+}
+_GRAPH_SWITCHES = {
+    "--all-features",
+    "--no-default-features",
+    "--workspace",
+    "--locked",
+    "--frozen",
+    "--offline",
+}
+_DEV_TARGETS = {
+    "--all-targets",
+    "--tests",
+    "--test",
+    "--examples",
+    "--example",
+    "--benches",
+    "--bench",
+}
 _OTHER_VALUES = {
     *("--bin", "--example", "--test", "--bench", "--jobs", "--profile"),
     *("--target-dir", "--artifact-dir", "--color", "--message-format"),
@@ -18,7 +41,9 @@ class Selection:
 
     __slots__ = ("dev", "flags")
 
-    def __init__(self, flags: "list[str] | tuple[str, ...]" = (), dev: "bool | None" = None) -> None:
+    def __init__(
+        self, flags: "list[str] | tuple[str, ...]" = (), dev: "bool | None" = None
+    ) -> None:
         self.flags = tuple(flags)
         self.dev = dev
         """Whether dev-dependencies are built. None: unknown, so be ready for both."""
@@ -27,7 +52,9 @@ class Selection:
         return [flag[len(name) + 1 :] for flag in self.flags if flag.startswith(name + "=")]
 
     def without(self, *names: str) -> "Selection":
-        return Selection([flag for flag in self.flags if flag.partition("=")[0] not in names], self.dev)
+        return Selection(
+            [flag for flag in self.flags if flag.partition("=")[0] not in names], self.dev
+        )
 
     def plus(self, *flags: str) -> "Selection":
         return Selection([*self.flags, *flags], self.dev)
@@ -87,7 +114,9 @@ def of_exec(arguments: list[str]) -> tuple[Selection, list[str]]:
     flags, others, command = scan(arguments, stop_at_word=True)
     if others or not command:
         problem = f"exec does not take {others[0]}" if others else "exec needs a command"
-        raise UsageError(problem, "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND")
+        raise UsageError(
+            problem, "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND"
+        )
     if not flags and command[0] == "cargo" and command[1:2] and command[1] in _CARGO_BUILDS:
         return of_cargo(command[1], command[2:]), command
     return Selection(flags), command

@@ -43,16 +43,27 @@ def become(ready: Ready, command: list[str]) -> int:
 
         from nox_native.base import relay as process
 
-        signal.signal(signal.SIGINT, lambda *_: None)  # the console tells the command too, and it decides
+        signal.signal(
+            signal.SIGINT, lambda *_: None
+        )  # the console tells the command too, and it decides
         return process.run([program, *command[1:]], env, capture=False).code
     import _signal  # type: ignore[import-not-found]  # `signal` itself imports enum
 
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and a child would inherit that
+    for number in (
+        _signal.SIGPIPE,
+        _signal.SIGXFSZ,
+    ):  # Python ignores these, and a child would inherit that
         _signal.signal(number, _signal.SIG_DFL)
     return os.execve(program, command, env)
 
 
-def run(ready: Ready, command: list[str], *, env: "dict[str, str] | None" = None, cwd: "str | None" = None) -> int:
+def run(
+    ready: Ready,
+    command: list[str],
+    *,
+    env: "dict[str, str] | None" = None,
+    cwd: "str | None" = None,
+) -> int:
     """Run the command as a session does: its output passes through, and a failure is explained beneath it."""
     from nox_native.base import relay as process
 

@@ -43,7 +43,9 @@ def realise(plan: Plan, asked: Selection, *, verify: bool = False) -> Ready:
 
         build.make_linkable(plan, plan.cargo)
         if short := build.target_choice(plan, plan.cargo).short:
-            report.say(f"paths under this project are too long for link.exe, so cargo builds in {short}")
+            report.say(
+                f"paths under this project are too long for link.exe, so cargo builds in {short}"
+            )
     if plain.generated_path(plan.project.root).exists():
         refresh_plain_cargo(plan)
     return ready
@@ -75,11 +77,15 @@ def describe(plan: Plan, asked: Selection) -> Ready:
 
 
 def edits_of(plan: Plan) -> list[Edit]:
-    edits = environment.for_tools(plan.tools, plan.host, plan.user_config.variable(environment.CLANG_ARGUMENTS))
+    edits = environment.for_tools(
+        plan.tools, plan.host, plan.user_config.variable(environment.CLANG_ARGUMENTS)
+    )
     if plan.cargo:
         folder = os.path.dirname(plan.cargo.program)
         on_path = [os.path.abspath(each) for each in os.environ.get("PATH", "").split(os.pathsep)]
-        if not plan.tool("rust") and folder not in on_path:  # rustup is installed, but this shell predates it
+        if (
+            not plan.tool("rust") and folder not in on_path
+        ):  # rustup is installed, but this shell predates it
             edits[0][2].append(folder)
         if settings.offline():
             edits.append(("set", "CARGO_NET_OFFLINE", ["true"]))
@@ -100,20 +106,35 @@ def refresh_plain_cargo(plan: Plan) -> None:
     from dataclasses import replace
 
     try:
-        wide = planning.plan(Selection(plan.selection.without(*_NARROWING).flags), every_feature=True, read_only=True)
+        wide = planning.plan(
+            Selection(plan.selection.without(*_NARROWING).flags), every_feature=True, read_only=True
+        )
         others = [tool for tool in wide.tools if tool.installed]
     except NoxNativeError:
         others = []
-    plain.write_generated(plan.project.root, plan.home, edits_of(replace(plan, tools=(*others, *plan.tools))))
+    plain.write_generated(
+        plan.project.root, plan.home, edits_of(replace(plan, tools=(*others, *plan.tools)))
+    )
 
 
-_NARROWING = ("--features", "--all-features", "--no-default-features", "--package", "--workspace", "--exclude")
+_NARROWING = (
+    "--features",
+    "--all-features",
+    "--no-default-features",
+    "--package",
+    "--workspace",
+    "--exclude",
+)
 
 
 def _inputs(plan: Plan) -> set[Path]:
     """What people edit."""
     here = Path.cwd()
-    paths = {*projects.inputs(here, plan.project.root), *plan.user_config.inputs, *user_config.toolchain_files(here)}
+    paths = {
+        *projects.inputs(here, plan.project.root),
+        *plan.user_config.inputs,
+        *user_config.toolchain_files(here),
+    }
     paths |= {Path(__file__), *recipes.FOLDER.glob("*.toml")}
     for tool in plan.tools:
         if tool.want.need.setting.path:
@@ -124,9 +145,19 @@ def _inputs(plan: Plan) -> set[Path]:
         workspace = plan.cargo.workspace
         paths |= {workspace / "Cargo.toml", plan.cargo.manifest}
         paths |= {Path(crate.folder, "Cargo.toml") for crate in plan.graph if crate.folder}
-        paths |= {Path(value) for value in plan.selection.values("--config") if os.path.isfile(value)}
-        members = user_config.lenient_toml(workspace / "Cargo.toml").get("workspace", {}).get("members", [])
-        paths |= {workspace / os.path.dirname(member.partition("*")[0]) for member in members if "*" in member}
+        paths |= {
+            Path(value) for value in plan.selection.values("--config") if os.path.isfile(value)
+        }
+        members = (
+            user_config.lenient_toml(workspace / "Cargo.toml")
+            .get("workspace", {})
+            .get("members", [])
+        )
+        paths |= {
+            workspace / os.path.dirname(member.partition("*")[0])
+            for member in members
+            if "*" in member
+        }
     return paths
 
 

@@ -31,14 +31,23 @@ def write_generated(root: Path, home: Path, edits: list[Edit]) -> None:
         elif name == "CARGO_TARGET_DIR":
             build = ["", "[build]", f"target-dir = {toml_value(values[0])}"]
     path = generated_path(root)
-    lines = [_HEADER + "[env]", *(f"{name} = {value}" for name, value in sorted(variables.items())), *build]
+    lines = [
+        _HEADER + "[env]",
+        *(f"{name} = {value}" for name, value in sorted(variables.items())),
+        *build,
+    ]
     write_atomically(path, "\n".join(lines) + "\n")
-    write_atomically(home / "cargo-configs" / hashlib.sha256(bytes(path)).hexdigest()[:16], bytes(path))
+    write_atomically(
+        home / "cargo-configs" / hashlib.sha256(bytes(path)).hexdigest()[:16], bytes(path)
+    )
 
 
 def registered_settings(home: Path) -> dict[Path, str]:
     """The generated files that still exist. Plain cargo records no use, so `prune` keeps what these name."""
-    paths = (Path(os.fsdecode(record.read_bytes())) for record in (home / "cargo-configs").glob("[0-9a-f]*"))
+    paths = (
+        Path(os.fsdecode(record.read_bytes()))
+        for record in (home / "cargo-configs").glob("[0-9a-f]*")
+    )
     return {path: path.read_text("utf-8", "replace") for path in paths if path.is_file()}
 
 
@@ -51,20 +60,30 @@ def include_generated(root: Path) -> Path:
     text = read_text(path) if path.exists() else ""
     includes = read_toml(path).get("include", []) if text else []
     if not isinstance(includes, list):
-        raise UsageError(f"`include` in {path} is not a list", "write it as one, which is what cargo expects")
+        raise UsageError(
+            f"`include` in {path} is not a list", "write it as one, which is what cargo expects"
+        )
     ignore(folder / ".gitignore", f"/{GENERATED}")
-    if not any((each.get("path") if isinstance(each, dict) else each) == GENERATED for each in includes):
+    if not any(
+        (each.get("path") if isinstance(each, dict) else each) == GENERATED for each in includes
+    ):
         ours = f'{{ path = "{GENERATED}", optional = true }}'
         document = tomlkit.parse(text)
         if "include" not in document:
             text = f"include = [{ours}]" + ("\r\n" if "\r\n" in text else "\n") + text
         else:
-            entry = tomlkit.inline_table() if isinstance(document["include"], tomlkit.items.Array) else tomlkit.table()
+            entry = (
+                tomlkit.inline_table()
+                if isinstance(document["include"], tomlkit.items.Array)
+                else tomlkit.table()
+            )
             entry.update(path=GENERATED, optional=True)
             document["include"].insert(0, entry)
             text = tomlkit.dumps(document)
         write_atomically(path, text)
-        report.say(f"added an include to {path}; it names no path of this machine, so it can be committed")
+        report.say(
+            f"added an include to {path}; it names no path of this machine, so it can be committed"
+        )
     return path
 
 

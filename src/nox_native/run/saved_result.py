@@ -17,8 +17,21 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _VARIABLES = (
-    *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "RUSTUP_TOOLCHAIN", "RUSTFLAGS"),
-    *("CARGO_HOME", "CARGO_BUILD_TARGET", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "HOME", "XDG_CACHE_HOME"),
+    *(
+        "NOX_NATIVE_HOME",
+        "NOX_NATIVE_LOCKED",
+        "NOX_NATIVE_OFFLINE",
+        "RUSTUP_TOOLCHAIN",
+        "RUSTFLAGS",
+    ),
+    *(
+        "CARGO_HOME",
+        "CARGO_BUILD_TARGET",
+        "CARGO_TARGET_DIR",
+        "CARGO_BUILD_TARGET_DIR",
+        "HOME",
+        "XDG_CACHE_HOME",
+    ),
 )
 
 
@@ -50,7 +63,11 @@ class Ready:
         return apply(self.edits, dict(os.environ), self.store, windows=sys.platform == "win32")
 
     def environ(self) -> dict[str, str]:
-        return {name: value for name, value in {**os.environ, **self.changes()}.items() if value is not None}
+        return {
+            name: value
+            for name, value in {**os.environ, **self.changes()}.items()
+            if value is not None
+        }
 
 
 def prepare(selection: Selection, extra: tuple[str, ...] = ()) -> Ready:
@@ -58,7 +75,11 @@ def prepare(selection: Selection, extra: tuple[str, ...] = ()) -> Ready:
     cargo = host_cargo() or ""
     key = (
         *(_FORMAT, __file__, sys.version, os.getcwd(), selection.flags, selection.dev, extra),
-        *(cargo, os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep), driver_stamp()),
+        *(
+            cargo,
+            os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep),
+            driver_stamp(),
+        ),
         [os.environ.get(name) for name in _VARIABLES],
     )
     path = os.path.join(_folder(), f"{zlib.crc32(ascii(key).encode()):08x}")

@@ -41,9 +41,15 @@ def endpoint(variable: str, value: str, usual_port: int) -> tuple[str, int] | No
     first = next(iter(value.split()), "")
     try:
         parts = urlsplit(first if "://" in first else f"//{first}")
-        return (parts.hostname, parts.port or usual_port) if parts.hostname and "unix" not in parts.scheme else None
+        return (
+            (parts.hostname, parts.port or usual_port)
+            if parts.hostname and "unix" not in parts.scheme
+            else None
+        )
     except ValueError:  # its text could hold a password
-        raise UsageError(f"{variable} is not an address", "write it as SCHEME://HOST:PORT") from None
+        raise UsageError(
+            f"{variable} is not an address", "write it as SCHEME://HOST:PORT"
+        ) from None
 
 
 def _refusal(address: tuple[str, int]) -> str:
@@ -57,9 +63,17 @@ def _refusal(address: tuple[str, int]) -> str:
 def _start(program: str, env: dict[str, str]) -> None:
     """Started here, the server also inherits none of the command's locks, which it would hold for its whole life."""
     with tempfile.TemporaryFile() as log:  # the server would keep a pipe open
-        code = subprocess.call([program, "--start-server"], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        code = subprocess.call(
+            [program, "--start-server"], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
         log.seek(0)
-        said = log.read().decode(errors="replace").partition("error: ")[2].partition("\nStack backtrace")[0].strip()
+        said = (
+            log.read()
+            .decode(errors="replace")
+            .partition("error: ")[2]
+            .partition("\nStack backtrace")[0]
+            .strip()
+        )
     if code and "Address in use" not in said:
         raise NoxNativeError(
             f"sccache cannot start, or cannot reach its cache: {said}",

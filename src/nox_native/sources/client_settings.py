@@ -32,13 +32,19 @@ def read() -> ClientSettings:
     env = os.environ
     pip = _pip_options()
     ours = env.get("NOX_NATIVE_PYPI_INDEX", "")
-    from_variables = env.get("PIP_INDEX_URL") or env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
+    from_variables = (
+        env.get("PIP_INDEX_URL") or env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
+    )
     extras = f"{pip.get('extra-index-url', '')} {env.get('UV_EXTRA_INDEX_URL', '')}".split()
     try:
-        timeout = float(env.get("NOX_NATIVE_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or 15)
+        timeout = float(
+            env.get("NOX_NATIVE_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or 15
+        )
         retries = int(pip.get("retries") or 5)
     except ValueError as error:
-        raise UsageError(f"a timeout or retry count is not a number: {error}", "correct it") from None
+        raise UsageError(
+            f"a timeout or retry count is not a number: {error}", "correct it"
+        ) from None
     return ClientSettings(
         index=ours or from_variables or pip.get("index-url") or _uv_index(),
         extra_indexes=() if ours else tuple(extras),
@@ -59,9 +65,18 @@ def _pip_options() -> dict[str, str]:
             try:
                 parser.read_string(read_text(path))
             except configparser.Error:  # its text could quote a password
-                raise UsageError(f"{path} is not a valid pip configuration", "see `pip config list`") from None
-    pairs = [pair for section in ("global", "install") if parser.has_section(section) for pair in parser.items(section)]
-    pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value]
+                raise UsageError(
+                    f"{path} is not a valid pip configuration", "see `pip config list`"
+                ) from None
+    pairs = [
+        pair
+        for section in ("global", "install")
+        if parser.has_section(section)
+        for pair in parser.items(section)
+    ]
+    pairs += [
+        (name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value
+    ]
     return {name.lower().replace("_", "-"): value.strip() for name, value in pairs}
 
 
@@ -84,7 +99,10 @@ def _pip_files() -> list[Path]:
 
 
 def _uv_index() -> str:
-    user = os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME") or Path.home() / ".config"
+    user = (
+        os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME")
+        or Path.home() / ".config"
+    )
     tables = [
         lenient_toml(Path(os.environ.get("UV_CONFIG_FILE") or "uv.toml")),
         lenient_toml(Path("pyproject.toml")).get("tool", {}).get("uv", {}),

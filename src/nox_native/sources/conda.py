@@ -38,15 +38,26 @@ _RELEASES_TRIED = 5
 def addresses(file: str) -> list[str]:
     """A mirror's address may be the channel's own, or that of the folder above it."""
     mirror = os.environ.get("NOX_NATIVE_CONDA_MIRROR", "").rstrip("/")
-    bases = [mirror, f"{mirror}/{_CHANNEL}"] if mirror else [rattler.Channel(_CHANNEL).base_url.rstrip("/")]
+    bases = (
+        [mirror, f"{mirror}/{_CHANNEL}"]
+        if mirror
+        else [rattler.Channel(_CHANNEL).base_url.rstrip("/")]
+    )
     return [f"{base}/{file}" for base in bases]
 
 
 def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str]:
     source = want.source
-    repodata = [each for subdir in (want.platform.conda_subdir, "noarch") if (each := _repodata(subdir, network))]
+    repodata = [
+        each
+        for subdir in (want.platform.conda_subdir, "noarch")
+        if (each := _repodata(subdir, network))
+    ]
     first = (source.specs or source.conda_alone)[0]
-    releases = {source.tool_version(str(each.version)): str(each.version) for each in _matching(first, repodata)}
+    releases = {
+        source.tool_version(str(each.version)): str(each.version)
+        for each in _matching(first, repodata)
+    }
     releases.pop("", None)
     problem = ""
     for version in [each for each in reversed(releases) if want.fits(each)][:_RELEASES_TRIED]:
@@ -55,20 +66,28 @@ def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str
         except (exceptions.SolverError, LookupError) as error:
             problem = problem or str(error).strip()
             continue
-        archives = tuple(_archive(record) for record in sorted(records, key=lambda record: record.file_name))
-        main = next(record for record in records if record.name == _spec(first).name.as_package_name())
+        archives = tuple(
+            _archive(record) for record in sorted(records, key=lambda record: record.file_name)
+        )
+        main = next(
+            record for record in records if record.name == _spec(first).name.as_package_name()
+        )
         return version, archives, main.license or ""
     raise NotPublishedError(want, releases, problem)
 
 
-def _records(want: Want, release: str, repodata: list[rattler.SparseRepoData]) -> list[rattler.RepoDataRecord]:
+def _records(
+    want: Want, release: str, repodata: list[rattler.SparseRepoData]
+) -> list[rattler.RepoDataRecord]:
     source, fields = want.source, versions.fields(release)
     specs = [versions.fill(spec, fields) for spec in source.specs]
     records = []
     if specs:
         specs.append(f"{_spec(specs[0]).name.normalized} =={release}")
         try:
-            records = _solve(specs, [f"{name} <0a0" for name in source.conda_without], want.platform, repodata)
+            records = _solve(
+                specs, [f"{name} <0a0" for name in source.conda_without], want.platform, repodata
+            )
         except exceptions.SolverError:
             records = _solve(specs, [], want.platform, repodata)
     for spec in (versions.fill(each, fields) for each in source.conda_alone):
@@ -80,15 +99,22 @@ def _records(want: Want, release: str, repodata: list[rattler.SparseRepoData]) -
 
 
 def _solve(
-    specs: list[str], constraints: list[str], platform: Platform, repodata: list[rattler.SparseRepoData]
+    specs: list[str],
+    constraints: list[str],
+    platform: Platform,
+    repodata: list[rattler.SparseRepoData],
 ) -> list[rattler.RepoDataRecord]:
     system = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
         for name, version in _SYSTEMS[platform.system].items()
     ]
     wanted = [_spec(spec) for spec in specs]
     return asyncio.run(
-        rattler.solve_with_sparse_repodata(wanted, repodata, virtual_packages=system, constraints=constraints)
+        rattler.solve_with_sparse_repodata(
+            wanted, repodata, virtual_packages=system, constraints=constraints
+        )
     )
 
 
@@ -96,19 +122,27 @@ def _spec(text: str) -> rattler.MatchSpec:
     try:
         return rattler.MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
-        raise UsageError(f"{text!r} is not a conda package: {error}", 'write conda = "NAME"') from None
+        raise UsageError(
+            f"{text!r} is not a conda package: {error}", 'write conda = "NAME"'
+        ) from None
 
 
 def _matching(text: str, repodata: list[rattler.SparseRepoData]) -> list[rattler.RepoDataRecord]:
     records = [record for each in repodata for record in each.load_matching_records([_spec(text)])]
-    return sorted(records, key=lambda record: (record.version, record.build_number, record.file_name))
+    return sorted(
+        records, key=lambda record: (record.version, record.build_number, record.file_name)
+    )
 
 
 def _archive(record: rattler.RepoDataRecord) -> Archive:
     if not record.sha256:
-        raise NoxNativeError(f"the channel states no SHA-256 for {record.file_name}", "choose a newer version")
+        raise NoxNativeError(
+            f"the channel states no SHA-256 for {record.file_name}", "choose a newer version"
+        )
     file = f"{record.subdir}/{record.file_name}"
-    return Archive(record.name.normalized, str(record.version), file, record.size or 0, record.sha256.hex())
+    return Archive(
+        record.name.normalized, str(record.version), file, record.size or 0, record.sha256.hex()
+    )
 
 
 @functools.cache

@@ -14,7 +14,9 @@ _CHUNK = 1 << 20
 
 
 class _Transfer:
-    def __init__(self, network: Network, path: Path, limit: int, advance: Callable[[int], None]) -> None:
+    def __init__(
+        self, network: Network, path: Path, limit: int, advance: Callable[[int], None]
+    ) -> None:
         self.network = network
         self.path = path
         self.limit = limit
@@ -40,7 +42,10 @@ class _Transfer:
         self.network.retrying(url, lambda: self._attempt(url), lambda: self.size)
 
     def _attempt(self, url: str) -> None:
-        headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={self.size}-"} if self.size else {})}
+        headers = {
+            "Accept-Encoding": "identity",
+            **({"Range": f"bytes={self.size}-"} if self.size else {}),
+        }
         with self.network.get(url, headers) as response:
             if response.status_code == 416:
                 return  # there is no more; the hash decides
@@ -57,7 +62,11 @@ class _Transfer:
                     self._count(chunk)
                     if 0 < self.limit < self.size:
                         return
-            if self.size < self.limit and "Content-Length" not in response.headers and not _is_page(self.path):
+            if (
+                self.size < self.limit
+                and "Content-Length" not in response.headers
+                and not _is_page(self.path)
+            ):
                 raise TransientError("the connection was cut")
 
 
@@ -80,7 +89,10 @@ def download(
         resumed = transfer.size > 0
         try:
             transfer.finish(url)
-            if resumed and sha256 not in ("", transfer.digest.hexdigest()):  # what was left over may be the fault
+            if resumed and sha256 not in (
+                "",
+                transfer.digest.hexdigest(),
+            ):  # what was left over may be the fault
                 transfer.restart()
                 transfer.finish(url)
         except NotFoundError as error:
@@ -107,4 +119,8 @@ def _is_page(path: Path) -> bool:
     if not path.exists():
         return False
     with path.open("rb") as file:
-        return bool(re.match(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", file.read(512)))
+        return bool(
+            re.match(
+                rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", file.read(512)
+            )
+        )

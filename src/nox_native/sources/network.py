@@ -23,11 +23,15 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.sources import client_settings
 from nox_native.sources.client_settings import ClientSettings
 
-logging.getLogger("urllib3").setLevel(logging.ERROR)  # nox prints every record, and these quote signed addresses
+logging.getLogger("urllib3").setLevel(
+    logging.ERROR
+)  # nox prints every record, and these quote signed addresses
 
 _T = TypeVar("_T")
 _LONGEST_PAUSE = 60
-_CHECK_NETWORK = "check the connection, proxy or mirror, then run the command again; downloads resume"
+_CHECK_NETWORK = (
+    "check the connection, proxy or mirror, then run the command again; downloads resume"
+)
 
 
 class NotFoundError(NoxNativeError):
@@ -53,7 +57,9 @@ class Network:
         self._session.mount("https://", _TlsAdapter(options))
         self._session.mount("file://", _FileAdapter())
 
-    def get(self, url: str, headers: dict[str, str] | None = None, method: str = "GET") -> requests.Response:
+    def get(
+        self, url: str, headers: dict[str, str] | None = None, method: str = "GET"
+    ) -> requests.Response:
         """One try. The body is streamed; the caller closes the response."""
         parts = urlsplit(url)
         origin = (parts.scheme, parts.netloc.rpartition("@")[2])
@@ -65,7 +71,9 @@ class Network:
             url,
             headers=headers,
             auth=self._credentials.get(origin),
-            proxies=dict.fromkeys(("http", "https"), self.options.proxy) if self.options.proxy else None,
+            proxies=dict.fromkeys(("http", "https"), self.options.proxy)
+            if self.options.proxy
+            else None,
             timeout=self.options.timeout,
             stream=True,
         )
@@ -75,26 +83,44 @@ class Network:
         response.close()
         if status in (408, 429) or status >= 500:
             pause = response.headers.get("Retry-After", "")
-            raise TransientError(f"the server answered {status}", float(pause) if pause.isdigit() else 0)
+            raise TransientError(
+                f"the server answered {status}", float(pause) if pause.isdigit() else 0
+            )
         if status in (404, 410):
-            raise NotFoundError(f"{shown(url)} does not exist ({status})", "check the address, index or mirror")
-        fix = "put credentials in the address or in ~/.netrc" if status in (401, 403, 407) else _CHECK_NETWORK
+            raise NotFoundError(
+                f"{shown(url)} does not exist ({status})", "check the address, index or mirror"
+            )
+        fix = (
+            "put credentials in the address or in ~/.netrc"
+            if status in (401, 403, 407)
+            else _CHECK_NETWORK
+        )
         raise NoxNativeError(f"the server refused {shown(url)} ({status} {response.reason})", fix)
 
-    def retrying(self, url: str, attempt: Callable[[], _T], progress: Callable[[], int] = int) -> _T:
+    def retrying(
+        self, url: str, attempt: Callable[[], _T], progress: Callable[[], int] = int
+    ) -> _T:
         """Repeat `attempt` with back-off. A try that got further than any before it does not count as failed."""
         failures, furthest = 0, progress()
         while True:
             try:
                 return attempt()
-            except (TransientError, requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            except (
+                TransientError,
+                requests.RequestException,
+                urllib3.exceptions.HTTPError,
+            ) as error:
                 reason = self._reason(url, error)
                 failures = 0 if progress() > furthest else failures + 1
                 furthest = max(furthest, progress())
                 if failures > self.options.retries:
-                    raise NoxNativeError(f"could not fetch {shown(url)}: {reason}", _CHECK_NETWORK) from None
+                    raise NoxNativeError(
+                        f"could not fetch {shown(url)}: {reason}", _CHECK_NETWORK
+                    ) from None
                 asked = error.pause if isinstance(error, TransientError) else 0
-                pause = min(max(asked, 0.125 * 2**failures * random.uniform(1, 1.5)), _LONGEST_PAUSE)
+                pause = min(
+                    max(asked, 0.125 * 2**failures * random.uniform(1, 1.5)), _LONGEST_PAUSE
+                )
                 if pause > 2:
                     report.say(f"{shown(url)}: {reason}; trying again in {pause:.0f} s")
                 if self.stop.wait(pause):
@@ -114,7 +140,9 @@ class Network:
         if isinstance(error, TransientError):
             return str(error)
         if isinstance(error, ValueError):
-            raise UsageError(f"{shown(url)} or the proxy's address is not valid", "correct it") from None
+            raise UsageError(
+                f"{shown(url)} or the proxy's address is not valid", "correct it"
+            ) from None
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise NoxNativeError(
                 f"the certificate of {urlsplit(url).hostname} is not trusted",
@@ -124,7 +152,11 @@ class Network:
             return "the proxy refused or could not be reached"
         if isinstance(error, requests.Timeout) or "timed out" in str(error):
             return f"the connection stalled for {self.options.timeout:g} s (NOX_NATIVE_TIMEOUT sets this)"
-        return "the connection failed" if isinstance(error, requests.ConnectionError) else "the connection was cut"
+        return (
+            "the connection failed"
+            if isinstance(error, requests.ConnectionError)
+            else "the connection was cut"
+        )
 
 
 def shown(url: str) -> str:
@@ -145,14 +177,19 @@ class _TlsAdapter(HTTPAdapter):
         self._contexts: dict[bool, ssl.SSLContext] = {}
         self._loading = threading.Lock()
 
-    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+    def build_connection_pool_key_attributes(
+        self, request: Any, verify: Any, cert: Any = None
+    ) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
         names = (host["host"], f"{host['host']}:{host['port']}")
         checked = not any(name in self._options.trusted_hosts for name in names)
         with self._loading:
             if checked not in self._contexts:
                 self._contexts[checked] = self._context(checked)
-        return host, {"ssl_context": self._contexts[checked], "cert_reqs": self._contexts[checked].verify_mode}
+        return host, {
+            "ssl_context": self._contexts[checked],
+            "cert_reqs": self._contexts[checked].verify_mode,
+        }
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """The context has done this already."""
@@ -170,7 +207,9 @@ class _TlsAdapter(HTTPAdapter):
             if path := self._options.client_cert:
                 context.load_cert_chain(path)
         except OSError as error:
-            raise UsageError(f"cannot use the certificate file {path}: {error}", "correct that setting") from None
+            raise UsageError(
+                f"cannot use the certificate file {path}: {error}", "correct that setting"
+            ) from None
         if not checked:
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
             context.check_hostname = False

@@ -32,7 +32,10 @@ _OLD_MANYLINUX = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014":
 
 
 def indexes(network: Network) -> list[str]:
-    return [network.options.index or pypi_simple.PYPI_SIMPLE_ENDPOINT, *network.options.extra_indexes]
+    return [
+        network.options.index or pypi_simple.PYPI_SIMPLE_ENDPOINT,
+        *network.options.extra_indexes,
+    ]
 
 
 def addresses(archive: Archive, network: Network) -> Iterator[str]:
@@ -73,7 +76,13 @@ def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str
     for package in want.source.per_python:
         for python in _PYTHONS:
             wheels += _releases(f"{package}=={release}", want.platform, network, python).values()
-    return version, tuple(_archive(wheel, network) for wheel in {each.filename: each for each in wheels}.values()), ""
+    return (
+        version,
+        tuple(
+            _archive(wheel, network) for wheel in {each.filename: each for each in wheels}.values()
+        ),
+        "",
+    )
 
 
 @functools.cache
@@ -87,7 +96,8 @@ def _files(index: str, package: str, network: Network) -> list[DistributionPacka
                 return pypi_simple.ProjectPage.from_response(response, package).packages
             except (ValueError, pypi_simple.UnsupportedRepoVersionError):
                 raise NoxNativeError(
-                    f"{shown(url)} is not a page of a package index", "check the index; most end in /simple"
+                    f"{shown(url)} is not a page of a package index",
+                    "check the index; most end in /simple",
                 ) from None
 
     try:
@@ -96,22 +106,30 @@ def _files(index: str, package: str, network: Network) -> list[DistributionPacka
         return []
 
 
-def _releases(spec: str, platform: Platform, network: Network, python: str = "") -> dict[str, DistributionPackage]:
+def _releases(
+    spec: str, platform: Platform, network: Network, python: str = ""
+) -> dict[str, DistributionPackage]:
     """The best wheel of each release, oldest release first. Pre-releases count only where there is nothing else."""
     try:
         requirement = Requirement(spec)
     except InvalidRequirement:
-        raise UsageError(f"{spec!r} is not a Python requirement", 'write pypi = "NAME" or "NAME==1.2"') from None
+        raise UsageError(
+            f"{spec!r} is not a Python requirement", 'write pypi = "NAME" or "NAME==1.2"'
+        ) from None
     ranked = [
         (rank, file)
         for index in indexes(network)
         for file in _files(index, requirement.name, network)
-        if not file.is_yanked and f"-{python}" in file.filename and (rank := _rank(file.filename, platform))
+        if not file.is_yanked
+        and f"-{python}" in file.filename
+        and (rank := _rank(file.filename, platform))
     ]
     best: dict[str, DistributionPackage] = {}
     for _, file in sorted(ranked, key=lambda pair: pair[0]):
         best.setdefault(str(parse_wheel_filename(file.filename)[1]), file)
-    return {each: best[each] for each in sorted(requirement.specifier.filter(best), key=versions.parse)}
+    return {
+        each: best[each] for each in sorted(requirement.specifier.filter(best), key=versions.parse)
+    }
 
 
 def _rank(filename: str, platform: Platform) -> tuple[object, ...] | None:
@@ -125,7 +143,15 @@ def _rank(filename: str, platform: Platform) -> tuple[object, ...] | None:
         if tag.platform == "any" or re.fullmatch(_TAGS[platform.name], tag.platform):
             spelled = _OLD_MANYLINUX.get(tag.platform.partition("_")[0], tag.platform)
             oldest = [int(number) for number in re.findall(r"\d+", spelled)[:2]]
-            ranks.append((tag.platform == "any", oldest, tag.interpreter not in ("py3", "cp312"), tag.abi, filename))
+            ranks.append(
+                (
+                    tag.platform == "any",
+                    oldest,
+                    tag.interpreter not in ("py3", "cp312"),
+                    tag.abi,
+                    filename,
+                )
+            )
     return min(ranks, default=None)
 
 

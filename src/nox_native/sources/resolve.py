@@ -71,6 +71,16 @@ def _addressed(want: Want) -> tuple[Archive, ...]:
     from urllib.parse import unquote, urlsplit
 
     url = want.source.specs[0]
-    file = re.sub(r"[\\:\x00-\x1f\x7f]", "_", unquote(urlsplit(url).path).rpartition("/")[2]).strip(".")
+    file = re.sub(r"[\\:\x00-\x1f\x7f]", "_", unquote(urlsplit(url).path).rpartition("/")[2]).strip(
+        "."
+    )
     size = 0 if settings.offline() else _network().size_of(url)
-    return (Archive(want.need.name, want.need.setting.version, file or want.need.name, size, want.source.sha256),)
+    return (
+        Archive(
+            want.need.name,
+            want.need.setting.version,
+            file or want.need.name,
+            size,
+            want.source.sha256,
+        ),
+    )

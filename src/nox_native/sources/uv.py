@@ -28,16 +28,36 @@ def dependencies(requirement: str, want: Want, network: Network) -> list[str]:
     platform = want.platform
     target = f"{platform.arch}-{_LINUX}" if platform.system == "linux" else platform.triple
     env = {**os.environ, **uv_environment(network)}
-    command = [_uv(), "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate", "--no-config", "--no-cache"]
-    command += ["--only-binary=:all:", f"--python-platform={target}", f"--python-version={_OLDEST_PYTHON}"]
-    done = subprocess.run(command, input=requirement, env=env, capture_output=True, encoding="utf-8")
+    command = [
+        _uv(),
+        "pip",
+        "compile",
+        "-",
+        "--quiet",
+        "--no-header",
+        "--no-annotate",
+        "--no-config",
+        "--no-cache",
+    ]
+    command += [
+        "--only-binary=:all:",
+        f"--python-platform={target}",
+        f"--python-version={_OLDEST_PYTHON}",
+    ]
+    done = subprocess.run(
+        command, input=requirement, env=env, capture_output=True, encoding="utf-8"
+    )
     if done.returncode:
         raise NoxNativeError(
             f"the dependencies of {requirement} cannot be resolved for {platform.name}: {done.stderr.strip()}",
             f"choose another version of `{want.need.name}` under [tools]",
         )
     pins = [line for line in done.stdout.split() if "==" in line]
-    return [pin for pin in pins if any(fnmatchcase(pin.partition("==")[0], each) for each in want.source.dependencies)]
+    return [
+        pin
+        for pin in pins
+        if any(fnmatchcase(pin.partition("==")[0], each) for each in want.source.dependencies)
+    ]
 
 
 def uv_environment(network: Network) -> dict[str, str]:

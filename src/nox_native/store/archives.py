@@ -18,12 +18,27 @@ from typing import IO, Any, Literal
 import zstandard
 
 DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError)
-_ARCHIVE_NAMES = (".zip", ".whl", ".conda", ".nupkg", ".tar", ".tgz", ".txz", ".gz", ".xz", ".bz2", ".zst", ".7z")
+_ARCHIVE_NAMES = (
+    ".zip",
+    ".whl",
+    ".conda",
+    ".nupkg",
+    ".tar",
+    ".tgz",
+    ".txz",
+    ".gz",
+    ".xz",
+    ".bz2",
+    ".zst",
+    ".7z",
+)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True),
+    b"\x28\xb5\x2f\xfd": lambda file: zstandard.ZstdDecompressor().stream_reader(
+        file, read_across_frames=True
+    ),
 }
 
 
@@ -43,7 +58,9 @@ def members(path: Path, name: str) -> Iterator[Member]:
     with path.open("rb") as file:
         head = file.read(512)
         file.seek(0)
-        decompress = next((each for magic, each in _DECOMPRESSORS.items() if head.startswith(magic)), None)
+        decompress = next(
+            (each for magic, each in _DECOMPRESSORS.items() if head.startswith(magic)), None
+        )
         if head.startswith(b"PK"):
             yield from _conda(file) if name.endswith(".conda") else _zip(file)
         elif decompress:
@@ -52,7 +69,9 @@ def members(path: Path, name: str) -> Iterator[Member]:
         elif head[257:262] == b"ustar" or name.lower().endswith(_ARCHIVE_NAMES):
             yield from _tar(file)
         else:
-            yield Member(f"bin/{name}", "file", path.stat().st_size, True, "", partial(path.open, "rb"))
+            yield Member(
+                f"bin/{name}", "file", path.stat().st_size, True, "", partial(path.open, "rb")
+            )
 
 
 def _zip(file: IO[bytes]) -> Iterator[Member]:
@@ -62,20 +81,39 @@ def _zip(file: IO[bytes]) -> Iterator[Member]:
             opener = partial(archive.open, info)
             if stat.S_ISLNK(mode):
                 with opener() as link:
-                    yield Member(info.filename, "symlink", 0, False, link.read(4096).decode(errors="replace"), opener)
+                    yield Member(
+                        info.filename,
+                        "symlink",
+                        0,
+                        False,
+                        link.read(4096).decode(errors="replace"),
+                        opener,
+                    )
             else:
                 is_folder = info.filename.endswith(("/", "\\"))
                 executable = (
-                    bool(mode & 0o111) or "bin" in info.filename.split("/") or ".data/scripts/" in info.filename
+                    bool(mode & 0o111)
+                    or "bin" in info.filename.split("/")
+                    or ".data/scripts/" in info.filename
                 )
-                yield Member(info.filename, "folder" if is_folder else "file", info.file_size, executable, "", opener)
+                yield Member(
+                    info.filename,
+                    "folder" if is_folder else "file",
+                    info.file_size,
+                    executable,
+                    "",
+                    opener,
+                )
 
 
 def _conda(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
         for name in archive.namelist():
             if name.endswith(".tar.zst"):
-                with archive.open(name) as packed, zstandard.ZstdDecompressor().stream_reader(packed) as stream:
+                with (
+                    archive.open(name) as packed,
+                    zstandard.ZstdDecompressor().stream_reader(packed) as stream,
+                ):
                     yield from _tar(stream)
 
 
@@ -87,6 +125,15 @@ def _tar(stream: IO[bytes]) -> Iterator[Member]:
             if info.isreg():
                 yield Member(info.name, "file", info.size, bool(info.mode & 0o111), "", opener)
             elif info.issym() or info.islnk():
-                yield Member(info.name, "symlink" if info.issym() else "hardlink", 0, False, info.linkname, opener)
+                yield Member(
+                    info.name,
+                    "symlink" if info.issym() else "hardlink",
+                    0,
+                    False,
+                    info.linkname,
+                    opener,
+                )
             else:
-                yield Member(info.name, "folder" if info.isdir() else "special", 0, False, "", opener)
+                yield Member(
+                    info.name, "folder" if info.isdir() else "special", 0, False, "", opener
+                )

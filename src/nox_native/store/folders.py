@@ -46,7 +46,10 @@ class Tool:
     @property
     def key_files(self) -> list[Path]:
         """What every run checks. `setup` checks every file."""
-        return [*([self.root / MARKER] if self.entry else []), *map(self.path, self.exports.provides)]
+        return [
+            *([self.root / MARKER] if self.entry else []),
+            *map(self.path, self.exports.provides),
+        ]
 
     @property
     def installed(self) -> bool:
@@ -63,7 +66,9 @@ def folder_for(home: Path, name: str, hashes: list[str], layout: Layout) -> Path
 
 
 def locate(home: Path, want: Want, entry: Entry) -> Tool:
-    root = folder_for(home, entry.name, [archive.sha256 for archive in entry.archives], want.source.layout)
+    root = folder_for(
+        home, entry.name, [archive.sha256 for archive in entry.archives], want.source.layout
+    )
     return Tool(want, entry, entry.version, root, want.source.exports)
 
 
@@ -97,7 +102,9 @@ def publish(staged: Path, root: Path, label: str) -> None:
     sizes.pop(MARKER, None)
     if not root.exists():
         _share(staged, root, [name for name, size in sizes.items() if size > _WORTH_SHARING])
-    files.write_atomically(staged / MARKER, json.dumps({"version": VERSION, "tool": label, "files": sizes}))
+    files.write_atomically(
+        staged / MARKER, json.dumps({"version": VERSION, "tool": label, "files": sizes})
+    )
     root.parent.mkdir(parents=True, exist_ok=True)
     try:
         if not root.exists():

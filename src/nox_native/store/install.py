@@ -42,7 +42,9 @@ def install(tools: Sequence[Tool]) -> None:
         usual_interval = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_INTERVAL)
         try:
-            run.finish(run.start([partial(run.install, tool, tool.entry) for tool in tools if tool.entry]))
+            run.finish(
+                run.start([partial(run.install, tool, tool.entry) for tool in tools if tool.entry])
+            )
         except OSError as error:
             if not _is_full_disk(error):
                 raise
@@ -60,12 +62,22 @@ def _is_full_disk(error: BaseException) -> bool:
 
 def _check_own_folders(tool: Tool, staged: Path) -> None:
     """Zip files often lose the mode of their programs; and a wrong `bin` would otherwise go unnoticed."""
-    for program in (path for folder in tool.exports.bin for path in (staged / folder).glob("*") if path.is_file()):
+    for program in (
+        path
+        for folder in tool.exports.bin
+        for path in (staged / folder).glob("*")
+        if path.is_file()
+    ):
         program.chmod(0o755)
-    folders = [staged / tool.path(each).relative_to(tool.root) for each in (*tool.exports.bin, *tool.exports.lib)]
+    folders = [
+        staged / tool.path(each).relative_to(tool.root)
+        for each in (*tool.exports.bin, *tool.exports.lib)
+    ]
     if folders and not tool.exports.env and not any(folder.is_dir() for folder in folders):
         there = ", ".join(sorted(path.name for path in staged.iterdir())[:8])
-        report.warn(f"{tool.name} has none of the folders that `bin` and `lib` name; at its top it has: {there}")
+        report.warn(
+            f"{tool.name} has none of the folders that `bin` and `lib` name; at its top it has: {there}"
+        )
 
 
 class _Run:
@@ -109,17 +121,26 @@ class _Run:
         with self._turn(tool):
             if tool.installed and not store.damaged(tool.root):
                 return  # another process got there first
-            report.say(f"{'repairing' if tool.root.exists() else 'installing'} {tool.label}, {report.size(entry.size)}")
+            report.say(
+                f"{'repairing' if tool.root.exists() else 'installing'} {tool.label}, {report.size(entry.size)}"
+            )
             work = store.work_folder(tool.root)
             try:
                 self._build(tool, entry, work)
             finally:
                 with contextlib.suppress(OSError):  # what was downloaded stays, to be resumed
-                    files.remove_tree(work if any(map(_is_full_disk, self.errors)) else work / "build")
+                    files.remove_tree(
+                        work if any(map(_is_full_disk, self.errors)) else work / "build"
+                    )
                     work.rmdir()
         if tool.want.need.recipe.proprietary:
-            text = next((path for path in sorted(tool.root.glob("licenses/**/*")) if path.is_file()), tool.root)
-            report.say(f"{tool.name} is proprietary. Licence: {entry.license}. Its text is in {text}")
+            text = next(
+                (path for path in sorted(tool.root.glob("licenses/**/*")) if path.is_file()),
+                tool.root,
+            )
+            report.say(
+                f"{tool.name} is proprietary. Licence: {entry.license}. Its text is in {text}"
+            )
 
     def _turn(self, tool: Tool) -> locks.Lock:
         waiting = False
@@ -147,12 +168,19 @@ class _Run:
                 urls = self._addresses(tool, archive)
                 download(self.client, urls, path, sha256=archive.sha256, size=size, advance=advance)
                 try:
-                    unpacker.add(path, archive.file.rpartition("/")[2], archive.package, conda=entry.source == "conda")
+                    unpacker.add(
+                        path,
+                        archive.file.rpartition("/")[2],
+                        archive.package,
+                        conda=entry.source == "conda",
+                    )
                 except NoxNativeError:
                     path.unlink()
                     raise
 
-        for thread in self.start([partial(fetch, each) for each in sorted(entry.archives, key=lambda a: -a.size)]):
+        for thread in self.start(
+            [partial(fetch, each) for each in sorted(entry.archives, key=lambda a: -a.size)]
+        ):
             thread.join()
         if self.client.stop.is_set():
             raise KeyboardInterrupt

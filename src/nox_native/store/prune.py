@@ -32,17 +32,26 @@ def prune(home: Path, unused_for: float, *, dry_run: bool) -> Iterator[Verdict]:
     cutoff = time.time() - unused_for
     configured = plain.registered_settings(home)
     names = {path.name for parent in ("tools", "work") for path in (home / parent).glob("*")}
-    for root in (store.tools_folder(home) / name for name in sorted(names) if _OURS.fullmatch(name)):
+    for root in (
+        store.tools_folder(home) / name for name in sorted(names) if _OURS.fullmatch(name)
+    ):
         work, lease = store.work_folder(root), Path(locks.lease_path(str(root)))
         last_use = next((path.stat().st_mtime for path in (lease, root, work) if path.exists()), 0)
         if last_use > cutoff or root.is_symlink():
             continue
         size = files.tree_size(root) + files.tree_size(work)
         user = next((path for path, text in configured.items() if root.name in text), None)
-        yield Verdict(root, size, f"plain cargo uses it ({user})" if user else _remove(root, last_use, dry_run))
+        yield Verdict(
+            root,
+            size,
+            f"plain cargo uses it ({user})" if user else _remove(root, last_use, dry_run),
+        )
     wheels = home / "uv-cache"  # what verifying a wheel installed; its time is renewed on each use
     if wheels.is_dir() and wheels.stat().st_mtime <= cutoff:
-        size, lock = files.tree_size(wheels), locks.try_lock(wheels / ".lock")  # uv holds this while it runs
+        size, lock = (
+            files.tree_size(wheels),
+            locks.try_lock(wheels / ".lock"),
+        )  # uv holds this while it runs
         if lock:
             lock.release()
             if not dry_run:

@@ -31,7 +31,9 @@ _DO_NOT_USE = "do not use this archive; tell its publisher"
 class Unpacker:
     """Call `add` for each archive, from any thread, and then `finish`."""
 
-    def __init__(self, folder: Path, final: Path, layout: Layout, version: str, max_mb: int = 0) -> None:
+    def __init__(
+        self, folder: Path, final: Path, layout: Layout, version: str, max_mb: int = 0
+    ) -> None:
         self.folder = folder
         self.final = final
         self.layout = layout
@@ -60,13 +62,21 @@ class Unpacker:
                     )
                 inside = _contained(member.name, name)
                 if conda and inside == "info/paths.json":
-                    placeholders = [each for each in json.load(member.open())["paths"] if "prefix_placeholder" in each]
+                    placeholders = [
+                        each
+                        for each in json.load(member.open())["paths"]
+                        if "prefix_placeholder" in each
+                    ]
                 elif place := _place(inside, rules):
                     self._write(member, inside, place, rules, name)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
-            raise NoxNativeError(f"{name} holds a file and a folder of the same name", _DO_NOT_USE) from None
+            raise NoxNativeError(
+                f"{name} holds a file and a folder of the same name", _DO_NOT_USE
+            ) from None
         except (*archives.DAMAGE, EOFError, RuntimeError, ValueError, OSError) as error:
-            if getattr(error, "errno", None):  # the system's own error; bz2 raises one without a number
+            if getattr(
+                error, "errno", None
+            ):  # the system's own error; bz2 raises one without a number
                 raise
             raise NoxNativeError(
                 f"{name} is not an archive that can be unpacked ({error})",
@@ -75,7 +85,12 @@ class Unpacker:
         for each in placeholders:
             place = _place(_contained(each["_path"], name), rules)
             if place and (self.folder / place).is_file():
-                relocate.relocate(self.folder / place, each["prefix_placeholder"], self.final, each.get("file_mode"))
+                relocate.relocate(
+                    self.folder / place,
+                    each["prefix_placeholder"],
+                    self.final,
+                    each.get("file_mode"),
+                )
 
     def finish(self) -> None:
         for alias, target in self.layout.aliases.items():
@@ -87,7 +102,9 @@ class Unpacker:
             script = self.folder / name
             script.parent.mkdir(parents=True, exist_ok=True)
             script.unlink(missing_ok=True)
-            script.write_text(versions.fill(text, self.fields), newline="\r\n" if name.endswith(".cmd") else "\n")
+            script.write_text(
+                versions.fill(text, self.fields), newline="\r\n" if name.endswith(".cmd") else "\n"
+            )
             script.chmod(0o755)
 
     def _rules(self, name: str, package: str, conda: bool) -> list[tuple[re.Pattern[str], str]]:
@@ -98,15 +115,28 @@ class Unpacker:
             files = {**licenses, "info/**": "", "**": "."}
         else:
             files = _WHEEL_ALL if name.endswith(".whl") else {"**": "."}
-        fields = {**self.fields, "python": name.split("-")[-3] if name.endswith(".whl") and name.count("-") > 3 else ""}
-        return [(_pattern(versions.fill(glob, fields)), versions.fill(to, fields)) for glob, to in files.items()]
+        fields = {
+            **self.fields,
+            "python": name.split("-")[-3] if name.endswith(".whl") and name.count("-") > 3 else "",
+        }
+        return [
+            (_pattern(versions.fill(glob, fields)), versions.fill(to, fields))
+            for glob, to in files.items()
+        ]
 
     def _write(
-        self, member: Member, inside: str, place: str, rules: list[tuple[re.Pattern[str], str]], name: str
+        self,
+        member: Member,
+        inside: str,
+        place: str,
+        rules: list[tuple[re.Pattern[str], str]],
+        name: str,
     ) -> None:
         path = self.folder / place
         if member.kind == "special":
-            raise NoxNativeError(f"{name} holds {member.name}, which is a device or a pipe", _DO_NOT_USE)
+            raise NoxNativeError(
+                f"{name} holds {member.name}, which is a device or a pipe", _DO_NOT_USE
+            )
         (path if member.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
         if member.kind == "file":
             with member.open() as source, path.open("wb") as target:
@@ -115,27 +145,40 @@ class Unpacker:
                 path.chmod(0o755)
         elif member.kind != "folder":
             base = posixpath.dirname(inside) if member.kind == "symlink" else ""
-            pointed = _contained(posixpath.join(base, member.target.replace("\\", "/")), name, link=member.name)
+            pointed = _contained(
+                posixpath.join(base, member.target.replace("\\", "/")), name, link=member.name
+            )
             if kept := _place(pointed, rules):
                 self._links[place] = kept
 
     def _make_links(self) -> None:
         """Each link is made anew from two paths that are inside the folder, so none can lead out."""
         top = self._hoist()
-        pending = {link.removeprefix(top): f"{target}/".removeprefix(top) for link, target in self._links.items()}
+        pending = {
+            link.removeprefix(top): f"{target}/".removeprefix(top)
+            for link, target in self._links.items()
+        }
         for link in pending:
             (self.folder / link).parent.mkdir(parents=True, exist_ok=True)
-        while ready := [link for link, target in pending.items() if (self.folder / target).exists()]:
+        while ready := [
+            link for link, target in pending.items() if (self.folder / target).exists()
+        ]:
             for link in ready:
                 path, target = self.folder / link, self.folder / pending.pop(link)
                 if os.path.lexists(path):
-                    raise NoxNativeError(f"the archive holds {link} both as a link and as a path", _DO_NOT_USE)
+                    raise NoxNativeError(
+                        f"the archive holds {link} both as a link and as a path", _DO_NOT_USE
+                    )
                 if sys.platform != "win32":
                     path.symlink_to(os.path.relpath(target, path.parent))
                 elif target.is_file():
                     link_or_copy(target, path)
                 elif not path.is_relative_to(target):
-                    shutil.copytree(target, path, copy_function=lambda old, new: link_or_copy(Path(old), Path(new)))
+                    shutil.copytree(
+                        target,
+                        path,
+                        copy_function=lambda old, new: link_or_copy(Path(old), Path(new)),
+                    )
 
     def _hoist(self) -> str:
         """Drop a lone top folder such as `widget-1.0/`, and return that prefix."""
@@ -143,7 +186,9 @@ class Unpacker:
         if not self._may_hoist or len(entries) != 1 or not entries[0].is_dir():
             return ""
         top = entries[0].name
-        links_stay_inside = all(f"{path}/".startswith(f"{top}/") for pair in self._links.items() for path in pair)
+        links_stay_inside = all(
+            f"{path}/".startswith(f"{top}/") for pair in self._links.items() for path in pair
+        )
         if top in (*self.layout.anchors, *_USUAL_TOP) or not links_stay_inside:
             return ""
         aside = self.folder.with_name(self.folder.name + ".top")
@@ -166,7 +211,9 @@ def _contained(name: str, archive: str, link: str = "") -> str:
 def _pattern(glob: str) -> re.Pattern[str]:
     """`*` stays within one name. The group is the part that is kept: what `**` matched, else the file's name."""
     folder, slash, last = glob.rpartition("/")
-    folder, last = (re.escape(part).replace(r"\*\*", ".+").replace(r"\*", "[^/]*") for part in (folder, last))
+    folder, last = (
+        re.escape(part).replace(r"\*\*", ".+").replace(r"\*", "[^/]*") for part in (folder, last)
+    )
     return re.compile(f"{folder}{slash}({last})", re.DOTALL)
 
 

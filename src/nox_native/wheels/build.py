@@ -20,10 +20,16 @@ def build(job: Job, python: str, more: list[str]) -> list[Path]:
     arguments = list(job.maturin_arguments)
     if not _profile(job, more):
         arguments.append("--release")
-    if "--bindings=bin" not in arguments or any(crate.name == "pyo3-ffi" for crate in job.plan.graph):
+    if "--bindings=bin" not in arguments or any(
+        crate.name == "pyo3-ffi" for crate in job.plan.graph
+    ):
         arguments += ["--interpreter", python]
     # With `manifest-path`, pyproject.toml may be further up than maturin would look from the crate.
-    cwd = str(subject.pyproject.parent) if subject.pyproject and "manifest-path" in subject.maturin.values else None
+    cwd = (
+        str(subject.pyproject.parent)
+        if subject.pyproject and "manifest-path" in subject.maturin.values
+        else None
+    )
     if cwd is None:
         arguments.append(f"--manifest-path={subject.manifest}")
     report.say(" ".join(["maturin build", *arguments, *more]))
@@ -39,7 +45,10 @@ def linked_folders(job: Job, more: list[str]) -> list[str]:
     cargo keeps the output of earlier builds too, so folders that disagree about a library are left out.
     """
     chosen = _option(more, "--target-dir") or job.ready.environ().get("CARGO_TARGET_DIR")
-    target, profile = Path(chosen or job.subject.target_folder).absolute(), _profile(job, more) or "release"
+    target, profile = (
+        Path(chosen or job.subject.target_folder).absolute(),
+        _profile(job, more) or "release",
+    )
     profile = {"dev": "debug", "test": "debug", "bench": "release"}.get(profile, profile)
     crates = {crate.name for crate in job.plan.graph}
     folders = {
@@ -47,16 +56,28 @@ def linked_folders(job: Job, more: list[str]) -> list[str]:
         for root in (target, target / job.plan.host.triple)
         for output in (root / profile / "build").glob("*/output")
         if output.parent.name.rpartition("-")[0] in crates
-        for folder in re.findall(r"(?m)^cargo::?rustc-link-search=(?:\w+=)?(.+)$", output.read_text("utf-8", "replace"))
+        for folder in re.findall(
+            r"(?m)^cargo::?rustc-link-search=(?:\w+=)?(.+)$", output.read_text("utf-8", "replace")
+        )
     }
     copies: dict[str, list[Path]] = {}
     for path in (path for folder in folders for path in folder.glob("*")):
         if LIBRARY.search(path.name) and path.is_file():
             copies.setdefault(path.name, []).append(path)
     doubtful = {
-        path.parent for same in copies.values() if not all(filecmp.cmp(same[0], each) for each in same) for path in same
+        path.parent
+        for same in copies.values()
+        if not all(filecmp.cmp(same[0], each) for each in same)
+        for path in same
     }
-    return sorted({str(path.parent) for same in copies.values() for path in same if path.parent not in doubtful})
+    return sorted(
+        {
+            str(path.parent)
+            for same in copies.values()
+            for path in same
+            if path.parent not in doubtful
+        }
+    )
 
 
 def _profile(job: Job, more: list[str]) -> str:
@@ -65,4 +86,6 @@ def _profile(job: Job, more: list[str]) -> str:
 
 
 def _option(more: list[str], name: str) -> str:
-    return "".join(selection.Selection(selection.scan(more, stop_at_word=False)[1]).values(name)[-1:])
+    return "".join(
+        selection.Selection(selection.scan(more, stop_at_word=False)[1]).values(name)[-1:]
+    )

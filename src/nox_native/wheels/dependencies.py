@@ -13,7 +13,10 @@ from nox_native.base.errors import UsageError
 from nox_native.store.folders import Tool
 
 # Distributions that install into the same folders, so that only one build of each family can be there.
-_FAMILIES = (r"onnxruntime(-(gpu|directml|openvino|qnn))?", r"tensorrt-rtx(-cu\d+(-libs|-bindings)?)?")
+_FAMILIES = (
+    r"onnxruntime(-(gpu|directml|openvino|qnn))?",
+    r"tensorrt-rtx(-cu\d+(-libs|-bindings)?)?",
+)
 
 
 def of(tool: Tool) -> list[str]:
@@ -27,12 +30,16 @@ def check(tool: Tool, written: Iterable[str], file: Path) -> None:
         try:
             requirement = Requirement(text)
         except InvalidRequirement:
-            raise UsageError(f"{file} depends on {text!r}, which is not a requirement", "correct it") from None
+            raise UsageError(
+                f"{file} depends on {text!r}, which is not a requirement", "correct it"
+            ) from None
         if requirement.marker and not requirement.marker.evaluate():
             continue
         name = canonicalize_name(requirement.name)
         for package, version in locked.items():
-            related = name == package or any(re.fullmatch(f, name) and re.fullmatch(f, package) for f in _FAMILIES)
+            related = name == package or any(
+                re.fullmatch(f, name) and re.fullmatch(f, package) for f in _FAMILIES
+            )
             fits = requirement.specifier.contains(version, prereleases=True) and not requirement.url
             if related and not (fits and _same_build(name, package)):
                 raise UsageError(
@@ -50,5 +57,8 @@ def _same_build(name: str, package: str) -> bool:
 
 def _locked(tool: Tool) -> dict[str, str]:
     bindings = set(map(canonicalize_name, tool.want.source.per_python))
-    pairs = ((canonicalize_name(each.package), each.version) for each in (tool.entry.archives if tool.entry else ()))
+    pairs = (
+        (canonicalize_name(each.package), each.version)
+        for each in (tool.entry.archives if tool.entry else ())
+    )
     return {name: version for name, version in pairs if name not in bindings}

@@ -27,9 +27,7 @@ from nox_native.wheels.portable.wheel_file import WheelError
 from nox_native.wheels.subject import Subject
 
 REPAIRERS = {"linux": "auditwheel", "windows": "delvewheel", "macos": "delocate"}
-_RUN_MODULE = (
-    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), None, '__main__', True)"
-)
+_RUN_MODULE = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module(sys.argv.pop(1), None, '__main__', True)"
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,15 @@ class Job:
     def maturin_arguments(self) -> list[str]:
         """maturin reads its own features, with their conditions, as long as we name none."""
         selection = self.subject.selection.without("--package", "--manifest-path")
-        if all(each in self.subject.maturin.values.get("features", ()) for each in selection.values("--features")):
+        if all(
+            each in self.subject.maturin.values.get("features", ())
+            for each in selection.values("--features")
+        ):
             selection = selection.without("--features")
-        return [*selection.flags, *(["--bindings=bin"] if self.subject.is_program(self.plan.graph) else [])]
+        return [
+            *selection.flags,
+            *(["--bindings=bin"] if self.subject.is_program(self.plan.graph) else []),
+        ]
 
     @property
     def patchelf(self) -> str:
@@ -62,7 +66,18 @@ class Job:
 
     def python_command(self, tool: str, module: str) -> list[str]:
         """Run by this Python, but with the locked packages alone, and leaving their folder as it is."""
-        return [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", _RUN_MODULE, self.packages(tool), module]
+        return [
+            sys.executable,
+            "-I",
+            "-S",
+            "-B",
+            "-X",
+            "utf8",
+            "-c",
+            _RUN_MODULE,
+            self.packages(tool),
+            module,
+        ]
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -78,7 +93,9 @@ def parser(name: str, description: str | None) -> argparse.ArgumentParser:
         metavar="ARGUMENTS",
         help="verify each program with these arguments and require success (default: start it with --help)",
     )
-    result.add_argument("-o", "--out", "--output-dir", type=Path, metavar="DIR", help="default: the project's dist")
+    result.add_argument(
+        "-o", "--out", "--output-dir", type=Path, metavar="DIR", help="default: the project's dist"
+    )
     return result
 
 
@@ -89,19 +106,28 @@ def prepared(given: argparse.Namespace, tools: tuple[str, ...]) -> Iterator[Job]
     targets = subject.selection.values("--target") or [subject.maturin.get("target", "")]
     for triple in filter(None, targets) if any(targets) else UserConfig(Path.cwd()).targets():
         if triple != "host-tuple" and platforms.for_triple(triple) != host:
-            raise UsageError(f"a wheel for {triple} cannot be verified on {host.name}", "build it on such a machine")
+            raise UsageError(
+                f"a wheel for {triple} cannot be verified on {host.name}",
+                "build it on such a machine",
+            )
     plan = planning.plan(subject.selection, ("maturin", REPAIRERS[host.system], *tools))
     chosen = runtimes.choose(plan, given.bundle, program=subject.is_program(plan.graph))
     for tool, bundled in chosen:
         if subject.pyproject and not bundled:
-            requirements.check(tool, subject.settings.table("project").items("dependencies", str), subject.pyproject)
+            requirements.check(
+                tool,
+                subject.settings.table("project").items("dependencies", str),
+                subject.pyproject,
+            )
     dist = (given.out or plan.project.root / "dist").absolute()
     if dist.exists() and not dist.is_dir():
         raise UsageError(f"{dist} is not a folder", "move it away, or name another with --out")
     ready = pipeline.realise(plan, subject.selection)
     with tempfile.TemporaryDirectory(prefix="nn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
-        described = [asdict(runtimes.describe(plan, tool, bundled, scratch)) for tool, bundled in chosen]
+        described = [
+            asdict(runtimes.describe(plan, tool, bundled, scratch)) for tool, bundled in chosen
+        ]
         try:
             yield Job(subject, plan, ready, described, given.try_with, dist, scratch)
         except WheelError as error:

@@ -44,14 +44,24 @@ def build(job: Job, more: list[str]) -> list[Path]:
         )
     package = subject.pyproject.parent
     crates = [Path(crate.folder) for crate in job.plan.graph if crate.folder]
-    top = os.path.commonpath([job.plan.project.root, package, workspace_root(subject.manifest), *crates])
-    if sys.platform == "linux" and Path.home().is_relative_to(top) and Path(top) != job.plan.project.root:
+    top = os.path.commonpath(
+        [job.plan.project.root, package, workspace_root(subject.manifest), *crates]
+    )
+    if (
+        sys.platform == "linux"
+        and Path.home().is_relative_to(top)
+        and Path(top) != job.plan.project.root
+    ):
         raise UsageError(
             f"the crate's path dependencies are spread over {top}, all of which would be copied into the container",
             "move them into the project, or depend on them by git or by version",
         )
     shared = job.scratch / "shared"
-    shutil.copytree(Path(portable.__file__).parent, shared / "portable", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(portable.__file__).parent,
+        shared / "portable",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     (shared / "__main__.py").write_text("from portable.steps import main\n\nmain()\n")
     steps = {
         "runtimes": job.runtimes,
@@ -64,12 +74,28 @@ def build(job: Job, more: list[str]) -> list[Path]:
     additions.write_text(json.dumps(_additions(job, package, shared)))
     env = dict(os.environ)
     if sys.platform == "linux":
-        env["TAR_OPTIONS"] = _tar_options([subject.target_folder, subject.manifest.parent / "target", job.dist], top)
+        env["TAR_OPTIONS"] = _tar_options(
+            [subject.target_folder, subject.manifest.parent / "target", job.dist], top
+        )
     child = Path(__file__).with_name("matrix_child.py")
-    command = [sys.executable, "-I", "-S", "-B", "-X", "utf8", str(child), job.packages("cibuildwheel"), str(additions)]
-    code = process.run([*command, f"--output-dir={out}", str(package), *more], env, capture=False, cwd=top).code
+    command = [
+        sys.executable,
+        "-I",
+        "-S",
+        "-B",
+        "-X",
+        "utf8",
+        str(child),
+        job.packages("cibuildwheel"),
+        str(additions),
+    ]
+    code = process.run(
+        [*command, f"--output-dir={out}", str(package), *more], env, capture=False, cwd=top
+    ).code
     if code:
-        raise (UsageError if code == 2 else NoxNativeError)("cibuildwheel failed", "see its message above")
+        raise (UsageError if code == 2 else NoxNativeError)(
+            "cibuildwheel failed", "see its message above"
+        )
     return sorted(out.glob("*.whl"))
 
 
@@ -82,8 +108,12 @@ def _additions(job: Job, package: Path, shared: Path) -> dict[str, Any]:
     if locked:
         edits.append(("path", "PYTHONPATH", [job.packages("maturin")]))
     else:
-        report.warn("this build needs more than maturin, so its requirements come from the index and not the lock")
-    sysroot = _rustups_toolchain() if sys.platform == "linux" and "rust" not in job.ready.tools else ""
+        report.warn(
+            "this build needs more than maturin, so its requirements come from the index and not the lock"
+        )
+    sysroot = (
+        _rustups_toolchain() if sys.platform == "linux" and "rust" not in job.ready.tools else ""
+    )
     return {
         "identifiers": _IDENTIFIERS[job.plan.host.name],
         "steps": str(shared),
@@ -109,12 +139,20 @@ def _needs_only_maturin(job: Job) -> bool:
 def _rustups_toolchain() -> str:
     cargo = host_cargo()
     rustc = cargo and find("rustc", os.path.dirname(cargo))
-    sysroot = subprocess.run([rustc, "--print=sysroot"], capture_output=True, text=True).stdout.strip() if rustc else ""
-    return sysroot if sysroot and Path(sysroot, "lib/rustlib/multirust-config.toml").exists() else ""
+    sysroot = (
+        subprocess.run([rustc, "--print=sysroot"], capture_output=True, text=True).stdout.strip()
+        if rustc
+        else ""
+    )
+    return (
+        sysroot if sysroot and Path(sysroot, "lib/rustlib/multirust-config.toml").exists() else ""
+    )
 
 
 def _tar_options(left_out: list[Path], top: str) -> str:
     """cibuildwheel copies the project with tar, which reads this. cargo marks any target folder as a cache."""
-    inside = [f"--exclude=./{path.relative_to(top)}" for path in left_out if Path(top) in path.parents]
+    inside = [
+        f"--exclude=./{path.relative_to(top)}" for path in left_out if Path(top) in path.parents
+    ]
     words = ["--exclude-caches-all", "--anchored", "--no-wildcards", "--exclude=./.nox", *inside]
     return " ".join([os.environ.get("TAR_OPTIONS", ""), *map(shlex.quote, words)]).strip()

@@ -39,21 +39,30 @@ def extended(options: Any, additions: dict[str, Any], usual_repair: str) -> Any:
     first, last, testing = _assignments(additions)
     environment = type(options.environment)([*first, *options.environment.assignments, *last])
     repair = (
-        _step('repair "{wheel}" "{dest_dir}"') if options.repair_command == usual_repair else options.repair_command
+        _step('repair "{wheel}" "{dest_dir}"')
+        if options.repair_command == usual_repair
+        else options.repair_command
     )
     repair = _group(repair) if repair else _step('keep "{wheel}" "{dest_dir}"')
-    tests = [_step('try "{wheel}"'), *([_group(options.test_command)] if options.test_command else [])]
+    tests = [
+        _step('try "{wheel}"'),
+        *([_group(options.test_command)] if options.test_command else []),
+    ]
     frontend, engine = options.build_frontend, options.container_engine
     if additions["locked_maturin"]:
         flag = "--no-isolation" if frontend.name.startswith("build") else "--no-build-isolation"
         frontend = replace(frontend, args=[*frontend.args, flag])
     if sys.platform == "linux":
-        engine = replace(engine, create_args=(*engine.create_args, *map(mount, additions["mounts"])))
+        engine = replace(
+            engine, create_args=(*engine.create_args, *map(mount, additions["mounts"]))
+        )
     return replace(
         options,
         environment=environment,
         test_environment=type(environment)([*testing, *options.test_environment.assignments]),
-        repair_command=" && ".join([_step('before "{wheel}"'), repair, _step('after "{dest_dir}"')]),
+        repair_command=" && ".join(
+            [_step('before "{wheel}"'), repair, _step('after "{dest_dir}"')]
+        ),
         test_command=" && ".join(tests),
         build_frontend=frontend,
         container_engine=engine,
@@ -67,7 +76,9 @@ def mount(path: str) -> str:
     return f'--mount=type=bind,"source={quoted}","target={quoted}",readonly'
 
 
-def _assignments(additions: dict[str, Any]) -> tuple[list[Assignment], list[Assignment], list[Assignment]]:
+def _assignments(
+    additions: dict[str, Any],
+) -> tuple[list[Assignment], list[Assignment], list[Assignment]]:
     """What comes before the user's `environment`, so that theirs wins; what adds to it; and what tests go without."""
 
     def joined(separator: str, before: list[str], after: list[str]) -> Callable[[str], str]:
@@ -77,7 +88,9 @@ def _assignments(additions: dict[str, Any]) -> tuple[list[Assignment], list[Assi
         return lambda _: value
 
     def without_ours(value: str) -> str:
-        return os.pathsep.join(each for each in value.split(os.pathsep) if not each.startswith(additions["store"]))
+        return os.pathsep.join(
+            each for each in value.split(os.pathsep) if not each.startswith(additions["store"])
+        )
 
     first, testing = [Assignment(_STEPS, fixed(additions["steps"]))], []
     last = [Assignment("MATURIN_PEP517_ARGS", joined(" ", [], [additions["maturin_arguments"]]))]
@@ -90,15 +103,22 @@ def _assignments(additions: dict[str, Any]) -> tuple[list[Assignment], list[Assi
             last.append(Assignment(name, joined(" ", [], values[:1])))
         elif action != "unset":
             first.append(Assignment(name, fixed(values[0])))
-            testing += [Assignment(name, fixed(""))] if values[0].startswith(additions["store"]) else []
+            testing += (
+                [Assignment(name, fixed(""))] if values[0].startswith(additions["store"]) else []
+            )
     last.append(Assignment("PATH", joined(os.pathsep, [], [additions["rust"]])))
     return first, last, testing
 
 
 def _with_arguments(settings: Mapping[str, Any], arguments: str) -> dict[str, Any]:
     """maturin ignores its variable when the front end gives it arguments."""
-    ours = {key: value for key, value in settings.items() if key in ("build-args", "maturin.build-args")}
-    more = {k: f"{v} {arguments}" if isinstance(v, str) else [*v, *shlex.split(arguments)] for k, v in ours.items()}
+    ours = {
+        key: value for key, value in settings.items() if key in ("build-args", "maturin.build-args")
+    }
+    more = {
+        k: f"{v} {arguments}" if isinstance(v, str) else [*v, *shlex.split(arguments)]
+        for k, v in ours.items()
+    }
     return {**settings, **more}
 
 
@@ -115,9 +135,15 @@ def _require_engine(name: str) -> None:
     try:
         done = subprocess.run([name, "version"], capture_output=True, text=True, errors="replace")
     except OSError:
-        _stop(f"Linux wheels are built in a container, and {name} is not installed", "install Docker or Podman")
+        _stop(
+            f"Linux wheels are built in a container, and {name} is not installed",
+            "install Docker or Podman",
+        )
     if done.returncode:
-        _stop(f"Linux wheels are built in a container, and {name} does not answer: {done.stderr.strip()}", "start it")
+        _stop(
+            f"Linux wheels are built in a container, and {name} does not answer: {done.stderr.strip()}",
+            "start it",
+        )
 
 
 def _stop(problem: str, fix: str) -> NoReturn:
@@ -136,17 +162,27 @@ def main() -> None:
         selector = importlib.import_module("cibuildwheel.selector").BuildSelector
         compute, selects = options._compute_build_options, selector.__call__
     except (ImportError, AttributeError) as error:
-        _stop(f"this version of cibuildwheel cannot be used ({error})", "remove `cibuildwheel` from [tools]")
+        _stop(
+            f"this version of cibuildwheel cannot be used ({error})",
+            "remove `cibuildwheel` from [tools]",
+        )
 
     def computed(self: Any, identifier: str | None) -> Any:
         result = compute(self, identifier)
         if identifier and self.platform == "linux":
             _require_engine(result.container_engine.name)
-        return extended(result, additions, self.reader.default_platform_options.get("repair-wheel-command"))
+        return extended(
+            result, additions, self.reader.default_platform_options.get("repair-wheel-command")
+        )
 
     options._compute_build_options = computed
-    selector.__call__ = lambda self, name: name.endswith(additions["identifiers"]) and selects(self, name)
-    print(f"only *-{additions['identifiers']} is built here, since the toolchain is this machine's", file=sys.stderr)
+    selector.__call__ = lambda self, name: (
+        name.endswith(additions["identifiers"]) and selects(self, name)
+    )
+    print(
+        f"only *-{additions['identifiers']} is built here, since the toolchain is this machine's",
+        file=sys.stderr,
+    )
     sys.argv[0] = "cibuildwheel"
     importlib.import_module("cibuildwheel.__main__").main()
 

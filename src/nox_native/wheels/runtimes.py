@@ -62,7 +62,9 @@ def choose(plan: Plan, bundle: bool | None, *, program: bool) -> list[tuple[Tool
             )
         bundled = (program and not recipe.proprietary) if bundle is None else bundle
         if not bundled and tool.entry.source != "pypi":
-            raise UsageError(f"{tool.label} comes from no wheel that yours could depend on", "add --bundle")
+            raise UsageError(
+                f"{tool.label} comes from no wheel that yours could depend on", "add --bundle"
+            )
         chosen.append((tool, bundled))
     return chosen
 
@@ -78,11 +80,17 @@ def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
         for variable, value in exports.env.items()
         if value and value.startswith("{root}/")
     }
-    variables = {variable: path.resolve().name for variable, path in named.items() if path in everything}
+    variables = {
+        variable: path.resolve().name for variable, path in named.items() if path in everything
+    }
     files, owners = (real, [tool]) if bundled else ([], [])
     if (msvc := plan.tool("msvc-runtime")) and (imported := _imported(real, libraries(msvc))):
         files, owners = [*files, *imported], [*owners, msvc]  # a clean Windows has no MSVCP140.dll
-    by_name = [] if variables or plan.host.system != "linux" else [tool.root / exports.lib[0] / each for each in links]
+    by_name = (
+        []
+        if variables or plan.host.system != "linux"
+        else [tool.root / exports.lib[0] / each for each in links]
+    )
     fields = versions.fields(tool.version)
     globs = [versions.fill(glob, fields) for glob, to in layout.files.items() if to in exports.lib]
     return Runtime(
@@ -107,7 +115,11 @@ def libraries(tool: Tool) -> list[Path]:
 
 def _licenses(tool: Tool) -> dict[str, str]:
     folder = tool.root / "licenses"
-    return {path.relative_to(folder).as_posix(): str(path) for path in sorted(folder.rglob("*")) if path.is_file()}
+    return {
+        path.relative_to(folder).as_posix(): str(path)
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+    }
 
 
 def _imported(importers: list[Path], offered: list[Path]) -> list[Path]:
@@ -124,10 +136,20 @@ def _imported(importers: list[Path], offered: list[Path]) -> list[Path]:
 def _alias(link: Path, scratch: Path) -> str:
     """A wheel cannot hold a link. But a loaded library answers to its SONAME, and dlsym searches what it needs."""
     path = scratch / link.name
-    command = [require("cc", os.environ.get("PATH", "")), "-shared", "-nostdlib", f"-Wl,-soname,{link.name}"]
+    command = [
+        require("cc", os.environ.get("PATH", "")),
+        "-shared",
+        "-nostdlib",
+        f"-Wl,-soname,{link.name}",
+    ]
     done = subprocess.run(
-        [*command, "-Wl,--no-as-needed", "-o", path, link.resolve()], capture_output=True, text=True, errors="replace"
+        [*command, "-Wl,--no-as-needed", "-o", path, link.resolve()],
+        capture_output=True,
+        text=True,
+        errors="replace",
     )
     if done.returncode:
-        raise NoxNativeError(f"cc cannot link {link.name}: {done.stderr.strip()}", "run `nox-native doctor`")
+        raise NoxNativeError(
+            f"cc cannot link {link.name}: {done.stderr.strip()}", "run `nox-native doctor`"
+        )
     return str(path)

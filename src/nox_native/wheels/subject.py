@@ -41,14 +41,22 @@ class Subject:
 
 
 def find(chosen: Selection) -> Subject:
-    project, cargo = planning.require_cargo(chosen, "a wheel is built from a Cargo project, and this is none")
-    if "--workspace" in chosen.flags or chosen.values("--exclude") or len(chosen.values("--package")) > 1:
+    project, cargo = planning.require_cargo(
+        chosen, "a wheel is built from a Cargo project, and this is none"
+    )
+    if (
+        "--workspace" in chosen.flags
+        or chosen.values("--exclude")
+        or len(chosen.values("--package")) > 1
+    ):
         raise UsageError("a wheel is built from one crate", "name it with -p NAME")
     pointed = _pointed_at(project.root / "pyproject.toml")
     member = _member(cargo, chosen, pointed)
     manifest = Path(member["manifest_path"])
     pyproject = (
-        project.root / "pyproject.toml" if pointed == manifest.resolve() else _nearest_pyproject(cargo, manifest)
+        project.root / "pyproject.toml"
+        if pointed == manifest.resolve()
+        else _nearest_pyproject(cargo, manifest)
     )
     settings = Table(read_toml(pyproject) if pyproject else {}, pyproject)
     if pyproject and "build-system" not in settings.values:
@@ -56,9 +64,15 @@ def find(chosen: Selection) -> Subject:
             f"maturin reads {pyproject}, and refuses one with no [build-system]",
             'add [build-system] with requires = ["maturin"] and build-backend = "maturin"',
         )
-    selection = _with_defaults(chosen.without("--package", "--manifest-path"), project, _maturin(settings))
-    selection = Selection([*selection.flags, f"--package={member['name']}@{member['version']}"], dev=False)
-    selection = selection.plus(*(f"--manifest-path={each}" for each in chosen.values("--manifest-path")))
+    selection = _with_defaults(
+        chosen.without("--package", "--manifest-path"), project, _maturin(settings)
+    )
+    selection = Selection(
+        [*selection.flags, f"--package={member['name']}@{member['version']}"], dev=False
+    )
+    selection = selection.plus(
+        *(f"--manifest-path={each}" for each in chosen.values("--manifest-path"))
+    )
     target_folder = Path(cargo.metadata()["target_directory"])
     return Subject(manifest, _kinds(member), pyproject, settings, selection, target_folder)
 
@@ -68,12 +82,19 @@ def _maturin(settings: Table) -> Table:
 
 
 def _pointed_at(pyproject: Path) -> Path | None:
-    path = _maturin(Table(read_toml(pyproject), pyproject)).get("manifest-path", "") if pyproject.is_file() else ""
+    path = (
+        _maturin(Table(read_toml(pyproject), pyproject)).get("manifest-path", "")
+        if pyproject.is_file()
+        else ""
+    )
     return (pyproject.parent / path).resolve() if path else None
 
 
 def _kinds(member: dict[str, Any]) -> frozenset[str]:
-    return frozenset(kind for target in member["targets"] for kind in target["kind"]) & {"bin", "cdylib"}
+    return frozenset(kind for target in member["targets"] for kind in target["kind"]) & {
+        "bin",
+        "cdylib",
+    }
 
 
 def _member(cargo: Cargo, chosen: Selection, pointed: Path | None) -> dict[str, Any]:
@@ -90,11 +111,16 @@ def _member(cargo: Cargo, chosen: Selection, pointed: Path | None) -> dict[str, 
             'for an extension, set crate-type = ["cdylib"] under [lib]',
         )
     meant = [each for each in able if Path(each["manifest_path"]).resolve() == pointed]
-    defaults = [each for each in able if each["id"] in metadata.get("workspace_default_members", ())]
+    defaults = [
+        each for each in able if each["id"] in metadata.get("workspace_default_members", ())
+    ]
     candidates = (not chosen.values("--manifest-path") and meant) or defaults or able
     if len(candidates) > 1:
         names = sorted(each["name"] for each in candidates)
-        raise UsageError(f"several crates could become a wheel: {', '.join(names)}", f"name one, as in `-p {names[0]}`")
+        raise UsageError(
+            f"several crates could become a wheel: {', '.join(names)}",
+            f"name one, as in `-p {names[0]}`",
+        )
     return candidates[0]
 
 
@@ -111,6 +137,14 @@ def _with_defaults(chosen: Selection, project: Project, maturin: Table) -> Selec
         chosen = chosen.plus(f"--features={','.join(project.config.features)}")
     listed = maturin.get("features", list[object]())
     if chosen.values("--features") and not all(isinstance(each, str) for each in listed):
-        report.warn("maturin ignores the conditional features of [tool.maturin] when others are named")
-    switches = [f"--{name}" for name in _SWITCHES if maturin.get(name, False) and f"--{name}" not in chosen.flags]
-    return chosen.plus(*(f"--features={each}" for each in listed if isinstance(each, str)), *switches)
+        report.warn(
+            "maturin ignores the conditional features of [tool.maturin] when others are named"
+        )
+    switches = [
+        f"--{name}"
+        for name in _SWITCHES
+        if maturin.get(name, False) and f"--{name}" not in chosen.flags
+    ]
+    return chosen.plus(
+        *(f"--features={each}" for each in listed if isinstance(each, str)), *switches
+    )

@@ -18,18 +18,24 @@ def program_folders(target_dir: str, triple: str, command: Sequence[str]) -> tup
     if command and command[0] == "cargo":
         _, options, _ = scan(list(command[2:]), stop_at_word=list(command[1:2]) == ["run"])
         values = dict(option.partition("=")[::2] for option in options)
-        target_dir = os.path.abspath(values["--target-dir"]) if "--target-dir" in values else target_dir
+        target_dir = (
+            os.path.abspath(values["--target-dir"]) if "--target-dir" in values else target_dir
+        )
         if "--profile" in values:
             profiles.append(_PROFILE_FOLDERS.get(values["--profile"], values["--profile"]))
     inner = ("", "deps", "examples")
     return target_dir, [
-        os.path.join(target_dir, triple, each, sub) for each in dict.fromkeys(profiles) for sub in inner
+        os.path.join(target_dir, triple, each, sub)
+        for each in dict.fromkeys(profiles)
+        for sub in inner
     ]
 
 
 def place(libraries: list[str], target_dir: str, triple: str, command: Sequence[str]) -> None:
     target_dir, folders = program_folders(target_dir, triple, command)
-    if not os.path.isdir(target_dir):  # cargo marks a target directory only when it is the one to make it
+    if not os.path.isdir(
+        target_dir
+    ):  # cargo marks a target directory only when it is the one to make it
         os.makedirs(target_dir, exist_ok=True)
         with open(os.path.join(target_dir, "CACHEDIR.TAG"), "w") as tag:
             tag.write(_CACHE_TAG)
@@ -62,7 +68,9 @@ def _renew(library: str, copy: str) -> None:
         from nox_native.windows import locked_files
 
         for held in locked_files.findings([copy]) if os.name == "nt" else ():
-            raise NoxNativeError(f"an outdated DLL cannot be replaced: {held.message}", held.fix) from None
+            raise NoxNativeError(
+                f"an outdated DLL cannot be replaced: {held.message}", held.fix
+            ) from None
         raise
     finally:
         fresh.unlink(missing_ok=True)

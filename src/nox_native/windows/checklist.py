@@ -19,10 +19,18 @@ def host_items(plan: Plan | None) -> list[Item]:
         return checks.host_items(machine.inspect(Path.cwd()), cuda=_OLDEST_CUDA, target=None)
     rust = plan.tool("rust")
     seen = machine.inspect(plan.project.root, str(rust.root / "bin" / "rustc.exe") if rust else "")
-    cuda = max((tool.want.source.cuda for tool in plan.tools if tool.want.source.cuda), default=None)
-    items = checks.host_items(seen, cuda=cuda, target=build.target_choice(plan, plan.cargo) if plan.cargo else None)
+    cuda = max(
+        (tool.want.source.cuda for tool in plan.tools if tool.want.source.cuda), default=None
+    )
+    items = checks.host_items(
+        seen, cuda=cuda, target=build.target_choice(plan, plan.cargo) if plan.cargo else None
+    )
     rust_is_ours_to_install = rust and not rust.installed
-    return [item for item in items if item.subject != "Rust" or (plan.project.manifest and not rust_is_ours_to_install)]
+    return [
+        item
+        for item in items
+        if item.subject != "Rust" or (plan.project.manifest and not rust_is_ours_to_install)
+    ]
 
 
 def render(items: list[Item]) -> str:

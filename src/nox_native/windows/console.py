@@ -18,7 +18,11 @@ def cargo_display() -> dict[str, str]:
 
     system.enable_colours()
     colour = {} if os.environ.get("NO_COLOR") else {"CARGO_TERM_COLOR": "always"}
-    return {**colour, "CARGO_TERM_PROGRESS_WHEN": "always", "CARGO_TERM_PROGRESS_WIDTH": str(max(width - 1, 20))}
+    return {
+        **colour,
+        "CARGO_TERM_PROGRESS_WHEN": "always",
+        "CARGO_TERM_PROGRESS_WIDTH": str(max(width - 1, 20)),
+    }
 
 
 def command_line(command: list[str]) -> list[str] | str:
@@ -31,7 +35,10 @@ def command_line(command: list[str]) -> list[str] | str:
                 f"{os.path.basename(command[0])} is a batch file, and cmd would not pass on {word!r} as text",
                 "run the program behind it, or leave out quotes, percent signs and line breaks",
             )
-    words = [word if word and all(c.isalnum() or c in "-_./\\:@" for c in word) else _quoted(word) for word in command]
+    words = [
+        word if word and all(c.isalnum() or c in "-_./\\:@" for c in word) else _quoted(word)
+        for word in command
+    ]
     shell = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "cmd.exe")
     return f'"{shell}" /d /v:off /s /c "{" ".join(words)}"'
 

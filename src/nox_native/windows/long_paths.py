@@ -46,7 +46,9 @@ class GitSetting:
         if self.git is None:
             return []
         command = [self.git, "config", *arguments]
-        done = subprocess.run(command, cwd=tempfile.gettempdir(), stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(
+            command, cwd=tempfile.gettempdir(), stdin=subprocess.DEVNULL, capture_output=True
+        )
         if done.returncode not in fine:
             raise OSError(done.stderr.decode(errors="replace").strip())
         return done.stdout.decode(errors="replace").splitlines()
@@ -55,7 +57,10 @@ class GitSetting:
         return self._config("--global", "--get-all", "core.longpaths", fine=(0, 1))
 
     def is_on(self) -> bool:
-        values = [self._config(scope, "--includes", "--bool", "core.longpaths", fine=(0, 1, 128)) for scope in _SCOPES]
+        values = [
+            self._config(scope, "--includes", "--bool", "core.longpaths", fine=(0, 1, 128))
+            for scope in _SCOPES
+        ]
         return next(filter(None, values), None) == ["true"]
 
     def obstacle(self) -> str:
@@ -92,7 +97,11 @@ class RegistrySetting:
 
     def command(self, value: int | None) -> str:
         where = f'"HKLM\\{system.FILE_SYSTEM_KEY}" /v {self.name}'
-        return f"reg delete {where} /f" if value is None else f"reg add {where} /t REG_DWORD /d {value} /f"
+        return (
+            f"reg delete {where} /f"
+            if value is None
+            else f"reg add {where} /t REG_DWORD /d {value} /f"
+        )
 
 
 _SCOPES = ("--global", "--system")
@@ -111,7 +120,9 @@ class UndoRecord:
         try:
             record = json.loads(self.path.read_bytes())
             if record["version"] > VERSION:
-                raise NoxNativeError(f"{self.path} was written by a newer nox-native", "upgrade nox-native")
+                raise NoxNativeError(
+                    f"{self.path} was written by a newer nox-native", "upgrade nox-native"
+                )
             return dict(record["before"])
         except (ValueError, KeyError, TypeError):
             raise NoxNativeError(
@@ -120,14 +131,18 @@ class UndoRecord:
 
     def write(self, before: dict[str, Any]) -> None:
         if before:
-            files.write_atomically(self.path, json.dumps({"version": VERSION, "before": before}, indent=2) + "\n")
+            files.write_atomically(
+                self.path, json.dumps({"version": VERSION, "before": before}, indent=2) + "\n"
+            )
         else:
             self.path.unlink(missing_ok=True)
 
 
 def turn_on(setting: Setting, record: UndoRecord, *, dry_run: bool) -> Item:
     def needs_you(why: str) -> Item:
-        return Item("needs you", setting.name, f"is off, and {why}", setting.command(setting.wanted))
+        return Item(
+            "needs you", setting.name, f"is off, and {why}", setting.command(setting.wanted)
+        )
 
     try:
         if setting.is_on():
@@ -160,18 +175,30 @@ def undo(setting: Setting, record: UndoRecord, *, dry_run: bool) -> Item:
         if obstacle := setting.obstacle():
             raise OSError(obstacle)
         if setting.read() != setting.wanted:
-            item = Item("already fine", setting.name, f"is {_shown(setting.read())} now, and stays so")
+            item = Item(
+                "already fine", setting.name, f"is {_shown(setting.read())} now, and stays so"
+            )
         else:
             item = Item("would do" if dry_run else "done", setting.name, setting.command(before))
             if not dry_run:
                 setting.write(before)
     except OSError as error:
-        return Item("needs you", setting.name, f"could not be restored: {error}", setting.command(before))
+        return Item(
+            "needs you", setting.name, f"could not be restored: {error}", setting.command(before)
+        )
     if not dry_run:
         with locks.lock(record.lock_path):
-            record.write({name: value for name, value in record.read().items() if name != setting.name})
+            record.write(
+                {name: value for name, value in record.read().items() if name != setting.name}
+            )
     return item
 
 
 def _shown(value: object) -> str:
-    return "not set" if value in (None, []) else ", ".join(value) if isinstance(value, list) else str(value)
+    return (
+        "not set"
+        if value in (None, [])
+        else ", ".join(value)
+        if isinstance(value, list)
+        else str(value)
+    )

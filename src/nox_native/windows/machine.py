@@ -60,15 +60,34 @@ def inspect(folder: Path, own_rustc: str = "") -> Machine:
 def _output(command: list[str], folder: Path | None = None) -> str:
     try:
         env = {**os.environ, "RUSTUP_AUTO_INSTALL": "0"}
-        done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+        done = subprocess.run(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
 
 
 def _installations(*requirements: str) -> list[str]:
-    vswhere = Path(os.environ.get("PROGRAMFILES(X86)", ""), "Microsoft Visual Studio", "Installer", "vswhere.exe")
-    said = _output([str(vswhere), "-products", "*", "-prerelease", "-sort", "-format", "json", "-utf8", *requirements])
+    vswhere = Path(
+        os.environ.get("PROGRAMFILES(X86)", ""),
+        "Microsoft Visual Studio",
+        "Installer",
+        "vswhere.exe",
+    )
+    said = _output(
+        [
+            str(vswhere),
+            "-products",
+            "*",
+            "-prerelease",
+            "-sort",
+            "-format",
+            "json",
+            "-utf8",
+            *requirements,
+        ]
+    )
     try:
         found: list[dict[str, Any]] = json.loads(said)
     except ValueError:

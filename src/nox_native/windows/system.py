@@ -34,7 +34,9 @@ def read_machine_value(key: str, name: str, *, view_32: bool = False) -> Any:
 
 def write_machine_number(key: str, name: str, value: int | None) -> None:
     """Set a DWORD under HKEY_LOCAL_MACHINE; None deletes it."""
-    with winreg.CreateKeyEx(winreg.HKEY_LOCAL_MACHINE, key, 0, winreg.KEY_SET_VALUE | winreg.KEY_WOW64_64KEY) as opened:
+    with winreg.CreateKeyEx(
+        winreg.HKEY_LOCAL_MACHINE, key, 0, winreg.KEY_SET_VALUE | winreg.KEY_WOW64_64KEY
+    ) as opened:
         if value is None:
             winreg.DeleteValue(opened, name)
         else:
@@ -86,7 +88,9 @@ def _restart_manager_holders(path: str) -> dict[int, str]:
         needed, reasons, room = wintypes.UINT(), wintypes.DWORD(), 16
         while True:
             count, rows = wintypes.UINT(room), (_ProcessInfo * room)()
-            status = manager.RmGetList(session, ctypes.byref(needed), ctypes.byref(count), rows, ctypes.byref(reasons))
+            status = manager.RmGetList(
+                session, ctypes.byref(needed), ctypes.byref(count), rows, ctypes.byref(reasons)
+            )
             if status != _MORE_DATA or needed.value <= room:
                 return {} if status else {row.id: row.name for row in rows[: count.value] if row.id}
             room = needed.value
@@ -98,7 +102,11 @@ def _module_holders(path: str) -> dict[int, str]:
     """Programs and DLLs only; but this gives the program's file name, and sees through hard links."""
     kernel, status, used = _dll("kernel32"), _dll("psapi"), wintypes.DWORD()
     kernel.OpenProcess.restype = wintypes.HANDLE
-    ids, modules, text = (wintypes.DWORD * 16384)(), (wintypes.HMODULE * 4096)(), ctypes.create_unicode_buffer(32768)
+    ids, modules, text = (
+        (wintypes.DWORD * 16384)(),
+        (wintypes.HMODULE * 4096)(),
+        ctypes.create_unicode_buffer(32768),
+    )
     status.EnumProcesses(ids, ctypes.sizeof(ids), ctypes.byref(used))
     found = {}
     for process_id in ids[: used.value // ctypes.sizeof(wintypes.DWORD)]:
@@ -106,7 +114,9 @@ def _module_holders(path: str) -> dict[int, str]:
         if not process:
             continue
         files = []
-        if status.EnumProcessModulesEx(process, modules, ctypes.sizeof(modules), ctypes.byref(used), _ALL_MODULES):
+        if status.EnumProcessModulesEx(
+            process, modules, ctypes.sizeof(modules), ctypes.byref(used), _ALL_MODULES
+        ):
             for module in modules[: used.value // ctypes.sizeof(wintypes.HMODULE)]:
                 if status.GetModuleFileNameExW(process, wintypes.HMODULE(module), text, len(text)):
                     files.append(text.value)
@@ -118,6 +128,8 @@ def _module_holders(path: str) -> dict[int, str]:
 
 def _is_same_file(one: str, other: str) -> bool:
     try:
-        return os.path.splitext(one)[1].lower() == os.path.splitext(other)[1].lower() and os.path.samefile(one, other)
+        return os.path.splitext(one)[1].lower() == os.path.splitext(other)[
+            1
+        ].lower() and os.path.samefile(one, other)
     except OSError:
         return False

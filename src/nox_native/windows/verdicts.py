@@ -13,11 +13,11 @@ from nox_native.plan.target_folder import LIMIT, TargetChoice
 from nox_native.windows.machine import Machine
 
 _WORKLOAD = "--add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"
-_BUILD_TOOLS = (
-    f'winget install -e --id Microsoft.VisualStudio.2022.BuildTools --override "--passive --wait {_WORKLOAD}"'
-)
+_BUILD_TOOLS = f'winget install -e --id Microsoft.VisualStudio.2022.BuildTools --override "--passive --wait {_WORKLOAD}"'
 _NVIDIA_APP = "winget install --id XP8CLZL93F5Z4P --source msstore"
-_BELOW_CARGO_HOME = 170  # the registry's folders, a crate's name and version, and a vendored header's path
+_BELOW_CARGO_HOME = (
+    170  # the registry's folders, a crate's name and version, and a vendored header's path
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,16 @@ def host_items(machine: Machine, *, cuda: int | None, target: TargetChoice | Non
         items.append(_target(target))
     if len(machine.cargo_home) + _BELOW_CARGO_HOME > LIMIT:
         detail = f"{machine.cargo_home} is so long that cl.exe may not reach the sources in it"
-        items.append(Item("needs you", "cargo's home", detail, r"setx CARGO_HOME C:\cargo", "path-too-long", "warning"))
+        items.append(
+            Item(
+                "needs you",
+                "cargo's home",
+                detail,
+                r"setx CARGO_HOME C:\cargo",
+                "path-too-long",
+                "warning",
+            )
+        )
     return items
 
 
@@ -60,13 +69,33 @@ def _rust(machine: Machine) -> Item:
         return Item("needs you", "Rust", detail, fix, "libclang-wrong-arch")
     if machine.rust_host:
         origin = "by rustup" if machine.rustup else "without rustup"
-        return Item("already fine", "Rust", f"{machine.rust_version} for {machine.rust_host}, {origin}")
+        return Item(
+            "already fine", "Rust", f"{machine.rust_version} for {machine.rust_host}, {origin}"
+        )
     if not machine.rustup:
-        return Item("needs you", "Rust", "there is no rustup", "winget install -e --id Rustlang.Rustup", "tool-missing")
+        return Item(
+            "needs you",
+            "Rust",
+            "there is no rustup",
+            "winget install -e --id Rustlang.Rustup",
+            "tool-missing",
+        )
     if machine.pinned:
         detail = f"rust-toolchain.toml pins {machine.pinned}, which is not installed"
-        return Item("needs you", "Rust", detail, f"rustup toolchain install {machine.pinned}", "tool-missing")
-    return Item("needs you", "Rust", "rustup has no default toolchain", "rustup default stable", "tool-missing")
+        return Item(
+            "needs you",
+            "Rust",
+            detail,
+            f"rustup toolchain install {machine.pinned}",
+            "tool-missing",
+        )
+    return Item(
+        "needs you",
+        "Rust",
+        "rustup has no default toolchain",
+        "rustup default stable",
+        "tool-missing",
+    )
 
 
 def _build_tools(machine: Machine) -> Item:
@@ -77,20 +106,39 @@ def _build_tools(machine: Machine) -> Item:
         return Item("already fine", subject, f"{machine.first_link}, on PATH")
     if machine.visual_studio:
         detail = f"{machine.visual_studio} lacks the C++ workload"
-        if PureWindowsPath(machine.visual_studio).parts[-2:] == ("2022", "BuildTools"):  # winget skips what it has
+        if PureWindowsPath(machine.visual_studio).parts[-2:] == (
+            "2022",
+            "BuildTools",
+        ):  # winget skips what it has
             modify = f'--force --override "modify --passive --wait {_WORKLOAD}"'
             return Item(
-                "needs you", subject, detail, _BUILD_TOOLS.partition("--override")[0] + modify, "linker-missing"
+                "needs you",
+                subject,
+                detail,
+                _BUILD_TOOLS.partition("--override")[0] + modify,
+                "linker-missing",
             )
         return Item("needs you", subject, detail, _BUILD_TOOLS, "linker-missing")
-    return Item("needs you", subject, "Visual Studio's C++ tools are not installed", _BUILD_TOOLS, "linker-missing")
+    return Item(
+        "needs you",
+        subject,
+        "Visual Studio's C++ tools are not installed",
+        _BUILD_TOOLS,
+        "linker-missing",
+    )
 
 
 def _sdk(machine: Machine) -> Item:
     if machine.sdk:
         return Item("already fine", "Windows SDK", machine.sdk)
     fix = "winget install -e --id Microsoft.WindowsSDK.10.0.26100"
-    return Item("needs you", "Windows SDK", "no Windows SDK with kernel32.lib is installed", fix, "linker-missing")
+    return Item(
+        "needs you",
+        "Windows SDK",
+        "no Windows SDK with kernel32.lib is installed",
+        fix,
+        "linker-missing",
+    )
 
 
 def _linker(machine: Machine) -> Item:
@@ -99,9 +147,23 @@ def _linker(machine: Machine) -> Item:
     if not link or _is_microsofts(link):
         return Item("already fine", "link.exe", "no other link.exe is in the way")
     if machine.msvc_bin and not machine.developer_prompt:
-        return Item("already fine", "link.exe", f"{link} is first on PATH, but cargo finds Microsoft's without it")
-    fix = f'export PATH="$(cygpath {shlex.quote(machine.msvc_bin)}):$PATH"' if machine.msvc_bin else _BUILD_TOOLS
-    return Item("needs you", "link.exe", f"cargo would run {link}, which is not a linker", fix, "linker-shadowed")
+        return Item(
+            "already fine",
+            "link.exe",
+            f"{link} is first on PATH, but cargo finds Microsoft's without it",
+        )
+    fix = (
+        f'export PATH="$(cygpath {shlex.quote(machine.msvc_bin)}):$PATH"'
+        if machine.msvc_bin
+        else _BUILD_TOOLS
+    )
+    return Item(
+        "needs you",
+        "link.exe",
+        f"cargo would run {link}, which is not a linker",
+        fix,
+        "linker-shadowed",
+    )
 
 
 def _is_microsofts(link: str) -> bool:
@@ -112,18 +174,31 @@ def _driver(machine: Machine, cuda: int) -> Item:
     driver, subject = machine.driver, "NVIDIA driver"
     how = f"{_NVIDIA_APP} (the NVIDIA app; install the driver from it)"
     if driver is None:
-        detail = "none is installed; building and the mock work without one, running on a GPU does not"
+        detail = (
+            "none is installed; building and the mock work without one, running on a GPU does not"
+        )
         return Item("needs you", subject, detail, how, "driver-missing", "warning")
     if driver.cuda < cuda:
-        return Item("needs you", subject, f"{driver.version} cannot run CUDA {cuda}", how, "driver-too-old")
-    return Item("already fine", subject, ", ".join([driver.version, *(gpu.name for gpu in driver.gpus)]))
+        return Item(
+            "needs you", subject, f"{driver.version} cannot run CUDA {cuda}", how, "driver-too-old"
+        )
+    return Item(
+        "already fine", subject, ", ".join([driver.version, *(gpu.name for gpu in driver.gpus)])
+    )
 
 
 def _target(target: TargetChoice) -> Item:
-    subject, reach = "build paths", f"paths under {target.usual} reach about {target.longest} characters"
+    subject, reach = (
+        "build paths",
+        f"paths under {target.usual} reach about {target.longest} characters",
+    )
     if target.excess > 0:
         detail = f"paths under {target.directory} pass link.exe's limit of {LIMIT} by about {target.excess} characters"
-        return Item("needs you", subject, detail, r"setx CARGO_TARGET_DIR C:\t", "path-too-long", "warning")
+        return Item(
+            "needs you", subject, detail, r"setx CARGO_TARGET_DIR C:\t", "path-too-long", "warning"
+        )
     if target.short:
-        return Item("done", subject, f"{reach}, too long for link.exe, so builds go to {target.short}")
+        return Item(
+            "done", subject, f"{reach}, too long for link.exe, so builds go to {target.short}"
+        )
     return Item("already fine", subject, f"{reach}; link.exe takes {LIMIT}")

@@ -28,7 +28,10 @@ def test_the_model_is_valid_and_its_answer_is_onnxs():
     model = onnx.load_from_string(conv.model())
     onnx.checker.check_model(model, full_check=True)
     data = numpy.array(conv.INPUT, "float32").reshape(conv.SHAPE)
-    assert onnx.reference.ReferenceEvaluator(model).run(None, {"x": data})[0].ravel().tolist() == conv.EXPECTED
+    assert (
+        onnx.reference.ReferenceEvaluator(model).run(None, {"x": data})[0].ravel().tolist()
+        == conv.EXPECTED
+    )
 
 
 def test_the_cpu_computes(ort, diagnose):
@@ -51,22 +54,32 @@ def test_a_provider_that_registers_but_leaves_the_work_to_the_cpu(ort, diagnose)
 
 @pytest.mark.parametrize(
     ("body", "ending"),
-    [("*(volatile int *)0 = 0;", "crashed (signal 11)"), ("for (;;) sleep(1);", "no answer within 1 s")],
+    [
+        ("*(volatile int *)0 = 0;", "crashed (signal 11)"),
+        ("for (;;) sleep(1);", "no answer within 1 s"),
+    ],
 )
 def test_a_crash_or_hang_is_a_finding(body, ending, cc, diagnose):
     at_start = cc("libx.so", f"__attribute__((constructor)) void start(void) {{ {body} }}")
-    assert ending in diagnose("--library", at_start, "--load", "--timeout", "1").text("library-init-failed")
+    assert ending in diagnose("--library", at_start, "--load", "--timeout", "1").text(
+        "library-init-failed"
+    )
     in_use = cc(
         "libonnxruntime.so",
         f"""void *slots[300]; void create_env(void) {{ {body} }}
         void *api(int v) {{ slots[3] = create_env; return slots; }} char *version(void) {{ return "1.29.0"; }}
         void *base[] = {{api, version}}; void *OrtGetApiBase(void) {{ return base; }}""",
     )
-    assert ending in diagnose("--library", in_use, "--provider", "cpu", "--timeout", "1").text("probe-failed")
+    assert ending in diagnose("--library", in_use, "--provider", "cpu", "--timeout", "1").text(
+        "probe-failed"
+    )
 
 
 def test_without_the_flag_nothing_is_run(cc, diagnose, tmp_path):
-    library = cc("libx.so", f'__attribute__((constructor)) void start(void) {{ creat("{tmp_path}/ran", 0600); }}')
+    library = cc(
+        "libx.so",
+        f'__attribute__((constructor)) void start(void) {{ creat("{tmp_path}/ran", 0600); }}',
+    )
     diagnose("--library", library)
     assert not (tmp_path / "ran").exists()
     diagnose("--library", library, "--load")
@@ -82,29 +95,44 @@ def test_libclang_with_and_without_its_headers(wheel, tmp_path):
     native = wheel("libclang-ng==20.1.8.2", "linux") / "clang/native"
     library, resources = native / "libclang.so", next(native.rglob("stddef.h")).parents[1]
     assert probe_libclang(library, [f"-resource-dir={resources}"], cxx=True).findings == ()
-    assert codes(probe_libclang(library, [f"-resource-dir={tmp_path}"])) == ["libclang-headers-missing"]
-    assert codes(probe_libclang(library, [f"-resource-dir={resources}", "-nostdlibinc"])) == ["compiler-missing"]
+    assert codes(probe_libclang(library, [f"-resource-dir={tmp_path}"])) == [
+        "libclang-headers-missing"
+    ]
+    assert codes(probe_libclang(library, [f"-resource-dir={resources}", "-nostdlibinc"])) == [
+        "compiler-missing"
+    ]
     assert codes(probe_libclang(tmp_path / "libclang.so")) == ["libclang-missing"]
 
 
 @pytest.fixture
 def healthy_cuda(cuda_stack):
     stack = cuda_stack("1.23.2", "linux")
-    return stack / "onnxruntime/capi/libonnxruntime_providers_cuda.so", sorted(stack.glob("nvidia/*/lib"))
+    return stack / "onnxruntime/capi/libonnxruntime_providers_cuda.so", sorted(
+        stack.glob("nvidia/*/lib")
+    )
 
 
 @pytest.mark.large
 def test_the_cuda_provider_is_not_blamed_for_a_direct_load(healthy_cuda, diagnose):
     provider, folders = healthy_cuda
     load = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", provider]
-    direct = subprocess.run(load, env={"LD_LIBRARY_PATH": ":".join(map(str, folders))}, capture_output=True, text=True)
+    direct = subprocess.run(
+        load, env={"LD_LIBRARY_PATH": ":".join(map(str, folders))}, capture_output=True, text=True
+    )
     assert direct.returncode != 0
-    assert [each.code for each in explain_lines(direct.stderr.splitlines())] == ["provider-loaded-directly"]
-    assert diagnose("--library", provider, "--load", *(f"--search={each}" for each in folders)).codes() == []
+    assert [each.code for each in explain_lines(direct.stderr.splitlines())] == [
+        "provider-loaded-directly"
+    ]
+    assert (
+        diagnose("--library", provider, "--load", *(f"--search={each}" for each in folders)).codes()
+        == []
+    )
 
 
 @pytest.mark.large
 def test_the_cuda_probe_blames_the_driver_or_passes(healthy_cuda, diagnose):
     provider, folders = healthy_cuda
-    report = diagnose("--library", provider, "--provider", "cuda", *(f"--search={each}" for each in folders))
+    report = diagnose(
+        "--library", provider, "--provider", "cuda", *(f"--search={each}" for each in folders)
+    )
     assert report.codes() == ([] if hardware.detect() else ["cpu-fallback", "driver-missing"])

@@ -16,12 +16,18 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="breaks Linux to
 def found(project, *arguments, code=None, **options):
     done = project.cli("doctor", "--json", *arguments, code=code, **options)
     return {
-        (each["code"], each["severity"]) for each in json.loads(done.stdout)["findings"] if each["severity"] != "info"
+        (each["code"], each["severity"])
+        for each in json.loads(done.stdout)["findings"]
+        if each["severity"] != "info"
     }
 
 
 def errors(project, *arguments, **options):
-    return sorted(code for code, severity in found(project, *arguments, code=1, **options) if severity == "error")
+    return sorted(
+        code
+        for code, severity in found(project, *arguments, code=1, **options)
+        if severity == "error"
+    )
 
 
 @pytest.fixture
@@ -31,7 +37,9 @@ def ready(example):
 
 
 def test_the_healthy_example(ready):
-    report = ready.nox("doctor", env={"LIBCLANG_PATH": "/stale", "MY_TOKEN": "hunter2hunter2"}).stdout
+    report = ready.nox(
+        "doctor", env={"LIBCLANG_PATH": "/stale", "MY_TOKEN": "hunter2hunter2"}
+    ).stdout
     for evidence in (
         "linked a Rust program",
         "compiled C++17",
@@ -42,9 +50,9 @@ def test_the_healthy_example(ready):
         assert evidence in report
     assert "[FAIL]" not in report
     assert "hunter2" not in report
-    findings = json.loads(ready.cli("doctor", "--json", "-Fonnx-runtime", env={"LIBCLANG_PATH": "/stale"}).stdout)[
-        "findings"
-    ]
+    findings = json.loads(
+        ready.cli("doctor", "--json", "-Fonnx-runtime", env={"LIBCLANG_PATH": "/stale"}).stdout
+    )["findings"]
     assert [each["code"] for each in findings] == ["variable-overridden"]
 
 
@@ -57,7 +65,9 @@ def test_before_set_up_it_says_so_and_changes_nothing(tmp_path, home):
         ("tool-not-installed", "warning"),
     }
     assert "tool-not-installed" in errors(project, "-Fonnx-runtime")
-    assert {path: path.stat().st_mtime_ns for path in project.root.rglob("*") if path.is_file()} == before
+    assert {
+        path: path.stat().st_mtime_ns for path in project.root.rglob("*") if path.is_file()
+    } == before
     assert not home.exists()
 
 
@@ -67,7 +77,12 @@ def test_damaged_tools(ready, tmp_path):
     next(tmp_path.glob("tools/llvm*/resource/include/stddef.h")).unlink()
     next(tmp_path.glob("tools/protoc*/include/google/protobuf/any.proto")).unlink()
     next(tmp_path.glob("tools/onnxruntime*/lib/libonnxruntime.so.1.*")).write_bytes(b"\x7fELF")
-    expected = ["libclang-headers-missing", "library-corrupt", "protoc-includes-missing", "tool-broken"]
+    expected = [
+        "libclang-headers-missing",
+        "library-corrupt",
+        "protoc-includes-missing",
+        "tool-broken",
+    ]
     assert errors(ready, "-Fonnx-runtime", env={"NOX_NATIVE_HOME": tmp_path}) == expected
 
 
@@ -100,7 +115,9 @@ def test_the_gpu_comes_from_nvml(ready, cc):
         int nvmlSystemGetCudaDriverVersion(int *v) { *v = 13000; return 0; }
         int nvmlSystemGetDriverVersion(char *v) { strcpy(v, "580.95.05"); return 0; }""",
     )
-    report = ready.cli("doctor", "-Ftrtx-runtime", env={"LD_LIBRARY_PATH": nvml.parent}, code=1).stdout
+    report = ready.cli(
+        "doctor", "-Ftrtx-runtime", env={"LD_LIBRARY_PATH": nvml.parent}, code=1
+    ).stdout
     assert "driver 580.95.05, GTX 1080 (compute capability 6.1)" in report
     assert "error[gpu-arch-unsupported]" in report
 
@@ -120,7 +137,8 @@ def test_a_users_own_library_that_lacks_a_dependency(project, cc):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--search", "."], ["--library", ".", "-Fx"], ["--provider", "cuda"], ["--timeout", "0"]]
+    "arguments",
+    [["--search", "."], ["--library", ".", "-Fx"], ["--provider", "cuda"], ["--timeout", "0"]],
 )
 def test_wrong_usage(arguments, project):
     project.crate()

@@ -27,7 +27,11 @@ def really(program, *folders):
     """Run it. None if it works, else the codes that its output explains."""
     env = {"LD_LIBRARY_PATH": ":".join(map(str, folders))} if folders else {}
     done = subprocess.run([program], env=env, capture_output=True, text=True)
-    return sorted({each.code for each in explain_lines(done.stderr.splitlines())}) if done.returncode else None
+    return (
+        sorted({each.code for each in explain_lines(done.stderr.splitlines())})
+        if done.returncode
+        else None
+    )
 
 
 @pytest.fixture
@@ -48,7 +52,9 @@ def test_missing_until_its_folder_is_searched(app, diagnose, tmp_path, monkeypat
 def test_linux_does_not_look_beside_the_program(app, diagnose, tmp_path):
     shutil.copy(tmp_path / "good/libdep.so.1", app.parent)
     assert really(app) == ["library-missing"]
-    assert f"put {app.parent} on LD_LIBRARY_PATH" in diagnose("--library", app).text("library-missing")
+    assert f"put {app.parent} on LD_LIBRARY_PATH" in diagnose("--library", app).text(
+        "library-missing"
+    )
     assert diagnose("--library", app.parent).codes("warning") == ["library-off-path"]
 
 
@@ -59,19 +65,35 @@ def test_every_name_resolves_as_ldd_says(seed, cc, tmp_path):
 
     def paths():
         chosen = ":".join(f"$ORIGIN/../{each}" for each in rng.sample(folders, rng.randrange(3)))
-        return [f"-Wl,--{rng.choice(['enable', 'disable', 'disable'])}-new-dtags,-rpath,{chosen}"] if chosen else []
+        return (
+            [f"-Wl,--{rng.choice(['enable', 'disable', 'disable'])}-new-dtags,-rpath,{chosen}"]
+            if chosen
+            else []
+        )
 
     below = []
     for name in ("libleaf.so", "libmiddle.so", "libtop.so"):
         below = [cc(f"{each}/{name}", "", *below[:1], *paths()) for each in rng.sample(folders, 2)]
     program = cc(
-        "bin/app", "int main(void) {}", below[0], f"-Wl,-rpath-link,{tmp_path}/a:{tmp_path}/b:{tmp_path}/c", *paths()
+        "bin/app",
+        "int main(void) {}",
+        below[0],
+        f"-Wl,-rpath-link,{tmp_path}/a:{tmp_path}/b:{tmp_path}/c",
+        *paths(),
     )
     env = {"LD_LIBRARY_PATH": str(tmp_path / rng.choice(folders))} if rng.random() < 0.5 else {}
-    listing = subprocess.run([shutil.which("ldd"), program], env=env, capture_output=True, text=True).stdout
-    expected = {name: path != "not" and os.path.realpath(path) for name, path in re.findall(r"(\S+) => (\S+)", listing)}
+    listing = subprocess.run(
+        [shutil.which("ldd"), program], env=env, capture_output=True, text=True
+    ).stdout
+    expected = {
+        name: path != "not" and os.path.realpath(path)
+        for name, path in re.findall(r"(\S+) => (\S+)", listing)
+    }
     (load,) = scan(program, env=env).loads
-    found = {each.name: bool(each.found.binary) and os.path.realpath(each.found.binary.path) for each in load.edges}
+    found = {
+        each.name: bool(each.found.binary) and os.path.realpath(each.found.binary.path)
+        for each in load.edges
+    }
     assert expected.items() <= found.items()
     assert "libtop.so" in expected
 
@@ -87,7 +109,12 @@ def test_an_old_copy_hides_the_right_one(app, cc, diagnose, tmp_path):
 
 def test_an_identical_copy_hides_nothing(app, diagnose, tmp_path):
     shutil.copytree(tmp_path / "good", tmp_path / "copy")
-    assert diagnose("--library", app, "--search", tmp_path / "copy", "--search", tmp_path / "good").findings == []
+    assert (
+        diagnose(
+            "--library", app, "--search", tmp_path / "copy", "--search", tmp_path / "good"
+        ).findings
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,9 +138,15 @@ def test_a_missing_symbol_version(name, old, new, code, cc, diagnose, tmp_path):
 
 def test_another_architecture_is_passed_over(app, cc, diagnose, tmp_path):
     narrow = cc("32/libdep.so.1", DEP, "-m32", "-nostdlib").parent
-    assert diagnose("--library", app, "--search", narrow).codes() == really(app, narrow) == ["library-wrong-arch"]
+    assert (
+        diagnose("--library", app, "--search", narrow).codes()
+        == really(app, narrow)
+        == ["library-wrong-arch"]
+    )
     assert really(app, narrow, tmp_path / "good") is None
-    assert diagnose("--library", app, "--search", narrow, "--search", tmp_path / "good").findings == []
+    assert (
+        diagnose("--library", app, "--search", narrow, "--search", tmp_path / "good").findings == []
+    )
 
 
 @pytest.mark.parametrize("content", [b"", b"<html>Not found</html>" * 9])
@@ -139,19 +172,32 @@ def test_cuda_of_another_major_version(cc, diagnose):
 
 
 def test_a_plugin_may_take_symbols_from_its_host(cc, diagnose):
-    assert diagnose("--library", cc("py.so", "int Py_Init(); int f() { return Py_Init(); }")).findings == []
+    assert (
+        diagnose("--library", cc("py.so", "int Py_Init(); int f() { return Py_Init(); }")).findings
+        == []
+    )
     report = diagnose("--library", cc("plug.so", "int host(); int f() { return host(); }"))
     assert (report.codes(), report.codes("warning")) == ([], ["symbol-missing"])
 
 
 def test_a_library_whose_own_dependency_lost_a_symbol(cc, diagnose):
-    top = cc("libtop.so", "int dep(); int top() { return dep(); }", cc("libdep.so", DEP), "-Wl,-rpath,$ORIGIN")
+    top = cc(
+        "libtop.so",
+        "int dep(); int top() { return dep(); }",
+        cc("libdep.so", DEP),
+        "-Wl,-rpath,$ORIGIN",
+    )
     cc("libdep.so", "")
     assert diagnose("--library", top).codes() == ["symbol-missing"]
 
 
 def test_a_cycle_is_drawn_once(cc, capsys):
-    first = cc("liba.so", "", cc("libb.so", "", cc("liba.so", ""), "-Wl,-rpath,$ORIGIN"), "-Wl,-rpath,$ORIGIN")
+    first = cc(
+        "liba.so",
+        "",
+        cc("libb.so", "", cc("liba.so", ""), "-Wl,-rpath,$ORIGIN"),
+        "-Wl,-rpath,$ORIGIN",
+    )
     assert doctor(["--library", str(first)]) == 0
     assert capsys.readouterr().out.count("-- libb.so =>") == 1
 
@@ -206,6 +252,10 @@ def test_what_is_no_file_or_holds_no_library(cc, diagnose, tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "pipe")
     assert diagnose("--library", tmp_path / "pipe").codes() == ["library-corrupt"]
-    for arguments in ([tmp_path], [tmp_path / "absent"], [shutil.which("sh"), "--search", tmp_path / "absent"]):
+    for arguments in (
+        [tmp_path],
+        [tmp_path / "absent"],
+        [shutil.which("sh"), "--search", tmp_path / "absent"],
+    ):
         with pytest.raises(UsageError):
             diagnose("--library", *arguments)

@@ -26,7 +26,11 @@ def version(tmp_path):
     def build(text):
         output = tmp_path / f"{text}.o"
         script = f"1 VERSIONINFO\nFILEVERSION {text.replace('.', ',')},0,0\nBEGIN\nEND\n"
-        subprocess.run([support.program("x86_64-w64-mingw32-windres"), "-o", output], input=script.encode(), check=True)
+        subprocess.run(
+            [support.program("x86_64-w64-mingw32-windres"), "-o", output],
+            input=script.encode(),
+            check=True,
+        )
         return output
 
     return build
@@ -45,10 +49,15 @@ def test_names_ignore_case(app, diagnose, tmp_path):
 
 def test_the_tree_shows_what_is_missing_further_down(cc, capsys):
     program = cc(
-        "app.exe", MAIN, cc("dep.dll", "int far(); int dep() { return far(); }", cc("x/far.dll", "int far() {}"))
+        "app.exe",
+        MAIN,
+        cc("dep.dll", "int far(); int dep() { return far(); }", cc("x/far.dll", "int far() {}")),
     )
     assert doctor(["--library", str(program)]) == 1
-    assert f"`-- dep.dll => {program.parent}/dep.dll [beside]\n    `-- far.dll NOT FOUND" in capsys.readouterr().out
+    assert (
+        f"`-- dep.dll => {program.parent}/dep.dll [beside]\n    `-- far.dll NOT FOUND"
+        in capsys.readouterr().out
+    )
 
 
 def test_api_sets_and_known_dlls_are_never_files(cc, diagnose):
@@ -67,9 +76,14 @@ def test_a_copy_beside_the_program_wins_and_lacks_a_symbol(app, cc, diagnose, tm
 def test_system32_beats_the_path(cc, version, diagnose, tmp_path):
     new = cc("sdk/onnxruntime.dll", DEP, version("1.29"))
     cc("c/windows/system32/onnxruntime.dll", DEP, version("1.17"))
-    report = diagnose("--library", cc("bin/app.exe", MAIN, new), "--search", new.parent, "--root", tmp_path / "c")
+    report = diagnose(
+        "--library", cc("bin/app.exe", MAIN, new), "--search", new.parent, "--root", tmp_path / "c"
+    )
     assert report.codes() == ["library-shadowed"]
-    assert all(each in report.text("library-shadowed") for each in ("(1.17)", "(1.29)", "never beats System32"))
+    assert all(
+        each in report.text("library-shadowed")
+        for each in ("(1.17)", "(1.29)", "never beats System32")
+    )
 
 
 def test_a_32_bit_library(app, cc, lld, diagnose):
@@ -93,7 +107,9 @@ def test_a_missing_delay_load_is_a_warning(cc, lld, diagnose, tmp_path):
 def test_the_visual_cpp_runtime(cc, version, diagnose, tmp_path):
     lock = "int _Mtx_lock(void) { return 0; }"
     program = cc(
-        "bin/app.exe", "int main(void) { return _Mtx_lock(); }", cc("new/msvcp140.dll", lock, version("14.44"))
+        "bin/app.exe",
+        "int main(void) { return _Mtx_lock(); }",
+        cc("new/msvcp140.dll", lock, version("14.44")),
     )
     with pefile.PE(program) as pe:  # as Microsoft's linker would have stamped it
         pe.OPTIONAL_HEADER.MajorLinkerVersion, pe.OPTIONAL_HEADER.MinorLinkerVersion = 14, 44
@@ -102,7 +118,9 @@ def test_the_visual_cpp_runtime(cc, version, diagnose, tmp_path):
     assert diagnose("--library", program).codes("info") == ["cxx-runtime-needed"]
     assert diagnose("--library", program, "--search", tmp_path / "new").findings == []
     (tmp_path / "bare/Windows").mkdir(parents=True)
-    assert "Redistributable" in diagnose("--library", program, "--root", tmp_path / "bare").text("library-missing")
+    assert "Redistributable" in diagnose("--library", program, "--root", tmp_path / "bare").text(
+        "library-missing"
+    )
     cc("bin/msvcp140.dll", lock, version("14.29"))
     assert diagnose("--library", program).codes() == ["cxx-runtime-too-old"]
 

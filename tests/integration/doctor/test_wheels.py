@@ -11,7 +11,9 @@ SYSTEMS = ["windows", pytest.param("linux", marks=pytest.mark.large)]
 
 @pytest.fixture
 def old_tensorrt_provider(wheel):
-    return wheel("onnxruntime-gpu==1.16.3", "windows") / CAPI / PROVIDER["windows"].format("tensorrt")
+    return (
+        wheel("onnxruntime-gpu==1.16.3", "windows") / CAPI / PROVIDER["windows"].format("tensorrt")
+    )
 
 
 def test_ort_1_16_needs_tensorrt_8(old_tensorrt_provider, diagnose):
@@ -19,29 +21,39 @@ def test_ort_1_16_needs_tensorrt_8(old_tensorrt_provider, diagnose):
     assert report.codes() == ["library-missing"]
     assert "nvinfer.dll (TensorRT 8), which is not found" in report.text("library-missing")
     assert "CUDA 11, TensorRT 8, cuDNN 8" in report.text("gpu-stack")
-    assert not any(name in report.text("library-missing").lower() for name in ("kernel32", "api-ms", "msvcp"))
-
-
-def test_tensorrt_rtx_cannot_stand_in_even_renamed(old_tensorrt_provider, wheel, diagnose, tmp_path):
-    rtx = wheel("tensorrt-rtx-cu13-libs==1.6.1.120", "windows") / "tensorrt_rtx_libs"
-    assert "cannot stand in for it" in diagnose("--library", old_tensorrt_provider, "--search", rtx).text(
-        "library-missing"
+    assert not any(
+        name in report.text("library-missing").lower() for name in ("kernel32", "api-ms", "msvcp")
     )
+
+
+def test_tensorrt_rtx_cannot_stand_in_even_renamed(
+    old_tensorrt_provider, wheel, diagnose, tmp_path
+):
+    rtx = wheel("tensorrt-rtx-cu13-libs==1.6.1.120", "windows") / "tensorrt_rtx_libs"
+    assert "cannot stand in for it" in diagnose(
+        "--library", old_tensorrt_provider, "--search", rtx
+    ).text("library-missing")
     shutil.copy(rtx / "tensorrt_onnxparser_rtx_1_6.dll", tmp_path / "nvonnxparser.dll")
     report = diagnose("--library", old_tensorrt_provider, "--search", tmp_path)
-    assert "really tensorrt_onnxparser_rtx_1_6.dll (TensorRT-RTX 1.6)" in report.text("library-renamed")
+    assert "really tensorrt_onnxparser_rtx_1_6.dll (TensorRT-RTX 1.6)" in report.text(
+        "library-renamed"
+    )
 
 
 def test_tensorrt_rtx_says_which_cuda_it_is_built_for(wheel, diagnose):
     rtx = wheel("tensorrt-rtx-cu13-libs==1.6.1.120", "windows")
     assert diagnose("--library", rtx, "--gpu", "RTX 2070", "--driver", "581.15").codes() == []
-    assert diagnose("--library", rtx, "--gpu", "RTX 2070", "--driver", "576.02").codes() == ["driver-too-old"]
+    assert diagnose("--library", rtx, "--gpu", "RTX 2070", "--driver", "576.02").codes() == [
+        "driver-too-old"
+    ]
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_ort_1_23_0_cannot_serve_rtx_50_but_1_23_2_can(system, wheel, diagnose):
     def refusal(version, gpu):
-        provider = wheel(f"onnxruntime-gpu=={version}", system) / CAPI / PROVIDER[system].format("cuda")
+        provider = (
+            wheel(f"onnxruntime-gpu=={version}", system) / CAPI / PROVIDER[system].format("cuda")
+        )
         return diagnose("--library", provider, "--gpu", gpu).text("gpu-arch-unsupported")
 
     assert "no kernel image is available" in refusal("1.23.0", "12.0")
@@ -53,7 +65,11 @@ def test_ort_1_23_0_cannot_serve_rtx_50_but_1_23_2_can(system, wheel, diagnose):
 
 @pytest.mark.parametrize(
     ("requirement", "system"),
-    [("onnxruntime==1.29.0", "windows"), ("onnxruntime==1.29.0", "linux"), ("libclang-ng==20.1.8.2", "linux")],
+    [
+        ("onnxruntime==1.29.0", "windows"),
+        ("onnxruntime==1.29.0", "linux"),
+        ("libclang-ng==20.1.8.2", "linux"),
+    ],
 )
 def test_a_healthy_wheel(requirement, system, wheel, diagnose):
     report = diagnose("--library", wheel(requirement, system))
@@ -68,7 +84,11 @@ def test_a_whole_healthy_cuda_stack(version, system, cuda_stack, diagnose):
     assert diagnose("--library", stack).codes() == []
     search = [
         f"--search={each}"
-        for each in {file.parent for file in stack.glob("nvidia/**/*cu*") if file.suffix != ".h" and file.is_file()}
+        for each in {
+            file.parent
+            for file in stack.glob("nvidia/**/*cu*")
+            if file.suffix != ".h" and file.is_file()
+        }
     ]
     provider = stack / CAPI / PROVIDER[system].format("cuda")
     report = diagnose("--library", provider, *search, "--gpu", "8.9", "--driver", "580.95")

@@ -24,7 +24,9 @@ def doctor(wine):
     def run(*arguments, **options):
         done = wine.cli("doctor", "--json", *arguments, code=None, **options)
         return {
-            each["code"]: each["message"] for each in json.loads(done.stdout)["findings"] if each["severity"] == "error"
+            each["code"]: each["message"]
+            for each in json.loads(done.stdout)["findings"]
+            if each["severity"] == "error"
         }
 
     return run
@@ -53,10 +55,14 @@ def test_a_32_bit_library_earlier_on_path_is_passed_over(wine, cc, lld, doctor, 
     assert list(doctor("--library", program, path=narrow)) == ["library-wrong-arch"]
 
 
-@pytest.mark.parametrize(("fault", "code"), [(126, "library-missing"), (1114, "library-init-failed")])
+@pytest.mark.parametrize(
+    ("fault", "code"), [(126, "library-missing"), (1114, "library-init-failed")]
+)
 def test_load_errors_by_number(fault, code, wine, cc, doctor):
     if fault == 126:
-        library = cc("top.dll", "int dep(); int top() { return dep(); }", cc("gone/dep.dll", returning(0)))
+        library = cc(
+            "top.dll", "int dep(); int top() { return dep(); }", cc("gone/dep.dll", returning(0))
+        )
     else:
         library = cc("top.dll", "int DllMain() { return 0; }")
     output = wine.run(windows_path(cc("load.exe", LOADER)), windows_path(library), code=None).stdout
@@ -66,7 +72,9 @@ def test_load_errors_by_number(fault, code, wine, cc, doctor):
 
 
 def test_onnx_runtime_computes_on_windows(wheel, doctor):
-    library = windows_path(wheel("onnxruntime==1.29.0", "windows") / "onnxruntime/capi/onnxruntime.dll")
+    library = windows_path(
+        wheel("onnxruntime==1.29.0", "windows") / "onnxruntime/capi/onnxruntime.dll"
+    )
     assert doctor("--library", library, "--provider", "cpu") == {}
     assert list(doctor("--library", library, "--provider", "directml")) == ["cpu-fallback"]
 
@@ -75,7 +83,12 @@ def test_the_example_on_windows(wine, doctor, tmp_path):
     root = copy_example(tmp_path / "example").root
     wine.cli("setup", cwd=root)
     report = wine.cli("doctor", cwd=root, code=None).stdout
-    for evidence in ("linked a Rust program", "well-known type", "ran a convolution", "tensorrt_rtx_1_6.dll => "):
+    for evidence in (
+        "linked a Rust program",
+        "well-known type",
+        "ran a convolution",
+        "tensorrt_rtx_1_6.dll => ",
+    ):
         assert evidence in report
     (root / "target/debug").mkdir(parents=True)
     (root / "target/debug/tensorrt_rtx_1_6.dll").write_text("a stale copy")
@@ -87,7 +100,9 @@ def test_the_cuda_provider_fails_a_direct_load_and_is_not_blamed(wine, cuda_stac
     stack = cuda_stack("1.23.2", "windows")
     provider = stack / "onnxruntime/capi/onnxruntime_providers_cuda.dll"
     path = ";".join(map(windows_path, [provider.parent, *stack.glob("nvidia/*/bin")]))
-    output = wine.run(windows_path(cc("load.exe", LOADER)), windows_path(provider), path=path, code=None).stdout
+    output = wine.run(
+        windows_path(cc("load.exe", LOADER)), windows_path(provider), path=path, code=None
+    ).stdout
     (explained,) = explain_lines([output])
     assert "healthy install" in explained.message
     assert doctor("--library", windows_path(provider), "--load", path=path) == {}

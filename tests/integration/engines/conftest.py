@@ -14,12 +14,29 @@ def driver(tmp_path, monkeypatch):
     folder = tmp_path / "driver"
 
     def install(version="580.65.06", cuda=13, name="RTX 4070", sm=89, count=1, lists=1, memory=1):
-        values = {"version": version, "cuda": cuda, "name": name, "sm": sm, "count": count, "lists": lists}
+        values = {
+            "version": version,
+            "cuda": cuda,
+            "name": name,
+            "sm": sm,
+            "count": count,
+            "lists": lists,
+        }
         values |= {"memory": memory, "user_file": str(folder / "user")}
         folder.mkdir(exist_ok=True)
         defines = [f"-D{key.upper()}={json.dumps(value)}" for key, value in values.items()]
         source = Path(__file__).with_name("stand_in_driver.c")
-        run([program("cc"), "-shared", "-fPIC", *defines, source, "-o", folder / "libnvidia-ml.so.1"])
+        run(
+            [
+                program("cc"),
+                "-shared",
+                "-fPIC",
+                *defines,
+                source,
+                "-o",
+                folder / "libnvidia-ml.so.1",
+            ]
+        )
         monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
         return folder
 
@@ -65,7 +82,10 @@ def network():
             "classifier",
             [helper.make_tensor_value_info("image", TensorProto.FLOAT, [batch, 3, 32, 32])],
             [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [batch, None])],
-            [numpy_helper.from_array(random.random(shape, "float32"), name) for name, shape in shapes.items()],
+            [
+                numpy_helper.from_array(random.random(shape, "float32"), name)
+                for name, shape in shapes.items()
+            ],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +93,9 @@ def network():
             (path.parent / weights).unlink(missing_ok=True)
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(path.parent)
-            onnx.save(model, path, save_as_external_data=bool(weights), location=weights, size_threshold=0)
+            onnx.save(
+                model, path, save_as_external_data=bool(weights), location=weights, size_threshold=0
+            )
         return path
 
     return save

@@ -28,7 +28,9 @@ def manifest(engine):
 
 def start(project, *arguments):
     command = [sys.executable, "-m", "nox", "-s", "engines", "--", *arguments]
-    return subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen(
+        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
 
 
 @pytest.mark.parametrize("release", ["1.6", "1.7"])
@@ -44,15 +46,22 @@ def test_a_convolutional_network_builds_for_turing_and_for_the_default_targets(a
         assert about["sha256"] == hashlib.sha256(engine.read_bytes()).hexdigest()
         assert about["size"] == engine.stat().st_size > (app.root / "net.onnx").stat().st_size
     assert default.read_bytes() != turing.read_bytes()
-    assert not list(Path(os.environ["NOX_NATIVE_HOME"]).glob("tools/tensorrt-rtx-*/python/*/*/__pycache__"))
+    assert not list(
+        Path(os.environ["NOX_NATIVE_HOME"]).glob("tools/tensorrt-rtx-*/python/*/*/__pycache__")
+    )
 
 
 def test_the_release_is_the_one_that_the_features_load(uses_trtx, network):
     network(uses_trtx.root / "net.onnx")
     assert "tensorrt-rtx 1.6.1.120" in uses_trtx.nox("engines", "net.onnx").stderr
-    assert "tensorrt-rtx 1.7.1.116" in uses_trtx.nox("engines", "net.onnx", "-F", "gpu,trtx/v_1_7").stderr
+    assert (
+        "tensorrt-rtx 1.7.1.116"
+        in uses_trtx.nox("engines", "net.onnx", "-F", "gpu,trtx/v_1_7").stderr
+    )
     cargo = uses_trtx.root / "Cargo.toml"
-    cargo.write_text(cargo.read_text().replace("[features]", '[features]\nnewer = ["gpu", "trtx/v_1_7"]'))
+    cargo.write_text(
+        cargo.read_text().replace("[features]", '[features]\nnewer = ["gpu", "trtx/v_1_7"]')
+    )
     assert "name the features" in uses_trtx.nox("engines", "net.onnx", code=1).stderr
 
 
@@ -82,7 +91,10 @@ def test_listed_models_build_with_their_shapes_and_one_failure_stops_no_other(ap
     )
     assert "broken.onnx is not an ONNX model" in app.nox("engines", code=1).stderr
     inputs = manifest(app.root / "built/any batch é.engine")["inputs"]
-    assert (inputs["sm"], [shape[0] for shape in inputs["shapes"]["image"]]) == ([75, 89], [1, 2, 8])
+    assert (inputs["sm"], [shape[0] for shape in inputs["shapes"]["image"]]) == (
+        [75, 89],
+        [1, 2, 8],
+    )
     assert "up to date" in app.nox("engines", "models/any batch é.onnx").stdout
 
 
@@ -94,7 +106,9 @@ def test_an_input_that_holds_a_shape_takes_its_values(app):
         [helper.make_tensor_value_info(*each) for each in inputs],
         [helper.make_tensor_value_info("out", TensorProto.FLOAT, [None, None])],
     )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), app.root / "net.onnx")
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), app.root / "net.onnx"
+    )
     app.nox("engines", "net.onnx", "--shape", "shape=4x6")
     assert (app.root / "net.engine").stat().st_size
 
@@ -111,7 +125,9 @@ def test_bad_input_gets_a_clear_error_and_the_good_engine_stays(app, network):
         return said
 
     assert "has no target 90, only 75, 80, 86" in refused("--sm", "90")
-    assert "has no input `picture`, only `image` (1x3x32x32)" in refused("--shape", "picture=1x3x32x32")
+    assert "has no input `picture`, only `image` (1x3x32x32)" in refused(
+        "--shape", "picture=1x3x32x32"
+    )
     assert "gave no answer within 0.01 s" in refused("--force", "--timeout", "0.01")
     model.write_bytes(model.read_bytes()[:2000])
     assert "is corrupt: it is cut short" in refused()
@@ -147,7 +163,10 @@ def test_two_sessions_at_once_build_once(app):
 def test_it_warns_when_the_targets_leave_out_the_local_gpu(app, driver):
     driver(name="RTX 2070", sm=75)
     said = app.nox("engines", "net.onnx").stderr
-    assert "the default targets of net.engine leave out this machine's RTX 2070 (sm 75): pass --sm 75,80," in said
+    assert (
+        "the default targets of net.engine leave out this machine's RTX 2070 (sm 75): pass --sm 75,80,"
+        in said
+    )
     assert "leave out" not in app.nox("engines", "net.onnx", "--sm", "75").stderr
 
 

@@ -75,7 +75,10 @@ def test_it_passes_only_when_a_passing_test_used_the_gpu(app, gpu):
     gpu()
     said = app.nox("gpu").stderr
     assert "cargo test --features=gpu" in said
-    assert "passed on a GPU (driver 580.65.06, RTX 4070 (compute capability 8.9)): the driver listed process" in said
+    assert (
+        "passed on a GPU (driver 580.65.06, RTX 4070 (compute capability 8.9)): the driver listed process"
+        in said
+    )
     assert "no test used the GPU" in failure(app, "--skip-if-no-gpu", "--", "on_the_cpu")
     assert "test failed" in failure(app, env={"FAIL": 1})
     assert "switch on trtx's `mock`" in failure(app, "-F", "trtx/mock")

@@ -23,7 +23,9 @@ def app(project):
 
 
 def runtime(project, *features):
-    (tool,) = (tool for name, tool in project.tools(*features).items() if name.startswith("onnxruntime"))
+    (tool,) = (
+        tool for name, tool in project.tools(*features).items() if name.startswith("onnxruntime")
+    )
     return tool["name"], tool["version"]
 
 
@@ -63,12 +65,16 @@ def test_every_library_of_the_cuda_provider_is_there_with_no_toolkit(app, real_t
 
     provider = library.with_name("libonnxruntime_providers_cuda.so")
     scan = app.cli("doctor", "--library", provider, "--json", env=env, code=None).stdout
-    assert {each["code"] for each in json.loads(scan)["findings"] if each["severity"] == "error"} <= {"driver-missing"}
+    assert {
+        each["code"] for each in json.loads(scan)["findings"] if each["severity"] == "error"
+    } <= {"driver-missing"}
     cudnn = "import ctypes; print(ctypes.CDLL('libcudnn.so.9').cudnnGetCudartVersion() // 1000)"
     assert app.cli("exec", "-F", "cuda", "--", sys.executable, "-c", cudnn).stdout == f"{cuda}\n"
 
     codes = {each.code for each in probe_ort(library, "cuda", env=env).findings}
-    assert codes == set() if detect() else "cpu-fallback" in codes and "library-missing" not in codes
+    assert (
+        codes == set() if detect() else "cpu-fallback" in codes and "library-missing" not in codes
+    )
 
 
 @pytest.mark.large
@@ -79,4 +85,6 @@ def test_the_windows_build_has_every_library_too(project, wine):
     provider = env["ORT_DYLIB_PATH"].replace("onnxruntime.dll", "onnxruntime_providers_cuda.dll")
     doctor = ("python", "-m", "nox_native", "doctor", "--library", provider, "--json")
     scan = wine.cli("exec", "--", *doctor, cwd=project.root, code=None).stdout
-    assert {each["code"] for each in json.loads(scan)["findings"] if each["severity"] == "error"} <= {"driver-missing"}
+    assert {
+        each["code"] for each in json.loads(scan)["findings"] if each["severity"] == "error"
+    } <= {"driver-missing"}

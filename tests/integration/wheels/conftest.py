@@ -16,12 +16,16 @@ class Installed:
         run([*pip, "install", "-q", "--no-compile", *options, wheel])
 
     def run(self, program, *arguments, variables=(), **options):
-        return run(["env", "-i", *variables, self.folder / "bin" / program, *arguments], cwd="/", **options)
+        return run(
+            ["env", "-i", *variables, self.folder / "bin" / program, *arguments], cwd="/", **options
+        )
 
 
 @pytest.fixture
 def install(tmp_path_factory):
-    return lambda wheel, *options, name="user's env": Installed(wheel, tmp_path_factory.mktemp(name) / "env", *options)
+    return lambda wheel, *options, name="user's env": Installed(
+        wheel, tmp_path_factory.mktemp(name) / "env", *options
+    )
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +50,13 @@ def members():
 @pytest.fixture(scope="session")
 def requirements(members):
     def read(wheel):
-        (metadata,) = (data.decode() for name, data in members(wheel).items() if name.endswith("/METADATA"))
-        return [line.partition(": ")[2] for line in metadata.splitlines() if line.startswith("Requires-Dist: ")]
+        (metadata,) = (
+            data.decode() for name, data in members(wheel).items() if name.endswith("/METADATA")
+        )
+        return [
+            line.partition(": ")[2]
+            for line in metadata.splitlines()
+            if line.startswith("Requires-Dist: ")
+        ]
 
     return read

@@ -25,7 +25,18 @@ def builder():
     if not run(["docker", "images", "--quiet", tag]).stdout:
         name += f"-{os.getpid()}"
         try:
-            run(["docker", "run", f"--name={name}", *network_arguments(), base, "bash", "-ec", layout])
+            run(
+                [
+                    "docker",
+                    "run",
+                    f"--name={name}",
+                    *network_arguments(),
+                    base,
+                    "bash",
+                    "-ec",
+                    layout,
+                ]
+            )
             run(["docker", "commit", name, tag])
         finally:
             run(["docker", "rm", "--force", name], code=None)
@@ -33,14 +44,19 @@ def builder():
 
 
 @pytest.mark.docker
-def test_the_example_is_built_with_this_machines_toolchain(tmp_path, builder, install, requirements):
+def test_the_example_is_built_with_this_machines_toolchain(
+    tmp_path, builder, install, requirements
+):
     project = copy_example(tmp_path / "check out")
     project.write("target/debug/huge", "output of earlier builds")
     project.write("dist/earlier-1-py3-none-any.whl", "an earlier wheel")
     # The crates and their compiled form are lent to save time. With no index, maturin can only be the locked one.
     cargo_home, target = os.environ["CARGO_HOME"], CACHE / "target"
     run(["cargo", "fetch"], cwd=project.root)
-    create = [*network_arguments(), *(f"--volume={each}:{each}" for each in (f"{cargo_home}/registry", target))]
+    create = [
+        *network_arguments(),
+        *(f"--volume={each}:{each}" for each in (f"{cargo_home}/registry", target)),
+    ]
     infer = "import inference; print('answer', inference.convolve(range(16)))"
     settings = f"""
 [tool.cibuildwheel]
@@ -96,7 +112,10 @@ def test_a_wheel_that_fails_in_the_container_is_not_kept(project, builder):
 
 def test_only_this_machines_platform_is_built(project):
     project.crate()
-    project.write("pyproject.toml", BUILD_SYSTEM + '[tool.cibuildwheel]\nbuild = "cp31[23]-*"\narchs = "all"\n')
+    project.write(
+        "pyproject.toml",
+        BUILD_SYSTEM + '[tool.cibuildwheel]\nbuild = "cp31[23]-*"\narchs = "all"\n',
+    )
     shown = project.nox("cibuildwheel", "--print-build-identifiers").stdout
     assert shown.split() == ["cp312-manylinux_x86_64", "cp313-manylinux_x86_64"]
 
@@ -104,10 +123,14 @@ def test_only_this_machines_platform_is_built(project):
 def test_no_docker(project, tmp_path):
     project.crate()
     project.write("pyproject.toml", BUILD_SYSTEM)
-    said = project.nox("cibuildwheel", env={"PATH": Path(shutil.which("cargo")).parent}, code=1).stderr
+    said = project.nox(
+        "cibuildwheel", env={"PATH": Path(shutil.which("cargo")).parent}, code=1
+    ).stderr
     assert "docker is not installed\n  fix: install Docker or Podman" in said
     if shutil.which("docker"):
-        said = project.nox("cibuildwheel", env={"DOCKER_HOST": f"unix://{tmp_path}/none"}, code=1).stderr
+        said = project.nox(
+            "cibuildwheel", env={"DOCKER_HOST": f"unix://{tmp_path}/none"}, code=1
+        ).stderr
         assert "docker does not answer" in said
 
 
@@ -115,7 +138,10 @@ def test_a_whole_home_is_not_copied(project, tmp_path):
     project.crate("far", folder="../far", main=None)
     project.crate(more='[dependencies]\nfar = { path = "../far" }\n')
     project.write("pyproject.toml", BUILD_SYSTEM)
-    assert "would be copied into the container" in project.nox("cibuildwheel", env={"HOME": tmp_path}, code=1).stderr
+    assert (
+        "would be copied into the container"
+        in project.nox("cibuildwheel", env={"HOME": tmp_path}, code=1).stderr
+    )
 
 
 def test_no_pyproject(project):

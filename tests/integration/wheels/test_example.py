@@ -23,7 +23,9 @@ def wheels(tmp_path_factory):
     made = {}
     for form, flags in {"default": [], "bundled": ["--bundle"]}.items():
         out = tmp_path_factory.mktemp(form)
-        Project(REPOSITORY).nox("wheel", *BUILD, *flags, "--out", out, env={**SHARED, "NOX_NATIVE_LOCKED": "1"})
+        Project(REPOSITORY).nox(
+            "wheel", *BUILD, *flags, "--out", out, env={**SHARED, "NOX_NATIVE_LOCKED": "1"}
+        )
         (made[form],) = out.iterdir()
     return made
 
@@ -36,7 +38,9 @@ def test_an_extension_depends_on_the_locked_runtime(wheels, members, requirement
 
 def test_a_bundle_has_the_runtime_once_with_its_licence(wheels, members, requirements):
     names = list(members(wheels["bundled"]))
-    assert [name for name in names if "libonnxruntime.so" in name] == ["_inference_native/lib/libonnxruntime.so.1.29.0"]
+    assert [name for name in names if "libonnxruntime.so" in name] == [
+        "_inference_native/lib/libonnxruntime.so.1.29.0"
+    ]
     assert "inference-0.1.0.dist-info/licenses/onnxruntime/LICENSE" in names
     assert "inference-0.1.0.dist-info/licenses/onnxruntime/ThirdPartyNotices.txt" in names
     assert requirements(wheels["bundled"]) == []
@@ -54,18 +58,32 @@ def test_a_wheel_for_another_python_is_still_scanned(wheels, example, monkeypatc
     with job.prepared(job.parser("wheel", "").parse_args(BUILD[:2]), ()) as work:
         verify(work, wheels["default"], None)
         with archive.edited(broken) as root:
-            run([work.patchelf, "--add-needed", "libgone.so.1", root / "inference/inference.abi3.so"])
+            run(
+                [
+                    work.patchelf,
+                    "--add-needed",
+                    "libgone.so.1",
+                    root / "inference/inference.abi3.so",
+                ]
+            )
         with pytest.raises(NoxNativeError, match=r"library-missing.*libgone\.so\.1"):
             verify(work, broken, None)
         with archive.edited(broken) as root:
-            run([work.patchelf, "--set-rpath", "/builder/lib", root / "inference/inference.abi3.so"])
+            run(
+                [work.patchelf, "--set-rpath", "/builder/lib", root / "inference/inference.abi3.so"]
+            )
         with pytest.raises(NoxNativeError, match="sends the loader to '/builder/lib'"):
             verify(work, broken, None)
 
 
 def test_a_stale_variable_does_not_win(wheels, install):
     user = install(wheels["bundled"])
-    assert user.run("python", "-c", INFER, variables=["ORT_DYLIB_PATH=/old/libonnxruntime.so"]).stdout.strip() == ANSWER
+    assert (
+        user.run(
+            "python", "-c", INFER, variables=["ORT_DYLIB_PATH=/old/libonnxruntime.so"]
+        ).stdout.strip()
+        == ANSWER
+    )
 
 
 def test_a_missing_runtime_is_an_import_error_with_the_fix(wheels, install):
@@ -78,7 +96,9 @@ def test_a_missing_runtime_is_an_import_error_with_the_fix(wheels, install):
 @pytest.mark.parametrize("form", ["default", "bundled"])
 def test_inference_in_a_bare_container(wheels, form):
     script = 'python3 -m venv /env; /env/bin/pip install -q --no-compile /wheels/*.whl; env -i /env/bin/python -c "$1"'
-    done = run_in("bare", script, INFER, mounts={wheels[form].parent: "/wheels:ro"}, network=form == "default")
+    done = run_in(
+        "bare", script, INFER, mounts={wheels[form].parent: "/wheels:ro"}, network=form == "default"
+    )
     assert done.stdout.strip() == ANSWER
 
 
@@ -94,7 +114,9 @@ def test_a_program_with_no_pyproject_bundles_by_default(tmp_path, install, requi
 
 def test_bundling_nvidias_libraries_is_refused_before_any_download(example, tmp_path):
     home = tmp_path / "home"
-    said = example.nox("wheel", "-F", "trtx-runtime", "--bundle", env={"NOX_NATIVE_HOME": home}, code=1).stderr
+    said = example.nox(
+        "wheel", "-F", "trtx-runtime", "--bundle", env={"NOX_NATIVE_HOME": home}, code=1
+    ).stderr
     assert "tensorrt-rtx 1.6.1.120" in said
     assert "cannot be bundled" in said
     assert not list(home.glob("tools/*"))
@@ -103,7 +125,10 @@ def test_bundling_nvidias_libraries_is_refused_before_any_download(example, tmp_
 def test_a_dependency_that_contradicts_the_lock(tmp_path):
     project = copy_example(tmp_path / "extension")
     text = (project.root / "pyproject.toml").read_text()
-    project.write("pyproject.toml", text.replace("[project]\n", '[project]\ndependencies = ["onnxruntime<1.20"]\n'))
+    project.write(
+        "pyproject.toml",
+        text.replace("[project]\n", '[project]\ndependencies = ["onnxruntime<1.20"]\n'),
+    )
     said = project.nox("wheel", *BUILD, code=1).stderr
     assert "depends on onnxruntime<1.20, but the lock has onnxruntime 1.29.0" in said
     assert not (project.root / "dist").exists()

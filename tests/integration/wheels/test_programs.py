@@ -22,10 +22,19 @@ def link(project, folder, name="answer", rpath=False):
     """A crate that links a C library in a folder that no loader knows."""
     folder.mkdir()
     library = folder / f"lib{name}.so"
-    run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input="int answer(void) { return 42; }")
-    lines = [f"rustc-link-lib={name}", f"rustc-link-arg=-L{folder}", *[f"rustc-link-arg=-Wl,-rpath,{folder}"] * rpath]
+    run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library],
+        input="int answer(void) { return 42; }",
+    )
+    lines = [
+        f"rustc-link-lib={name}",
+        f"rustc-link-arg=-L{folder}",
+        *[f"rustc-link-arg=-Wl,-rpath,{folder}"] * rpath,
+    ]
     project.crate(main=ASKS)
-    project.write("build.rs", "fn main() {" + "".join(f'println!("cargo:{line}");' for line in lines) + "}")
+    project.write(
+        "build.rs", "fn main() {" + "".join(f'println!("cargo:{line}");' for line in lines) + "}"
+    )
     return library
 
 
@@ -39,7 +48,9 @@ def test_a_plain_program_is_installed_as_it_is(project, install, members):
     assert not (project.root / "pyproject.toml").exists()
 
 
-def test_a_linked_library_is_copied_in_and_its_folder_forgotten(project, tmp_path, install, members):
+def test_a_linked_library_is_copied_in_and_its_folder_forgotten(
+    project, tmp_path, install, members
+):
     library = link(project, tmp_path / "sdk", rpath=True)
     wheel(project)
     library.unlink()
@@ -51,7 +62,10 @@ def test_a_linked_library_is_copied_in_and_its_folder_forgotten(project, tmp_pat
 
 def test_an_unused_rpath_is_dropped(project, members):
     project.crate()
-    project.write("build.rs", 'fn main() { println!("cargo:rustc-link-arg=-Wl,-rpath,/builder/lib:$ORIGIN/kept"); }')
+    project.write(
+        "build.rs",
+        'fn main() { println!("cargo:rustc-link-arg=-Wl,-rpath,/builder/lib:$ORIGIN/kept"); }',
+    )
     wheel(project)
     program = project.write("unpacked", members(*dist(project))["app-0.1.0.data/scripts/app"])
     assert "[$ORIGIN/kept]" in run(["readelf", "--dynamic", program]).stdout
@@ -97,7 +111,9 @@ def test_each_failure_is_named_and_the_earlier_wheel_stays(project, tmp_path):
 
 def test_a_tag_that_would_be_false_fails_the_repair(project):
     project.crate(main="fn main() { std::thread::spawn(|| ()).join().unwrap(); }")
-    project.write("pyproject.toml", BUILD_SYSTEM + '[tool.maturin]\ncompatibility = "manylinux_2_5"\n')
+    project.write(
+        "pyproject.toml", BUILD_SYSTEM + '[tool.maturin]\ncompatibility = "manylinux_2_5"\n'
+    )
     said = wheel(project, code=1).stderr
     assert "auditwheel cannot repair" in said
     assert "too-recent versioned symbols" in said
@@ -115,7 +131,10 @@ def test_a_workspace_with_several_candidates(project):
     project.crate("one", folder="one")
     project.crate("two", folder="two")
     project.crate("common", folder="common", main=None)
-    assert "several crates could become a wheel: one, two\n  fix: name one" in wheel(project, code=1).stderr
+    assert (
+        "several crates could become a wheel: one, two\n  fix: name one"
+        in wheel(project, code=1).stderr
+    )
     assert "no program or extension in common" in wheel(project, "-p", "common", code=1).stderr
     assert "did you mean `two`" in wheel(project, "-p", "twoo", code=1).stderr
     wheel(project, "-p", "two")
@@ -154,6 +173,8 @@ def test_a_pyproject_that_maturin_would_refuse(project):
 
 def test_offline_with_no_maturin(project, tmp_path):
     project.crate()
-    said = wheel(project, env={"NOX_NATIVE_OFFLINE": "1", "NOX_NATIVE_HOME": tmp_path / "empty"}, code=1).stderr
+    said = wheel(
+        project, env={"NOX_NATIVE_OFFLINE": "1", "NOX_NATIVE_HOME": tmp_path / "empty"}, code=1
+    ).stderr
     assert "maturin 1.16.0" in said
     assert "NOX_NATIVE_OFFLINE is set" in said

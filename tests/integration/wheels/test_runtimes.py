@@ -67,17 +67,23 @@ def test_a_mixed_package_that_links_onnx_runtime(project, install, requirements)
     project.write("build.rs", SEARCHES)
     project.write("pyproject.toml", MIXED)
     project.write(
-        "python/mix/__init__.py", '"""Doc."""\nfrom __future__ import annotations\nfrom ._core import version'
+        "python/mix/__init__.py",
+        '"""Doc."""\nfrom __future__ import annotations\nfrom ._core import version',
     )
     project.nox("wheel")
     project.nox("wheel", env={"NOX_NATIVE_OFFLINE": "1", "NOX_NATIVE_LOCKED": "1"})
     (wheel,) = project.root.glob("dist/*")
     assert sorted(requirements(wheel)) == ["onnxruntime==1.29.0", "onnxruntime>=1.20"]
     user = install(wheel, "--no-deps", "onnxruntime==1.29.0")
-    assert user.run("python", "-c", "import mix; print(mix.__doc__, mix.version)").stdout == "Doc. 1.29.0\n"
+    assert (
+        user.run("python", "-c", "import mix; print(mix.__doc__, mix.version)").stdout
+        == "Doc. 1.29.0\n"
+    )
 
 
-def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(project, install, members, requirements):
+def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(
+    project, install, members, requirements
+):
     project.crate("trtx", "[features]\nv_1_6 = []\n", folder="trtx", main=None, version="0.8.0")
     project.write("trtx/src/lib.rs", OPENS_TENSORRT)
     uses = '[dependencies]\ntrtx = { path = "trtx", features = ["v_1_6"] }\n'
@@ -102,7 +108,9 @@ def test_a_program_that_links_onnx_runtime(project, install, members, form):
     project.write("build.rs", SEARCHES)
     project.nox("wheel", "--profile=dev", form)
     (wheel,) = project.root.glob("dist/*")
-    assert sum("libonnxruntime" in name and "providers" not in name for name in members(wheel)) == (form == "--bundle")
+    assert sum("libonnxruntime" in name and "providers" not in name for name in members(wheel)) == (
+        form == "--bundle"
+    )
     user = install(wheel, "--no-deps", *(["onnxruntime==1.29.0"] if form == "--no-bundle" else []))
     assert user.run("app", "two words", "$HOME").stdout == '"1.29.0"\ntwo words\n$HOME\n'
 
@@ -110,8 +118,16 @@ def test_a_program_that_links_onnx_runtime(project, install, members, form):
 @pytest.mark.large
 def test_the_cuda_build_and_nvidias_wheels_load(project, requirements):
     """Verification does the loading: it installs the dependencies, opens each library and runs a convolution."""
-    project.crate("ort", "[features]\ncuda = []\nload-dynamic = []\n", folder="ort", main=None, version="2.0.0-rc.15")
-    project.crate(more='[dependencies]\nort = { path = "ort", features = ["cuda", "load-dynamic"] }\n')
+    project.crate(
+        "ort",
+        "[features]\ncuda = []\nload-dynamic = []\n",
+        folder="ort",
+        main=None,
+        version="2.0.0-rc.15",
+    )
+    project.crate(
+        more='[dependencies]\nort = { path = "ort", features = ["cuda", "load-dynamic"] }\n'
+    )
     project.configure("cuda = 13")
     project.nox("wheel", "--profile=dev")
     (wheel,) = project.root.glob("dist/*")

@@ -11,9 +11,7 @@ from support import Project, program, run
 pytestmark = pytest.mark.usefixtures("real_tools")
 
 DEPENDENCIES = '[dependencies]\nitoa = "1"\n[build-dependencies]\ncc = "1"\n'
-MAIN = (
-    'extern "C" { fn answer() -> i32; }\nfn main() { println!("{}", itoa::Buffer::new().format(unsafe { answer() })); }'
-)
+MAIN = 'extern "C" { fn answer() -> i32; }\nfn main() { println!("{}", itoa::Buffer::new().format(unsafe { answer() })); }'
 
 
 @pytest.fixture
@@ -38,8 +36,15 @@ def build_on_a_machine_of_its_own(folder, endpoint, port):
     project.configure("sccache = true")
     project.crate(more=DEPENDENCIES, main=MAIN)
     project.write("answer.cpp", 'extern "C" int answer() { return 42; }')
-    project.write("build.rs", 'fn main() { cc::Build::new().cpp(true).debug(false).file("answer.cpp").compile("a"); }')
-    env = {"SCCACHE_REDIS_ENDPOINT": endpoint, "SCCACHE_SERVER_PORT": port, "SCCACHE_IDLE_TIMEOUT": 300}
+    project.write(
+        "build.rs",
+        'fn main() { cc::Build::new().cpp(true).debug(false).file("answer.cpp").compile("a"); }',
+    )
+    env = {
+        "SCCACHE_REDIS_ENDPOINT": endpoint,
+        "SCCACHE_SERVER_PORT": port,
+        "SCCACHE_IDLE_TIMEOUT": 300,
+    }
     sccache = project.env()["RUSTC_WRAPPER"]
     try:
         assert project.nox("run", env=env).stdout == "42\n"
@@ -62,7 +67,10 @@ def test_an_unreachable_server_is_named_and_its_password_is_not(project, free_po
     project.crate()
     project.configure("sccache = true")
     port = free_port()
-    env = {"SCCACHE_REDIS": f"redis://me:hunter2@127.0.0.1:{port}/0", "SCCACHE_SERVER_PORT": free_port()}
+    env = {
+        "SCCACHE_REDIS": f"redis://me:hunter2@127.0.0.1:{port}/0",
+        "SCCACHE_SERVER_PORT": free_port(),
+    }
     said = project.nox("build", env=env, code=1).stderr
     assert f"cache server at 127.0.0.1:{port} cannot be reached: Connection refused" in said
     assert "hunter2" not in said
@@ -73,7 +81,10 @@ def test_an_unreachable_server_is_named_and_its_password_is_not(project, free_po
 def test_sccaches_own_refusal_is_passed_on(project, free_port):
     project.crate()
     project.configure("sccache = true")
-    env = {"SCCACHE_CONF": project.write("sccache.toml", "[cache.nonsense]\n"), "SCCACHE_SERVER_PORT": free_port()}
+    env = {
+        "SCCACHE_CONF": project.write("sccache.toml", "[cache.nonsense]\n"),
+        "SCCACHE_SERVER_PORT": free_port(),
+    }
     said = project.nox("build", env=env, code=1).stderr
     assert "sccache cannot start" in said
     assert "nonsense" in said

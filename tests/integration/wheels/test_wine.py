@@ -70,8 +70,22 @@ FOR_WINDOWS = ["--no-deps", "--platform=win_amd64", "--python-version=3.12"]
 @pytest.fixture(scope="module")
 def stale(wine, tmp_path_factory):
     folder, dll = tmp_path_factory.mktemp("old"), wine.system32 / "onnxruntime.dll"
-    run([sys.executable, "-m", "pip", "download", "-q", "--dest", folder, *FOR_WINDOWS, "onnxruntime==1.20.1"])
-    dll.write_bytes(zipfile.Path(next(folder.iterdir()), "onnxruntime/capi/onnxruntime.dll").read_bytes())
+    run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "-q",
+            "--dest",
+            folder,
+            *FOR_WINDOWS,
+            "onnxruntime==1.20.1",
+        ]
+    )
+    dll.write_bytes(
+        zipfile.Path(next(folder.iterdir()), "onnxruntime/capi/onnxruntime.dll").read_bytes()
+    )
     yield wine
     dll.unlink()
 
@@ -83,8 +97,12 @@ def installed(wine, folder, wheel, required=()):
     return folder / "Scripts"
 
 
-@pytest.mark.parametrize(("flags", "home"), [([], r"onnxruntime\capi"), (["--bundle"], r"_probe_native\lib")])
-def test_an_extension_gets_the_locked_runtime(stale, project, tmp_path, members, requirements, flags, home):
+@pytest.mark.parametrize(
+    ("flags", "home"), [([], r"onnxruntime\capi"), (["--bundle"], r"_probe_native\lib")]
+)
+def test_an_extension_gets_the_locked_runtime(
+    stale, project, tmp_path, members, requirements, flags, home
+):
     project.crate("probe", MANIFEST, main=None)
     project.write("src/lib.rs", EXTENSION)
     target = {"CARGO_TARGET_DIR": windows_path(stale.folder / "wheel-target")}
@@ -92,7 +110,9 @@ def test_an_extension_gets_the_locked_runtime(stale, project, tmp_path, members,
     (wheel,) = project.root.glob("dist/probe-0.1.0-cp311-abi3-win_amd64.whl")
     assert "_probe_native/lib/msvcp140.dll" in members(wheel)
     python = installed(stale, tmp_path / "env", wheel, requirements(wheel)) / "python.exe"
-    said = stale.run(windows_path(python), "-c", LOADED, env={"WINEDLLOVERRIDES": "msvcp140,msvcp140_1=n"}).stdout
+    said = stale.run(
+        windows_path(python), "-c", LOADED, env={"WINEDLLOVERRIDES": "msvcp140,msvcp140_1=n"}
+    ).stdout
     assert "ORT Build Info" in said
     assert said.strip().endswith(rf"site-packages\{home}\onnxruntime.dll")
 
@@ -101,7 +121,10 @@ def test_a_program_gets_its_linked_libraries(stale, project, tmp_path):
     project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
     project.crate(more='[dependencies]\nort = { path = "ort" }\n', main=PROGRAM)
     library = project.write("sdk/answer.dll", "")
-    run(["x86_64-w64-mingw32-gcc", "-shared", "-xc", "-", "-o", library], input="int answer(void) { return 42; }")
+    run(
+        ["x86_64-w64-mingw32-gcc", "-shared", "-xc", "-", "-o", library],
+        input="int answer(void) { return 42; }",
+    )
     options = {"cwd": project.root, "path": windows_path(library.parent)}
     stale.nox("wheel", "--profile=dev", **options)
     refused = stale.nox("wheel", "--profile=dev", "--no-bundle", code=1, **options).stderr
@@ -109,7 +132,10 @@ def test_a_program_gets_its_linked_libraries(stale, project, tmp_path):
     library.unlink()
     (wheel,) = project.root.glob("dist/app-0.1.0-py3-none-win_amd64.whl")
     program = installed(stale, tmp_path / "env", wheel) / "app.exe"
-    assert stale.run(windows_path(program), "two words").stdout.strip() == '"1.29.0" 42 Some("two words")'
+    assert (
+        stale.run(windows_path(program), "two words").stdout.strip()
+        == '"1.29.0" 42 Some("two words")'
+    )
 
 
 def test_cibuildwheel_gets_the_toolchain_through_the_environment(stale, project, tmp_path):
@@ -120,11 +146,30 @@ def test_cibuildwheel_gets_the_toolchain_through_the_environment(stale, project,
     cached = tmp_path / "cache/nuget-cpython/python.3.12.10/tools"
     cached.parent.mkdir(parents=True)
     cached.symlink_to(stale.prefix / "drive_c/Python")
-    run([sys.executable, "-m", "pip", "install", "-q", *FOR_WINDOWS, "--target", tmp_path / "uv", "uv"])
-    options = {"env": {"CIBW_CACHE_PATH": windows_path(tmp_path / "cache")}, "path": windows_path(tmp_path / "uv/bin")}
+    run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            *FOR_WINDOWS,
+            "--target",
+            tmp_path / "uv",
+            "uv",
+        ]
+    )
+    options = {
+        "env": {"CIBW_CACHE_PATH": windows_path(tmp_path / "cache")},
+        "path": windows_path(tmp_path / "uv/bin"),
+    }
     said = stale.nox("cibuildwheel", cwd=project.root, **options).stdout
-    assert re.search(r"kept, built with \S+\\tools\\onnxruntime-\S+, runs with \S+\\_app_native\\lib\\", said)
-    assert [path.name for path in project.root.glob("dist/*")] == ["app-0.1.0-py3-none-win_amd64.whl"]
+    assert re.search(
+        r"kept, built with \S+\\tools\\onnxruntime-\S+, runs with \S+\\_app_native\\lib\\", said
+    )
+    assert [path.name for path in project.root.glob("dist/*")] == [
+        "app-0.1.0-py3-none-win_amd64.whl"
+    ]
 
 
 def test_sccache_compiles(wine, project, free_port):
@@ -134,5 +179,6 @@ def test_sccache_compiles(wine, project, free_port):
     script = "cargo build && sccache --show-stats"
     env = {"SCCACHE_DIR": windows_path(project.root / "cache"), "SCCACHE_SERVER_PORT": free_port()}
     assert re.search(
-        r"Cache misses \(Rust\) +1", wine.cli("exec", "--", "cmd", "/c", script, cwd=project.root, env=env).stdout
+        r"Cache misses \(Rust\) +1",
+        wine.cli("exec", "--", "cmd", "/c", script, cwd=project.root, env=env).stdout,
     )

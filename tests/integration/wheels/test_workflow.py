@@ -14,17 +14,32 @@ from support import CACHE, REPOSITORY, copy_example, program, run
 
 WORKFLOW = yaml.safe_load((REPOSITORY / ".github/workflows/native.yml").read_text())
 ACTION = yaml.safe_load((REPOSITORY / "ci/action.yml").read_text())
-STEPS = [*ACTION["runs"]["steps"], *(step for job in WORKFLOW["jobs"].values() for step in job["steps"])]
+STEPS = [
+    *ACTION["runs"]["steps"],
+    *(step for job in WORKFLOW["jobs"].values() for step in job["steps"]),
+]
 
 
 def test_actionlint():
-    assert run([program("actionlint"), *REPOSITORY.glob(".github/workflows/*.yml")], cwd=REPOSITORY).stdout == ""
+    assert (
+        run(
+            [program("actionlint"), *REPOSITORY.glob(".github/workflows/*.yml")], cwd=REPOSITORY
+        ).stdout
+        == ""
+    )
 
 
 def test_zizmor():
     zizmor = Path(sys.executable).with_name("zizmor")
-    command = [zizmor if zizmor.exists() else program("zizmor"), "--offline", "--strict-collection", "--format=json"]
-    assert run([*command, ".github/workflows", "ci/action.yml"], cwd=REPOSITORY).stdout.strip() == "[]"
+    command = [
+        zizmor if zizmor.exists() else program("zizmor"),
+        "--offline",
+        "--strict-collection",
+        "--format=json",
+    ]
+    assert (
+        run([*command, ".github/workflows", "ci/action.yml"], cwd=REPOSITORY).stdout.strip() == "[]"
+    )
 
 
 def test_no_expression_is_part_of_a_script_and_every_action_is_pinned():
@@ -41,17 +56,33 @@ class Runner:
         self.context = {f"inputs.{name}": value for name, value in values.items()}
         self.context |= {"runner.os": system, "matrix.system": "here", "github.job": "build"}
         self.context["steps.python.outputs.python-path"] = sys.executable
-        self.files = {name: folder / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")}
+        self.files = {
+            name: folder / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")
+        }
         self.summary = folder / "summary"
         # nox and nox-native must come from the action, and not from the environment that runs the tests.
-        path = [each for each in os.environ["PATH"].split(os.pathsep) if not Path(each, "nox").exists()]
-        self.env = {"RUNNER_TEMP": folder, "GITHUB_STEP_SUMMARY": self.summary, "PATH": os.pathsep.join(path)}
-        self.env |= {"GITHUB_ACTION_PATH": REPOSITORY / "ci", **self.files, **self.filled(WORKFLOW["env"])}
+        path = [
+            each for each in os.environ["PATH"].split(os.pathsep) if not Path(each, "nox").exists()
+        ]
+        self.env = {
+            "RUNNER_TEMP": folder,
+            "GITHUB_STEP_SUMMARY": self.summary,
+            "PATH": os.pathsep.join(path),
+        }
+        self.env |= {
+            "GITHUB_ACTION_PATH": REPOSITORY / "ci",
+            **self.files,
+            **self.filled(WORKFLOW["env"]),
+        }
         self.printed = {}
 
     def value(self, expression, context):
         """Enough of GitHub's expressions for these files: Python's operators mean the same."""
-        code = re.sub(r"\b(inputs|runner|matrix|github|steps)\.[\w.-]+", lambda m: repr(context[m[0]]), expression)
+        code = re.sub(
+            r"\b(inputs|runner|matrix|github|steps)\.[\w.-]+",
+            lambda m: repr(context[m[0]]),
+            expression,
+        )
         return eval(code.replace("&&", "and").replace("||", "or").replace("!cancelled()", "True"))
 
     def filled(self, table, context=None):
@@ -68,10 +99,17 @@ class Runner:
             if "run" in step:
                 self.shell(step, context)
             elif step["uses"].startswith("./"):
-                inner = {**context, **{f"inputs.{k}": v for k, v in self.filled(step["with"]).items()}}
+                inner = {
+                    **context,
+                    **{f"inputs.{k}": v for k, v in self.filled(step["with"]).items()},
+                }
                 self.steps(ACTION["runs"]["steps"], inner)
-                outputs = self.filled({name: each["value"] for name, each in ACTION["outputs"].items()}, inner)
-                context |= {f"steps.{step['id']}.outputs.{name}": value for name, value in outputs.items()}
+                outputs = self.filled(
+                    {name: each["value"] for name, each in ACTION["outputs"].items()}, inner
+                )
+                context |= {
+                    f"steps.{step['id']}.outputs.{name}": value for name, value in outputs.items()
+                }
                 context[f"steps.{step['id']}.outcome"] = "success"
             elif "checkout" not in step["uses"] and "setup-python" not in step["uses"]:
                 self.printed[step["name"]] = self.filled(step["with"], context)
@@ -79,17 +117,25 @@ class Runner:
     def shell(self, step, context):
         for path in self.files.values():
             path.write_text("")
-        folder = self.filled({"": step.get("working-directory", "${{ inputs.working-directory }}")}, context)[""]
+        folder = self.filled(
+            {"": step.get("working-directory", "${{ inputs.working-directory }}")}, context
+        )[""]
         env = {**self.env, **self.filled(step.get("env", {}), context)}
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         done = run(command, cwd=REPOSITORY / folder, env=env)
         self.printed[step["name"]] = done.stdout + done.stderr
         self.env |= self.pairs("GITHUB_ENV")
-        self.env["PATH"] = os.pathsep.join([*self.files["GITHUB_PATH"].read_text().splitlines(), self.env["PATH"]])
-        context |= {f"steps.{step.get('id')}.outputs.{k}": v for k, v in self.pairs("GITHUB_OUTPUT").items()}
+        self.env["PATH"] = os.pathsep.join(
+            [*self.files["GITHUB_PATH"].read_text().splitlines(), self.env["PATH"]]
+        )
+        context |= {
+            f"steps.{step.get('id')}.outputs.{k}": v for k, v in self.pairs("GITHUB_OUTPUT").items()
+        }
 
     def pairs(self, file):
-        found = re.findall(r"(?ms)^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$", self.files[file].read_text())
+        found = re.findall(
+            r"(?ms)^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$", self.files[file].read_text()
+        )
         return {name: plain or long for name, plain, _, long in found}
 
 
@@ -103,7 +149,9 @@ def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     text = (checkout / "examples/inference/pyproject.toml").read_text()
     (checkout / "examples/inference/pyproject.toml").write_text(text + 'profile = "dev"\n')
     inputs = {"features": "onnx-runtime", "wheels": True, "working-directory": str(checkout)}
-    runner = Runner(tmp_path, "Windows", **inputs)  # for its one more step; the rest is the same everywhere
+    runner = Runner(
+        tmp_path, "Windows", **inputs
+    )  # for its one more step; the rest is the same everywhere
     runner.steps(WORKFLOW["jobs"]["build"]["steps"], runner.context)
 
     assert run([git, "config", "--global", "core.longpaths"]).stdout == "true\n"
@@ -112,8 +160,14 @@ def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     assert "passed against the mock API" in runner.printed["Test against the mock API"]
     assert runner.printed["Upload wheels"]["path"] == f"{checkout}/dist/*.whl"
     assert len(list(checkout.glob("dist/inference-*.whl"))) == 1
-    assert f"!{real_tools}/tools/tensorrt-rtx-*" in runner.printed["Cache the toolchain"]["path"].splitlines()
-    assert str(CACHE / "target") in runner.printed["Cache cargo's downloads and output"]["path"].splitlines()
+    assert (
+        f"!{real_tools}/tools/tensorrt-rtx-*"
+        in runner.printed["Cache the toolchain"]["path"].splitlines()
+    )
+    assert (
+        str(CACHE / "target")
+        in runner.printed["Cache cargo's downloads and output"]["path"].splitlines()
+    )
     assert runner.summary.read_text().startswith("### nox-native doctor: ")
 
 
@@ -122,7 +176,10 @@ def test_inputs_reach_nox_as_text(tmp_path, features):
     echo = tmp_path / "nox"
     echo.write_text('#!/bin/sh\nprintf "%s|" "$@"\n')
     echo.chmod(0o755)
-    runner = Runner(tmp_path, **{"features": features, "session-prefix": "n-", "working-directory": str(tmp_path)})
+    runner = Runner(
+        tmp_path,
+        **{"features": features, "session-prefix": "n-", "working-directory": str(tmp_path)},
+    )
     runner.env["PATH"] = f"{tmp_path}{os.pathsep}{runner.env['PATH']}"
     for step in (step for step in STEPS if step.get("run", "").startswith("nox ")):
         runner.shell(step, runner.context)

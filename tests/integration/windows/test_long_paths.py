@@ -40,7 +40,9 @@ def test_a_refused_write_leaves_no_record(gitconfig, home):
 def test_undo_reads_format_1_and_keeps_a_later_choice(gitconfig, home):
     gitconfig.write_text("[core]\n\tlongpaths = off\n")
     home.mkdir()
-    (home / "undo.json").write_text(json.dumps({"version": 1, "before": {"git core.longpaths": []}}))
+    (home / "undo.json").write_text(
+        json.dumps({"version": 1, "before": {"git core.longpaths": []}})
+    )
     assert "stays so" in undo(GitSetting(), UndoRecord(home), dry_run=False).detail
     assert "off" in gitconfig.read_text()
 

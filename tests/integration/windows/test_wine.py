@@ -33,10 +33,19 @@ def probe(wine, tmp_path_factory):
     """A project in a folder with a space and an accent, set up, with an old ONNX Runtime in System32."""
     scratch = tmp_path_factory.mktemp("w")
     project = Project(shutil.copytree(REPOSITORY / "tests/projects/windows", scratch / "Zoë Doe"))
-    old = ["onnxruntime==1.20.1", "--platform=win_amd64", "--python-version=3.12", "--no-deps", "-d", scratch]
+    old = [
+        "onnxruntime==1.20.1",
+        "--platform=win_amd64",
+        "--python-version=3.12",
+        "--no-deps",
+        "-d",
+        scratch,
+    ]
     run([sys.executable, "-m", "pip", "download", "-q", *old])
     with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
-        (wine.system32 / "onnxruntime.dll").write_bytes(wheel.read("onnxruntime/capi/onnxruntime.dll"))
+        (wine.system32 / "onnxruntime.dll").write_bytes(
+            wheel.read("onnxruntime/capi/onnxruntime.dll")
+        )
     project.checklist = wine.nox("setup-windows", cwd=project.root).stdout
     yield project
     wine.cli("setup-windows", "--undo", cwd=project.root)
@@ -68,7 +77,9 @@ permit("KR")
 seen.append(step())
 permit("KA")
 """
-    assert python(wine, tmp_path, script, env={"NOX_NATIVE_HOME": windows_path(tmp_path / "home")}) == [
+    assert python(
+        wine, tmp_path, script, env={"NOX_NATIVE_HOME": windows_path(tmp_path / "home")}
+    ) == [
         ["would do", None, False],
         ["done", 1, True],
         ["already fine", 1, True],
@@ -78,7 +89,14 @@ permit("KA")
 
 
 def test_the_checklist_covers_the_manual_steps(probe):
-    for tool in ("llvm", "protoc", "onnxruntime", "tensorrt-rtx", "msvc-runtime", "LongPathsEnabled"):
+    for tool in (
+        "llvm",
+        "protoc",
+        "onnxruntime",
+        "tensorrt-rtx",
+        "msvc-runtime",
+        "LongPathsEnabled",
+    ):
         assert re.search(rf"(?m)^(done|already fine) +{tool} ", probe.checklist), probe.checklist
     for package in ("Git.Git", "Microsoft.VisualStudio.2022.BuildTools", "Microsoft.WindowsSDK"):
         assert f"fix: winget install -e --id {package}" in probe.checklist
@@ -98,13 +116,22 @@ def test_an_opened_ort_beats_system32(wine, probe):
 
 def test_tensorrt_rtx_loads_by_name(wine, probe):
     load = "import ctypes; print(ctypes.CDLL('tensorrt_rtx_1_6.dll', winmode=0).getInferLibMinorVersion())"
-    assert wine.cli("exec", "-F", "trtx-runtime", "--", "python", "-c", load, cwd=probe.root).stdout.strip() == "6"
+    assert (
+        wine.cli(
+            "exec", "-F", "trtx-runtime", "--", "python", "-c", load, cwd=probe.root
+        ).stdout.strip()
+        == "6"
+    )
 
 
 def test_each_other_pinned_tool_runs(wine, project):
-    project.configure('[tools]\ncmake = "default"\nflatc = "default"\nninja = "default"\nnode = "default"')
+    project.configure(
+        '[tools]\ncmake = "default"\nflatc = "default"\nninja = "default"\nnode = "default"'
+    )
     script = 'ours("setup")\nseen = [ours("exec", name, "--version") for name in ("cmake", "flatc", "ninja", "node")]'
-    for said, version in zip(python(wine, project.root, script), ("3.31.6", "25.12.19", "1.13.2", "v22."), strict=True):
+    for said, version in zip(
+        python(wine, project.root, script), ("3.31.6", "25.12.19", "1.13.2", "v22."), strict=True
+    ):
         assert version in said and "error" not in said
 
 
@@ -130,7 +157,11 @@ def test_a_deep_checkout_builds_in_a_short_directory(wine, probe, tmp_path):
 
 def test_a_loaded_dll_outlasts_prune_and_a_brief_lock_is_waited_out(wine, project, server):
     dll = (wine.prefix / "drive_c/Python/vcruntime140.dll").read_bytes()
-    project.configure(server.tool(tar({"lib/widget.dll": dll, "share/a": "a"}), more='env = { WIDGET = "{root}" }'))
+    project.configure(
+        server.tool(
+            tar({"lib/widget.dll": dll, "share/a": "a"}), more='env = { WIDGET = "{root}" }'
+        )
+    )
     script = r"""
 import pathlib, threading
 from nox_native.base import files
@@ -152,13 +183,22 @@ seen += [ours("prune", "--older-than", "0"), os.path.exists(root)]
 
 def test_cmd_gets_every_value_as_text(wine, project, server):
     generator, pieces = random.Random(3), [*"'\"`$\\!%^&|<>()=;, é", "%PATH%", "a"]
-    values = {f"V{index}": "a" + "".join(generator.choices(pieces, k=6)) + "z" for index in range(60)}
+    values = {
+        f"V{index}": "a" + "".join(generator.choices(pieces, k=6)) + "z" for index in range(60)
+    }
     variables = "".join(f"{name} = {json.dumps(value)}\n" for name, value in values.items())
-    project.configure(server.tool(tar({"bin/a": ""}), more=f"[tools.widget.env]\nSTALE = false\n{variables}"))
+    project.configure(
+        server.tool(tar({"bin/a": ""}), more=f"[tools.widget.env]\nSTALE = false\n{variables}")
+    )
     project.write("dump.py", "import json, os; print(json.dumps(dict(os.environ)))")
-    project.write("go.cmd", "@python -m nox_native env --shell cmd > on.cmd\r\n@call on.cmd\r\n@python dump.py\r\n")
+    project.write(
+        "go.cmd",
+        "@python -m nox_native env --shell cmd > on.cmd\r\n@call on.cmd\r\n@python dump.py\r\n",
+    )
     home = windows_path(project.root / "Zoë & co")
-    said = wine.run("cmd", "/c", "go.cmd", cwd=project.root, env={"STALE": "1", "NOX_NATIVE_HOME": home}).stdout
+    said = wine.run(
+        "cmd", "/c", "go.cmd", cwd=project.root, env={"STALE": "1", "NOX_NATIVE_HOME": home}
+    ).stdout
     seen = json.loads(said.splitlines()[-1])
     assert {name: seen.get(name) for name in values} == values and "STALE" not in seen
     assert seen["PATH"].startswith(home)

@@ -21,7 +21,10 @@ NOISE = "   Compiling serde v1.0.219\n"
 
 
 def codes(data):
-    return {each.code for each in explain_file(io.BytesIO(data.encode() if isinstance(data, str) else data))}
+    return {
+        each.code
+        for each in explain_file(io.BytesIO(data.encode() if isinstance(data, str) else data))
+    }
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -29,7 +32,9 @@ def test_message(name):
     case = CASES[name]
     findings = explain_lines(case["log"].splitlines())
     assert sorted(each.code for each in findings) == sorted(case["codes"])
-    assert case.get("mentions", "") in " ".join(each.message.split("\nlog: ")[0] for each in findings)
+    assert case.get("mentions", "") in " ".join(
+        each.message.split("\nlog: ")[0] for each in findings
+    )
     assert all(each.fix and "\nlog: " in each.message for each in findings)
 
 
@@ -42,7 +47,8 @@ def test_every_message_survives_wrapping(width, wrap):
         return [line[at : at + width] for at in range(0, len(line), width)]
 
     logs = {
-        name: "\n".join(part for line in CASES[name]["log"].splitlines() for part in wrapped(line)) for name in FAULTS
+        name: "\n".join(part for line in CASES[name]["log"].splitlines() for part in wrapped(line))
+        for name in FAULTS
     }
     assert [name for name, log in logs.items() if codes(log) != set(CASES[name]["codes"])] == []
 
@@ -51,7 +57,13 @@ def test_every_message_survives_wrapping(width, wrap):
 @given(
     name=st.sampled_from(sorted(CASES)),
     stamp=st.sampled_from(
-        ["", "2026-03-01T10:00:00.1234567Z ", "[10:00:00] ", "#12 3.456 ", "a\tb\t2026-03-01T10:00:00Z "]
+        [
+            "",
+            "2026-03-01T10:00:00.1234567Z ",
+            "[10:00:00] ",
+            "#12 3.456 ",
+            "a\tb\t2026-03-01T10:00:00Z ",
+        ]
     ),
     colour=st.booleans(),
     newline=st.sampled_from(["\n", "\r\n"]),
@@ -63,24 +75,32 @@ def test_the_dress_of_a_log_changes_nothing(name, stamp, colour, newline, encodi
         lines = [line.encode("ascii", "replace").decode() for line in lines]
     if colour:
         lines = [line.replace(" ", "\x1b[0m \x1b[1;31m") for line in lines]
-    assert codes("".join(stamp + line + newline for line in lines).encode(encoding)) == set(CASES[name]["codes"])
+    assert codes("".join(stamp + line + newline for line in lines).encode(encoding)) == set(
+        CASES[name]["codes"]
+    )
 
 
 def test_a_name_that_the_console_broke_is_mended():
-    line = "x" * 70 + " libcudnn_graph.so.9: cannot open shared object file: No such file or directory"
+    line = (
+        "x" * 70 + " libcudnn_graph.so.9: cannot open shared object file: No such file or directory"
+    )
     (found,) = explain_lines([line[:80], line[80:]])
     assert found.message.startswith("libcudnn_graph.so.9 (cuDNN 9)")
 
 
 def test_a_code_page_log_is_read_by_its_numbers():
-    assert codes("Не найден указанный модуль. (os error 126)".encode("cp866")) == {"library-missing"}
+    assert codes("Не найден указанный модуль. (os error 126)".encode("cp866")) == {
+        "library-missing"
+    }
 
 
 @pytest.mark.parametrize("offset", [*range(-60, 20, 16), -2048 - 8, -8192, -8192 + 2040, 4096 - 8])
 def test_a_message_across_two_blocks_is_found_once(offset):
     before = (NOISE * 40_000)[: (1 << 20) + offset]
     lines = [before, PROTOC, NOISE * 1000]
-    assert len(explain_lines(lines)) == len(explain_file(io.BytesIO("\n".join(lines).encode()))) == 1
+    assert (
+        len(explain_lines(lines)) == len(explain_file(io.BytesIO("\n".join(lines).encode()))) == 1
+    )
 
 
 @pytest.mark.parametrize("filler", [NOISE, "no line end ", PROTOC + "\n"])

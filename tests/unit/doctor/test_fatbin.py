@@ -19,7 +19,12 @@ def section(contents, padding=0):
         body = b""
         for target in sorted(container):
             flags = {"": 0x11, "a": 0x100011, "f": 0x200011}[target.suffix]
-            body += struct.pack("<HHIQ12xI8xQ16x", 1 if target.ptx else 2, 0x101, 64, 8, target.sm, flags) + b"kernels!"
+            body += (
+                struct.pack(
+                    "<HHIQ12xI8xQ16x", 1 if target.ptx else 2, 0x101, 64, 8, target.sm, flags
+                )
+                + b"kernels!"
+            )
         data += struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body + bytes(padding)
     return data
 
@@ -42,14 +47,19 @@ def test_a_cut_section_gives_only_whole_containers(contents, cut):
 
 @many
 @given(
-    containers, st.lists(st.tuples(st.integers(0), st.sampled_from([b"\0" * 8, b"\xff" * 8]) | st.binary(max_size=8)))
+    containers,
+    st.lists(
+        st.tuples(st.integers(0), st.sampled_from([b"\0" * 8, b"\xff" * 8]) | st.binary(max_size=8))
+    ),
 )
 def test_damage_never_raises_or_reads_outside_the_section(contents, edits):
     data = bytearray(section(contents))
     for at, patch in edits:
         data[at % len(data) : at % len(data) + len(patch)] = patch
     outside = section([{Target(False, 999)}])
-    found = read_targets(io.BytesIO(outside + data + outside), range(len(outside), len(outside) + len(data)))
+    found = read_targets(
+        io.BytesIO(outside + data + outside), range(len(outside), len(outside) + len(data))
+    )
     assert frozenset({Target(False, 999)}) not in found
 
 

@@ -8,7 +8,10 @@ from nox_native.diagnose.compatibility import Demand, Graphics, gpu_findings, st
 
 
 def verdict(demand, gpu, driver):
-    return [(each.code, each.severity) for each in gpu_findings(demand, stated([gpu] if gpu else [], driver))]
+    return [
+        (each.code, each.severity)
+        for each in gpu_findings(demand, stated([gpu] if gpu else [], driver))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -22,13 +25,23 @@ def verdict(demand, gpu, driver):
         ("windows", "13", "6.1", "581.15", [("gpu-arch-unsupported", "error")]),
         ("linux", "11", "12.0", None, [("gpu-arch-unsupported", "warning")]),
         ("linux", "12", None, "none", [("driver-missing", "error")]),
-        ("windows", "12", None, "none", [("driver-missing", "error"), ("directml-suggested", "info")]),
+        (
+            "windows",
+            "12",
+            None,
+            "none",
+            [("driver-missing", "error"), ("directml-suggested", "info")],
+        ),
         (
             "windows",
             "12",
             "3.0",
             "474.30",
-            [("driver-too-old", "error"), ("gpu-arch-unsupported", "error"), ("directml-suggested", "info")],
+            [
+                ("driver-too-old", "error"),
+                ("gpu-arch-unsupported", "error"),
+                ("directml-suggested", "info"),
+            ],
         ),
     ],
 )
@@ -45,16 +58,24 @@ def test_the_fix_offers_the_cuda_that_the_driver_runs():
 def test_a_few_specialised_kernels_do_not_decide():
     kernels = Counter({frozenset({Target(False, 80)}): 50, frozenset({Target(False, 90, "a")}): 3})
     assert verdict(Demand("x", "linux", "12", kernels=kernels), "8.6", None) == []
-    assert verdict(Demand("x", "linux", "12", kernels=kernels), "9.0", None) == [("gpu-arch-unsupported", "error")]
+    assert verdict(Demand("x", "linux", "12", kernels=kernels), "9.0", None) == [
+        ("gpu-arch-unsupported", "error")
+    ]
 
 
-@pytest.mark.parametrize(("gpu", "severities"), [("RTX 2070", []), ("GTX 1080", ["error"]), ("H100", ["warning"])])
+@pytest.mark.parametrize(
+    ("gpu", "severities"), [("RTX 2070", []), ("GTX 1080", ["error"]), ("H100", ["warning"])]
+)
 def test_tensorrt_rtx_has_its_own_list(gpu, severities):
-    assert [severity for _, severity in verdict(Demand("x", "linux", "12", rtx=True), gpu, "580")] == severities
+    assert [
+        severity for _, severity in verdict(Demand("x", "linux", "12", rtx=True), gpu, "580")
+    ] == severities
 
 
 def test_a_driver_with_no_gpu():
-    assert [each.code for each in gpu_findings(Demand("x", "linux"), Graphics("580.1", ()))] == ["gpu-missing"]
+    assert [each.code for each in gpu_findings(Demand("x", "linux"), Graphics("580.1", ()))] == [
+        "gpu-missing"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +96,8 @@ def test_ways_to_name_a_gpu(text, sm):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "driver"), [("Radeon", None), ("12", None), ("5090", None), ("8.6", "12.4"), ("8.6", "")]
+    ("gpu", "driver"),
+    [("Radeon", None), ("12", None), ("5090", None), ("8.6", "12.4"), ("8.6", "")],
 )
 def test_nonsense_is_refused(gpu, driver):
     with pytest.raises(UsageError):

@@ -14,25 +14,35 @@ TESTS = Path(__file__).parents[2]
 
 def test_the_codes_page_is_up_to_date():
     generator = runpy.run_path(str(TESTS.parent / "ci" / "findings_page.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run `python ci/findings_page.py`"
+    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), (
+        "run `python ci/findings_page.py`"
+    )
 
 
 def test_every_code_that_the_source_raises_is_in_the_table():
-    source = "".join(each.read_text(encoding="utf-8") for each in Path(nox_native.__file__).parent.rglob("*.py"))
-    raised = set(re.findall(r'\b[Ff]inding\(\s*"([a-z-]+)"', source)) | {each.code for each in rules() if each.code}
+    source = "".join(
+        each.read_text(encoding="utf-8") for each in Path(nox_native.__file__).parent.rglob("*.py")
+    )
+    raised = set(re.findall(r'\b[Ff]inding\(\s*"([a-z-]+)"', source)) | {
+        each.code for each in rules() if each.code
+    }
     assert raised - set(table("codes")) == set()
 
 
 def test_every_code_is_expected_by_some_test():
-    tests = "".join(each.read_text(encoding="utf-8") for kind in ("*.py", "*.toml") for each in TESTS.rglob(kind))
+    tests = "".join(
+        each.read_text(encoding="utf-8")
+        for kind in ("*.py", "*.toml")
+        for each in TESTS.rglob(kind)
+    )
     assert [code for code in table("codes") if f'"{code}"' not in tests] == []
 
 
 def test_rules_name_only_groups_that_they_have():
     for rule in rules():
-        assert set(re.findall(r"\{(\w+)\}", rule.says + rule.fix)) <= set(compiled(rule.pattern).groupindex), (
-            rule.pattern
-        )
+        assert set(re.findall(r"\{(\w+)\}", rule.says + rule.fix)) <= set(
+            compiled(rule.pattern).groupindex
+        ), rule.pattern
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,22 @@ from nox_native.project import config
 from nox_native.project.engine_config import parse_shape_range, parse_sm
 
 
-@given(st.lists(st.integers(20, 199)), st.sampled_from(["{}{}", "{}.{}", "sm_{}{}", "SM{}{}"]), st.sampled_from(", "))
+@given(
+    st.lists(st.integers(20, 199)),
+    st.sampled_from(["{}{}", "{}.{}", "sm_{}{}", "SM{}{}"]),
+    st.sampled_from(", "),
+)
 def test_every_spelling_of_a_compute_capability_means_the_same(numbers, spelling, separator):
-    assert parse_sm(separator.join(spelling.format(*divmod(each, 10)) for each in numbers)) == (*sorted({*numbers}),)
+    assert parse_sm(separator.join(spelling.format(*divmod(each, 10)) for each in numbers)) == (
+        *sorted({*numbers}),
+    )
 
 
-@given(st.lists(st.lists(st.integers(0, 9999), min_size=3, max_size=3).map(sorted), min_size=1, max_size=5))
+@given(
+    st.lists(
+        st.lists(st.integers(0, 9999), min_size=3, max_size=3).map(sorted), min_size=1, max_size=5
+    )
+)
 def test_a_range_of_shapes_survives_being_written(axes):
     shapes = tuple(zip(*axes, strict=True))
     texts = ["x".join(map(str, shape)) for shape in shapes]
@@ -38,7 +48,10 @@ def test_any_text_is_an_ordered_range_or_is_refused_by_name(text):
     [
         ("engine = [{ sm = 75 }]", "`engine.model` is missing"),
         ('engine = [{ model = "a", sm = [1] }]', "no compute capability"),
-        ('engine = [{ model = "a", shapes = { x = "4:2:8" } }]', "from the smallest shape to the largest"),
+        (
+            'engine = [{ model = "a", shapes = { x = "4:2:8" } }]',
+            "from the smallest shape to the largest",
+        ),
         ('engine = [{ model = "a", shapes = { x = "1:1x1:1" } }]', "different ranks"),
         ('engine = [{ model = "a\\u0000" }]', "NUL"),
         ('engine-cache = [{ watch = "src" }]', "`engine-cache.dirs` is missing"),

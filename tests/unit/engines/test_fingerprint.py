@@ -12,7 +12,16 @@ from hypothesis import strategies as st
 from nox_native.engine_cache import digests, fingerprint, watch
 
 PARTS = st.dictionaries(st.text().map(fingerprint.plain), st.text().map(fingerprint.plain))
-FILES = ("a.rs", "b.txt", "src/a.rs", "src/.hidden.rs", "src/in/b.rs", "src/in/in/a.txt", ".git/a.rs", "in/src/b.rs")
+FILES = (
+    "a.rs",
+    "b.txt",
+    "src/a.rs",
+    "src/.hidden.rs",
+    "src/in/b.rs",
+    "src/in/in/a.txt",
+    ".git/a.rs",
+    "in/src/b.rs",
+)
 
 
 @given(PARTS, st.data())
@@ -21,11 +30,15 @@ def test_a_record_reads_back_and_any_damage_is_noticed(parts, data):
     assert fingerprint.decode(whole) == parts
     at = data.draw(st.integers(0, len(whole) - 1))
     assert not fingerprint.decode(whole[:at])
-    assert not fingerprint.decode(whole[:at] + bytes([whole[at] ^ data.draw(st.integers(1, 255))]) + whole[at + 1 :])
+    assert not fingerprint.decode(
+        whole[:at] + bytes([whole[at] ^ data.draw(st.integers(1, 255))]) + whole[at + 1 :]
+    )
 
 
 def test_many_changed_files_are_counted_and_not_listed():
-    assert fingerprint.changes({"trtx": "1"}, {"trtx": "1"} | {f"file {name}": "x" for name in "abcde"}) == [
+    assert fingerprint.changes(
+        {"trtx": "1"}, {"trtx": "1"} | {f"file {name}": "x" for name in "abcde"}
+    ) == [
         *("a is new", "b is new", "c is new"),
         "and 2 more of the watched files",
     ]
@@ -46,7 +59,9 @@ def tree(tmp_path_factory):
 )
 def test_patterns_mean_what_they_do_to_glob(tree, folders, last):
     pattern = "/".join([*folders, last])
-    assert set(watch.matching(str(tree), pattern)) == set(glob.glob(pattern, root_dir=tree, recursive=True))
+    assert set(watch.matching(str(tree), pattern)) == set(
+        glob.glob(pattern, root_dir=tree, recursive=True)
+    )
 
 
 def test_a_folder_means_its_files_less_build_output_links_and_caches(tmp_path):
@@ -54,13 +69,17 @@ def test_a_folder_means_its_files_less_build_output_links_and_caches(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "src/loop").symlink_to(tmp_path)
-    assert list(watch.matching(str(tmp_path), ".", frozenset([str(tmp_path / "engines")]))) == ["src/a.rs"]
+    assert list(watch.matching(str(tmp_path), ".", frozenset([str(tmp_path / "engines")]))) == [
+        "src/a.rs"
+    ]
 
 
 def test_a_settled_file_is_read_once_and_an_edit_that_keeps_its_time_is_seen(tmp_path, monkeypatch):
     path, reads, later = tmp_path / "a.rs", [], time.time_ns() + 10**10
     path.write_text("one")
-    monkeypatch.setattr(digests, "sha256", lambda name, real=digests.sha256: reads.append(name) or real(name))
+    monkeypatch.setattr(
+        digests, "sha256", lambda name, real=digests.sha256: reads.append(name) or real(name)
+    )
 
     def digest():
         memory = digests.Digests(str(tmp_path), "project")

@@ -27,7 +27,9 @@ def root(monkeypatch):
 
 
 def configure(*dirs, watch="*.rs"):
-    Path("nox-native.toml").write_text(f"[[engine-cache]]\ndirs = {list(dirs)}\nwatch = '{watch}'\n")
+    Path("nox-native.toml").write_text(
+        f"[[engine-cache]]\ndirs = {list(dirs)}\nwatch = '{watch}'\n"
+    )
 
 
 def plan():
@@ -89,7 +91,11 @@ def test_links_are_removed_and_never_followed():
     precious = put(Path.home() / "photos/one")
     run()
     put("engines/deep/engine")
-    for link, target in (("folder", precious.parent), ("deep/file", precious), ("dangling", "nowhere")):
+    for link, target in (
+        ("folder", precious.parent),
+        ("deep/file", precious),
+        ("dangling", "nowhere"),
+    ):
         Path("engines", link).symlink_to(target)
     put("convert.rs")
     run()
@@ -126,7 +132,9 @@ def test_a_file_that_cannot_be_deleted_is_reported_and_the_cache_stays_stale(mon
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "unlink", unlink)
-        with pytest.raises(NoxNativeError, match=r"cannot delete .*held \(in use by another process\)"):
+        with pytest.raises(
+            NoxNativeError, match=r"cannot delete .*held \(in use by another process\)"
+        ):
             run()
     assert (held.exists(), other.exists()) == (True, False)
     Path("convert.rs").write_text("one")
@@ -172,7 +180,10 @@ def test_a_driver_that_was_silent_is_asked_again(monkeypatch, capsys):
 def test_a_pattern_that_matches_nothing_is_pointed_out(capsys):
     configure("engines", watch="scr/*.rs")
     run()
-    assert "`scr/*.rs`, which the engine cache engines watches, matches no file" in capsys.readouterr().err
+    assert (
+        "`scr/*.rs`, which the engine cache engines watches, matches no file"
+        in capsys.readouterr().err
+    )
 
 
 def test_looking_changes_nothing():

@@ -27,7 +27,9 @@ class Child:
 
     def __call__(self, _script, request, **_):
         failure = None if request["this_gpu"] else self.portable_build
-        Path(request["engine"]).write_text("" if failure else "local" if request["this_gpu"] else "portable")
+        Path(request["engine"]).write_text(
+            "" if failure else "local" if request["this_gpu"] else "portable"
+        )
         return failure or Outcome({}, "", False, "")
 
 
@@ -39,7 +41,9 @@ def child(monkeypatch):
 
 @pytest.fixture
 def job(tmp_path):
-    (tmp_path / "net.onnx").write_bytes(helper.make_model(helper.make_graph([], "g", [], [])).SerializeToString())
+    (tmp_path / "net.onnx").write_bytes(
+        helper.make_model(helper.make_graph([], "g", [], [])).SerializeToString()
+    )
     return Job(tmp_path / "net.onnx", tmp_path / "net.engine", (), {})
 
 
@@ -48,16 +52,23 @@ def make(job, library="1.6", **options):
 
 
 def with_gpu(monkeypatch, name, sm):
-    monkeypatch.setattr(hardware, "detect", lambda: hardware.Driver("580", 13, (hardware.Gpu(name, sm),)))
+    monkeypatch.setattr(
+        hardware, "detect", lambda: hardware.Driver("580", 13, (hardware.Gpu(name, sm),))
+    )
 
 
 @pytest.mark.parametrize("failure", FAILURES)
-def test_the_assertion_falls_back_to_the_local_gpu_for_as_long_as_it_is_there(child, job, monkeypatch, capsys, failure):
+def test_the_assertion_falls_back_to_the_local_gpu_for_as_long_as_it_is_there(
+    child, job, monkeypatch, capsys, failure
+):
     child.portable_build = failure
     with_gpu(monkeypatch, "RTX 2070", 75)
     for built in (True, False):
         assert make(job) == built
-        assert "is not portable: it was built for this machine's GPU alone (RTX 2070" in capsys.readouterr().err
+        assert (
+            "is not portable: it was built for this machine's GPU alone (RTX 2070"
+            in capsys.readouterr().err
+        )
     assert job.engine.read_text() == "local"
     assert json.loads(job.engine.with_suffix(".engine.json").read_text())["portable"] is False
     with_gpu(monkeypatch, "RTX 4070", 89)
@@ -68,10 +79,16 @@ def test_the_assertion_falls_back_to_the_local_gpu_for_as_long_as_it_is_there(ch
 def test_with_no_gpu_the_assertion_is_explained_and_the_good_engine_stays(child, job, failure):
     make(job)
     child.portable_build = failure
-    with pytest.raises(NoxNativeError, match=r"target_sm '110' does not have arch kind.*this machine has none"):
+    with pytest.raises(
+        NoxNativeError, match=r"target_sm '110' does not have arch kind.*this machine has none"
+    ):
         make(job, force=True)
     assert job.engine.read_text() == "portable"
-    assert sorted(path.name for path in job.engine.parent.iterdir()) == ["net.engine", "net.engine.json", "net.onnx"]
+    assert sorted(path.name for path in job.engine.parent.iterdir()) == [
+        "net.engine",
+        "net.engine.json",
+        "net.onnx",
+    ]
 
 
 def test_each_input_and_each_damaged_output_causes_one_rebuild(child, job):
@@ -107,7 +124,9 @@ def test_a_gpu_that_has_no_target_is_named(child, job, monkeypatch, capsys):
         (["net.engine"], "would replace"),
     ],
 )
-def test_wrong_arguments_are_refused_before_anything_is_installed(tmp_path, monkeypatch, home, arguments, says):
+def test_wrong_arguments_are_refused_before_anything_is_installed(
+    tmp_path, monkeypatch, home, arguments, says
+):
     monkeypatch.chdir(tmp_path)
     for name in ("nox-native.toml", "net.onnx", "net.ort", "net.engine"):
         Path(name).touch()

@@ -27,14 +27,18 @@ def test_the_call_comes_first_and_nothing_else_changes(prologue, body, newline, 
     source = "\n".join(filter(None, [prologue, body])).replace("\n", newline).encode(encoding)
     changed = edits.call_first(source, "hook()")
     compile(changed, "changed", "exec")
-    before, after = ([ast.unparse(node) for node in ast.parse(each).body] for each in (source, changed))
+    before, after = (
+        [ast.unparse(node) for node in ast.parse(each).body] for each in (source, changed)
+    )
     assert after.index("hook()") == len(ast.parse(prologue).body)
     after.remove("hook()")
     assert after == before
 
 
 def test_a_statement_that_shares_the_docstrings_line():
-    assert edits.call_first('"é"; import x\n'.encode(), "hook()").decode() == '"é"; hook(); import x\n'
+    assert (
+        edits.call_first('"é"; import x\n'.encode(), "hook()").decode() == '"é"; hook(); import x\n'
+    )
 
 
 def test_a_declared_encoding_stays_in_force():
@@ -50,7 +54,9 @@ def test_requirements_join_the_headers(rest):
     assert after.get_payload() == email.message_from_bytes(before).get_payload()
 
 
-@pytest.mark.parametrize("before", ["", "[gui_scripts]\ng=g:g", "[other]\no=o:o\n[console_scripts]\nold=o:main\n"])
+@pytest.mark.parametrize(
+    "before", ["", "[gui_scripts]\ng=g:g", "[other]\no=o:o\n[console_scripts]\nold=o:main\n"]
+)
 def test_scripts_join_the_entry_points(before):
     old, new = configparser.ConfigParser(), configparser.ConfigParser()
     old.read_string(before)

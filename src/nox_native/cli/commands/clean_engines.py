@@ -26,13 +26,19 @@ def main(arguments: list[str]) -> int:
     folders = _folders()
     adopted = [_named(path, folders) for path in given.adopt]
     if not folders:
-        report.say("this project has no engine cache: it does not use rustnn, and has no [[engine-cache]]")
+        report.say(
+            "this project has no engine cache: it does not use rustnn, and has no [[engine-cache]]"
+        )
     code = 0
     for folder in folders:
         try:
             if folder not in adopted:
                 folder.check_ours()
-            report.show(_describe(folder, "would empty") if given.dry_run else _clean(folder, folder in adopted))
+            report.show(
+                _describe(folder, "would empty")
+                if given.dry_run
+                else _clean(folder, folder in adopted)
+            )
         except NoxNativeError as error:
             report.say(f"error: {error}")
             code = max(code, error.exit_code)

@@ -26,15 +26,28 @@ def doctor(argv: list[str]) -> int:
         from nox_native.doctor.checkup import check_project
 
         if options.search or options.root or options.load:
-            raise UsageError("--search, --root and --load go with --library", "name the file with --library FILE")
-        checks = check_project(selection, graphics=graphics, providers=options.provider, timeout=options.timeout)
+            raise UsageError(
+                "--search, --root and --load go with --library", "name the file with --library FILE"
+            )
+        checks = check_project(
+            selection, graphics=graphics, providers=options.provider, timeout=options.timeout
+        )
     elif selection.flags:
-        raise UsageError(f"--library uses no project, so {selection.flags[0]} means nothing", "leave one of them out")
+        raise UsageError(
+            f"--library uses no project, so {selection.flags[0]} means nothing",
+            "leave one of them out",
+        )
     else:
         from nox_native.diagnose.scan.scanner import scan
 
         providers = options.provider or (["cuda"] if graphics else [])
-        scanned = scan(options.library, options.search, root=options.root, graphics=graphics, providers=providers)
+        scanned = scan(
+            options.library,
+            options.search,
+            root=options.root,
+            graphics=graphics,
+            providers=providers,
+        )
         findings, tree = list(scanned.findings), scanned.tree()
         if options.load or options.provider:
             from nox_native.doctor.library_checks import live_checks
@@ -55,7 +68,9 @@ def explain(argv: list[str]) -> int:
     from nox_native.diagnose.explain.logs import explain_file
 
     parser = shared.parser("explain", "Name the cause of a failed build or run.", selects=False)
-    parser.add_argument("log", nargs="?", default="-", metavar="LOG", help="a saved log (default: standard input)")
+    parser.add_argument(
+        "log", nargs="?", default="-", metavar="LOG", help="a saved log (default: standard input)"
+    )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     options = parser.parse_args(argv)
     if options.log != "-":
@@ -63,9 +78,14 @@ def explain(argv: list[str]) -> int:
             with open(options.log, "rb") as file:
                 findings = explain_file(file)
         except OSError as error:
-            raise UsageError(f"cannot read {options.log}: {error.strerror}", "name a file that holds the log") from None
+            raise UsageError(
+                f"cannot read {options.log}: {error.strerror}", "name a file that holds the log"
+            ) from None
     elif sys.stdin is None or sys.stdin.isatty():
-        raise UsageError("no log was given", "name a file, or pipe one in: `cargo build 2>&1 | nox-native explain`")
+        raise UsageError(
+            "no log was given",
+            "name a file, or pipe one in: `cargo build 2>&1 | nox-native explain`",
+        )
     else:
         findings = explain_file(sys.stdin.buffer)
     if not findings and not options.json:
@@ -90,7 +110,9 @@ def _seconds(text: str) -> float:
 
 
 def _doctor_parser() -> argparse.ArgumentParser:
-    parser = shared.parser("doctor", "Check this project on this machine, or any library. Changes nothing.")
+    parser = shared.parser(
+        "doctor", "Check this project on this machine, or any library. Changes nothing."
+    )
     add = parser.add_argument
     add("--json", action="store_true", help="print the findings as JSON")
     add(
@@ -99,7 +121,11 @@ def _doctor_parser() -> argparse.ArgumentParser:
         default=[],
         help="check against this GPU (12.0, sm_120, 'RTX 5090'), not this machine's",
     )
-    add("--driver", metavar="VERSION", help="check against this NVIDIA driver (576.02, or none), not this machine's")
+    add(
+        "--driver",
+        metavar="VERSION",
+        help="check against this NVIDIA driver (576.02, or none), not this machine's",
+    )
     add(
         "--provider",
         action="append",
@@ -107,10 +133,33 @@ def _doctor_parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="run a convolution on this ONNX Runtime provider: cpu, cuda, tensorrt, directml, ...",
     )
-    add("--timeout", type=_seconds, default=60.0, metavar="SECONDS", help="time limit of each live check (default 60)")
+    add(
+        "--timeout",
+        type=_seconds,
+        default=60.0,
+        metavar="SECONDS",
+        help="time limit of each live check (default 60)",
+    )
     add = parser.add_argument_group("any library, with no project").add_argument
-    add("--library", type=Path, metavar="FILE", help="scan this DLL, shared object, program or folder")
-    add("--search", type=Path, action="append", default=[], metavar="DIR", help="put DIR first on the loader's path")
-    add("--root", type=Path, metavar="DIR", help="take system libraries from this copy of another machine's C:\\ or /")
+    add(
+        "--library",
+        type=Path,
+        metavar="FILE",
+        help="scan this DLL, shared object, program or folder",
+    )
+    add(
+        "--search",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="put DIR first on the loader's path",
+    )
+    add(
+        "--root",
+        type=Path,
+        metavar="DIR",
+        help="take system libraries from this copy of another machine's C:\\ or /",
+    )
     add("--load", action="store_true", help="also load the library, which runs its start-up code")
     return parser

@@ -34,7 +34,9 @@ def main(arguments: list[str]) -> int:
     @functools.cache
     def builder() -> Builder:
         planning.install(plan.tools)
-        return Builder(tool.label, bindings_of(tool), pipeline.describe(plan, chosen).environ(), given.timeout)
+        return Builder(
+            tool.label, bindings_of(tool), pipeline.describe(plan, chosen).environ(), given.timeout
+        )
 
     code = 0
     for job in jobs:
@@ -55,11 +57,30 @@ def _parser() -> argparse.ArgumentParser:
     parser = options.parser("engines", __doc__)
     add = parser.add_argument
     add("models", nargs="*", metavar="MODEL.onnx")
-    add("--sm", action="extend", type=_sm, metavar="LIST", help="compute capabilities, as 75,89; default: 80 and later")
+    add(
+        "--sm",
+        action="extend",
+        type=_sm,
+        metavar="LIST",
+        help="compute capabilities, as 75,89; default: 80 and later",
+    )
     add("--out", metavar="DIR", help="where engines go; default: beside each model")
-    add("--shape", action="append", default=[], type=_shape, metavar="NAME=SHAPE", help="1x3x8x8, or MIN:OPT:MAX")
+    add(
+        "--shape",
+        action="append",
+        default=[],
+        type=_shape,
+        metavar="NAME=SHAPE",
+        help="1x3x8x8, or MIN:OPT:MAX",
+    )
     add("--force", action="store_true", help="also build engines that are up to date")
-    add("--timeout", type=_seconds, default=3600.0, metavar="SECONDS", help="for each model; default: an hour")
+    add(
+        "--timeout",
+        type=_seconds,
+        default=3600.0,
+        metavar="SECONDS",
+        help="for each model; default: an hour",
+    )
     return parser
 
 
@@ -79,7 +100,9 @@ def _shape(text: str) -> tuple[str, tables.ShapeRange]:
     try:
         return name, tables.parse_shape_range(shape)
     except ValueError as error:
-        raise argparse.ArgumentTypeError(f"the shape of `{name}` {error}; {tables.SHAPE_FIX}") from None
+        raise argparse.ArgumentTypeError(
+            f"the shape of `{name}` {error}; {tables.SHAPE_FIX}"
+        ) from None
 
 
 def _seconds(text: str) -> float:
@@ -93,23 +116,35 @@ def _jobs(project: Project, given: argparse.Namespace) -> list[Job]:
     listed = [(_absolute(project.root, engine.model), engine) for engine in project.config.engines]
     wanted = []
     for model in (_absolute(Path.cwd(), name) for name in given.models):
-        wanted += [pair for pair in listed if pair[0] == model] or [(model, tables.Engine(str(model)))]
+        wanted += [pair for pair in listed if pair[0] == model] or [
+            (model, tables.Engine(str(model)))
+        ]
     jobs: dict[Path, Job] = {}
     for model, engine in wanted or listed:
         if not model.is_file():
             raise UsageError(f"there is no model file {model}", "correct its name")
         out = _absolute(project.root, engine.out) if engine.out else model.parent
         target = (_absolute(Path.cwd(), given.out) if given.out else out) / f"{model.stem}.engine"
-        job = Job(model, target, tuple(sorted(set(given.sm or engine.sm))), {**engine.shapes, **dict(given.shape)})
+        job = Job(
+            model,
+            target,
+            tuple(sorted(set(given.sm or engine.sm))),
+            {**engine.shapes, **dict(given.shape)},
+        )
         if target == model or target.is_dir():
-            raise UsageError(f"the engine of {model} would replace {target}", "choose another folder with --out")
+            raise UsageError(
+                f"the engine of {model} would replace {target}", "choose another folder with --out"
+            )
         if jobs.setdefault(target, job) != job:
             raise UsageError(
                 f"the engines of {jobs[target].model} and {model} would both be {target}",
                 "build them into different folders, with --out or `out` in [[engine]]",
             )
     if not jobs:
-        raise UsageError("no model was named", "run `nox -s engines -- MODEL.onnx`, or list models under [[engine]]")
+        raise UsageError(
+            "no model was named",
+            "run `nox -s engines -- MODEL.onnx`, or list models under [[engine]]",
+        )
     return list(jobs.values())
 
 
@@ -134,4 +169,6 @@ def _plan(chosen: Selection) -> Plan:
             f"engines are built with this machine's TensorRT-RTX, and this selection has none for {plan.host.name}",
             f"leave out --target, and check `platforms` under [tools.{_TOOL}]",
         )
-    return replace(plan, tools=(tool, *(each for each in plan.tools if each.name in tool.want.source.requires)))
+    return replace(
+        plan, tools=(tool, *(each for each in plan.tools if each.name in tool.want.source.requires))
+    )

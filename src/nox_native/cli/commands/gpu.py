@@ -37,17 +37,24 @@ def main(arguments: list[str]) -> int:
     _require(gpu_findings(Demand("this session", platforms.host().system), graphics), may_skip)
     trial = proof.try_gpu()
     if trial.error:
-        _no_usable_gpu(finding("gpu-missing", f"CUDA cannot open the GPU ({graphics}): {trial.error}"), may_skip)
+        _no_usable_gpu(
+            finding("gpu-missing", f"CUDA cannot open the GPU ({graphics}): {trial.error}"),
+            may_skip,
+        )
 
     arguments = [*_feature_flags(arguments), *arguments]
     chosen = selection.of_cargo("test", arguments)
     plan = planning.plan(chosen)
     _refuse_mock(plan.graph)
-    _require([each for demand in _demands(plan) for each in gpu_findings(demand, graphics)], may_skip)
+    _require(
+        [each for demand in _demands(plan) for each in gpu_findings(demand, graphics)], may_skip
+    )
     ready = pipeline.realise(plan, chosen)
     if plan.tool("onnxruntime-gpu"):
         env = ready.environ()
-        _require(list(probe_ort(Path(env["ORT_DYLIB_PATH"]), "cuda", env=env).findings), may_skip=False)
+        _require(
+            list(probe_ort(Path(env["ORT_DYLIB_PATH"]), "cuda", env=env).findings), may_skip=False
+        )
 
     command = ["cargo", "test", *ready.cargo_arguments, *arguments]
     report.say(" ".join(command))
@@ -73,7 +80,9 @@ def _feature_flags(arguments: list[str]) -> list[str]:
 
 
 def _refuse_mock(graph: Graph) -> None:
-    if mocks := sorted(name for crate in graph if crate.name == "trtx" for name in crate.features if "mock" in name):
+    if mocks := sorted(
+        name for crate in graph if crate.name == "trtx" for name in crate.features if "mock" in name
+    ):
         raise UsageError(
             f"these features switch on trtx's `{mocks[0]}`, so the tests would not run on the GPU",
             "leave out the mock feature and --all-features, or run `nox -s mock`",
@@ -83,7 +92,10 @@ def _refuse_mock(graph: Graph) -> None:
 def _demands(plan: Plan) -> list[Demand]:
     return [
         Demand(
-            tool.label, plan.host.system, str(tool.entry.cuda) if tool.entry else "", rtx=tool.name == "tensorrt-rtx"
+            tool.label,
+            plan.host.system,
+            str(tool.entry.cuda) if tool.entry else "",
+            rtx=tool.name == "tensorrt-rtx",
         )
         for tool in plan.tools
         if tool.want.source.cuda

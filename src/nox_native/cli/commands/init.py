@@ -9,7 +9,9 @@ from nox_native.project import config
 from nox_native.run.plain_cargo import ignore
 
 _NOXFILE = "import nox_native\n\nnox_native.register()\n"
-_CONFIG = '# With no Cargo.toml, every tool listed here is installed.\n[tools]\n# cmake = "default"\n'
+_CONFIG = (
+    '# With no Cargo.toml, every tool listed here is installed.\n[tools]\n# cmake = "default"\n'
+)
 
 
 def main(arguments: list[str]) -> int:

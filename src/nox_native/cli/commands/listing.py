@@ -17,7 +17,9 @@ def main(arguments: list[str]) -> int:
     for note in plan.left_out:
         report.say(f"not shown: {note}")
     if plan.project.manifest and not plan.cargo:
-        report.say("the crates' tools are not shown until Rust is installed: run `nox-native setup`")
+        report.say(
+            "the crates' tools are not shown until Rust is installed: run `nox-native setup`"
+        )
     tools = [_describe(tool) for tool in plan.tools]
     if given.json:
         print(json.dumps({"version": 1, "tools": tools}, indent=2))
@@ -28,7 +30,15 @@ def main(arguments: list[str]) -> int:
         size = report.size(tool.entry.size) if tool.entry else "-"
         state = "yes" if tool.installed else "no"
         rows.append(
-            (tool.name, version, str(about["publisher"]), str(about["license"]), size, state, tool.want.need.asked_by)
+            (
+                tool.name,
+                version,
+                str(about["publisher"]),
+                str(about["license"]),
+                size,
+                state,
+                tool.want.need.asked_by,
+            )
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     report.show("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

@@ -13,7 +13,9 @@ from nox_native.project.selection import Selection
 def main(arguments: list[str]) -> int:
     parser = options.parser("lock", __doc__, selects=False)
     parser.add_argument("tools", nargs="*", metavar="TOOL", help="choose this tool's version anew")
-    parser.add_argument("--update", action="store_true", help="with no TOOL, choose every version anew")
+    parser.add_argument(
+        "--update", action="store_true", help="with no TOOL, choose every version anew"
+    )
     given = parser.parse_args(arguments)
     project = planning.find_project(Selection())
     known = project.shared.recipes
@@ -25,7 +27,13 @@ def main(arguments: list[str]) -> int:
     after = set(locking.relock(project, cargo, given.tools or (known if given.update else ())))
     for sign, entries in (("-", before - after), ("+", after - before)):
         for name, version in sorted({(entry.name, entry.version) for entry in entries}):
-            where = sorted({entry.platform for entry in entries if (entry.name, entry.version) == (name, version)})
+            where = sorted(
+                {
+                    entry.platform
+                    for entry in entries
+                    if (entry.name, entry.version) == (name, version)
+                }
+            )
             report.say(f"{sign} {name} {version} ({', '.join(where)})")
     report.say(f"{project.lock_path} is up to date")
     return 0

@@ -31,7 +31,9 @@ def main(arguments: list[str]) -> int:
                 f"{'would remove' if given.dry_run else 'removed'} {verdict.path.name}, {report.size(verdict.size)}"
             )
     days = f"{given.older_than / 86400:g}"
-    report.say(f"{'would free' if given.dry_run else 'freed'} {report.size(freed)} of tools unused for {days} days")
+    report.say(
+        f"{'would free' if given.dry_run else 'freed'} {report.size(freed)} of tools unused for {days} days"
+    )
     return 0
 
 

@@ -12,5 +12,7 @@ def main(arguments: list[str]) -> int:
     pipeline.realise(plan, chosen, verify=True)
     for note in plan.left_out:
         report.say(f"not installed: {note}")
-    report.say(f"ready: {', '.join(tool.label for tool in plan.tools) or 'this project needs no tools'}")
+    report.say(
+        f"ready: {', '.join(tool.label for tool in plan.tools) or 'this project needs no tools'}"
+    )
     return 0

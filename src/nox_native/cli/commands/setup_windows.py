@@ -19,10 +19,14 @@ from nox_native.windows.verdicts import Item
 def main(arguments: list[str]) -> int:
     parser = options.parser("setup-windows", __doc__)
     parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
-    parser.add_argument("--undo", action="store_true", help="restore the settings that this command changed")
+    parser.add_argument(
+        "--undo", action="store_true", help="restore the settings that this command changed"
+    )
     given = parser.parse_args(arguments)
     if sys.platform != "win32":
-        raise UsageError("setup-windows is for Windows", "use `nox -s setup` or `nox-native setup` here")
+        raise UsageError(
+            "setup-windows is for Windows", "use `nox -s setup` or `nox-native setup` here"
+        )
     record = long_paths.UndoRecord(settings.home())
     record.read()  # a record that cannot be read stops everything before anything changes
     switches: list[long_paths.Setting] = [long_paths.GitSetting(), long_paths.RegistrySetting()]
@@ -42,7 +46,9 @@ def main(arguments: list[str]) -> int:
     if has_project:
         there = set(store.tools_folder(settings.home()).glob("*"))
         try:
-            plan = planning.plan(chosen, every_feature=options.means_everything(chosen), read_only=given.dry_run)
+            plan = planning.plan(
+                chosen, every_feature=options.means_everything(chosen), read_only=given.dry_run
+            )
             items += _tools(plan, chosen, there, dry_run=given.dry_run)
         except NoxNativeError as error:
             items.append(Item("needs you", "tools", error.message, error.fix))
@@ -58,14 +64,26 @@ def _tools(plan: Plan, chosen: Selection, there_before: set[Path], *, dry_run: b
         fresh = [tool for tool in plan.tools if not tool.installed]
     else:
         fresh = planning.install(plan.tools, verify=True)
-        fresh += [tool for tool in plan.tools if tool.entry and tool.root not in there_before]  # planning installs Rust
+        fresh += [
+            tool for tool in plan.tools if tool.entry and tool.root not in there_before
+        ]  # planning installs Rust
         pipeline.realise(plan, chosen)
     items = [
-        Item("already fine" if tool not in fresh else "would do" if dry_run else "done", tool.label, f"in {tool.root}")
+        Item(
+            "already fine" if tool not in fresh else "would do" if dry_run else "done",
+            tool.label,
+            f"in {tool.root}",
+        )
         for tool in plan.tools
     ]
     if plan.project.manifest and not plan.cargo:
-        items.append(Item("would do", "other tools", "whichever the crates call for, once Rust is there to ask"))
+        items.append(
+            Item(
+                "would do",
+                "other tools",
+                "whichever the crates call for, once Rust is there to ask",
+            )
+        )
     for note in plan.left_out:
         report.say(f"not installed: {note}")
     return items

@@ -26,7 +26,9 @@ _DECIDED = (
 
 def main(arguments: list[str]) -> int:
     parser = job.parser("wheel", __doc__)
-    parser.add_argument("-i", "--interpreter", default=sys.executable, metavar="PYTHON", help="default: this one")
+    parser.add_argument(
+        "-i", "--interpreter", default=sys.executable, metavar="PYTHON", help="default: this one"
+    )
     end = arguments.index("--") if "--" in arguments else len(arguments)
     given, more = parser.parse_known_args(arguments[:end])
     for word in more:
@@ -37,7 +39,9 @@ def main(arguments: list[str]) -> int:
             )
     python = find(given.interpreter, os.environ.get("PATH", ""))
     if python is None:
-        raise UsageError(f"there is no Python called {given.interpreter}", "give --interpreter its path")
+        raise UsageError(
+            f"there is no Python called {given.interpreter}", "give --interpreter its path"
+        )
     more += arguments[end:]
     with job.prepared(given, ()) as work:
         wheels = []

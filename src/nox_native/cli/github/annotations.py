@@ -17,7 +17,9 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 def main(_: list[str]) -> int:
     findings = worst_first(parse(sys.stdin.buffer.read()))
-    sys.stdout.buffer.write("".join(annotation(each) + "\n" for each in findings).encode(errors="replace"))
+    sys.stdout.buffer.write(
+        "".join(annotation(each) + "\n" for each in findings).encode(errors="replace")
+    )
     runner.append("GITHUB_STEP_SUMMARY", job_summary(findings))
     return 0
 
@@ -25,12 +27,17 @@ def main(_: list[str]) -> int:
 def parse(data: bytes) -> list[Finding]:
     try:
         rows = json.loads(data)["findings"]
-        findings = [Finding(str(row["code"]), row["severity"], str(row["message"]), str(row["fix"])) for row in rows]
+        findings = [
+            Finding(str(row["code"]), row["severity"], str(row["message"]), str(row["fix"]))
+            for row in rows
+        ]
         if all(each.severity in _LEVELS for each in findings):
             return findings
     except (ValueError, KeyError, TypeError):
         pass
-    raise NoxNativeError("the input is not a report of `nox-native doctor --json`", "see doctor's own message above")
+    raise NoxNativeError(
+        "the input is not a report of `nox-native doctor --json`", "see doctor's own message above"
+    )
 
 
 def annotation(finding: Finding) -> str:
@@ -40,7 +47,9 @@ def annotation(finding: Finding) -> str:
 
 
 def job_summary(findings: list[Finding]) -> str:
-    rows = [f"| {' | '.join(map(_cell, (f.severity, f.code, f.message, f.fix)))} |" for f in findings]
+    rows = [
+        f"| {' | '.join(map(_cell, (f.severity, f.code, f.message, f.fix)))} |" for f in findings
+    ]
     table = ["| Severity | Code | Finding | Fix |", "|---|---|---|---|", *rows, ""] if rows else []
     return "\n".join([f"### nox-native doctor: {summary(findings)}", "", *table, ""])
 
@@ -50,5 +59,7 @@ def _escaped(text: str, more: str = "") -> str:
 
 
 def _cell(text: str) -> str:
-    inert = re.sub(r"[\\`*_\[\]|~$]", lambda match: f"&#{ord(match[0])};", html.escape(text, quote=False))
+    inert = re.sub(
+        r"[\\`*_\[\]|~$]", lambda match: f"&#{ord(match[0])};", html.escape(text, quote=False)
+    )
     return re.sub(r"\r\n?|\n", "<br>", inert)

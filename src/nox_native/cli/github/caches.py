@@ -23,17 +23,23 @@ from nox_native.store import folders as store
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser("caches")
     parser.add_argument("--nvidia", choices=("true", "false"), default="false")
-    parser.add_argument("--label", default="", help="what else tells this job's caches from another's")
+    parser.add_argument(
+        "--label", default="", help="what else tells this job's caches from another's"
+    )
     given = parser.parse_args(arguments)
     project = planning.find_project(Selection())
     if not project.lock_path.is_file():
-        raise NoxNativeError(f"{project.lock_path} is missing", "run `nox -s lock`, and commit the result")
+        raise NoxNativeError(
+            f"{project.lock_path} is missing", "run `nox -s lock`, and commit the result"
+        )
     label = _digest(given.label.encode(), given.nvidia.encode())
     stem, lock = f"{platforms.host().name}-{label}", _digest(project.lock_path.read_bytes())
     outputs = {
         "root": str(project.root),
         "toolchain-key": f"nox-native-tools-{stem}-{lock}",
-        "toolchain-paths": "\n".join(toolchain_paths(project, settings.home(), nvidia=given.nvidia == "true")),
+        "toolchain-paths": "\n".join(
+            toolchain_paths(project, settings.home(), nvidia=given.nvidia == "true")
+        ),
     }
     cargo, _ = planning.find_cargo(project, Selection(), read_only=True)
     if cargo:
@@ -53,11 +59,19 @@ def toolchain_paths(project: Project, home: Path, *, nvidia: bool) -> list[str]:
 def _of_cargo(cargo: Cargo, stem: str) -> dict[str, str]:
     """Output of another compiler or toolchain is of no use; that of other dependencies mostly is."""
     metadata = cargo.metadata()
-    version = subprocess.run([cargo.program, "--version", "--verbose"], env=cargo.env, capture_output=True).stdout
-    files = [cargo.workspace / "Cargo.lock", *sorted(Path(each["manifest_path"]) for each in metadata["packages"])]
+    version = subprocess.run(
+        [cargo.program, "--version", "--verbose"], env=cargo.env, capture_output=True
+    ).stdout
+    files = [
+        cargo.workspace / "Cargo.lock",
+        *sorted(Path(each["manifest_path"]) for each in metadata["packages"]),
+    ]
     prefix = f"{stem}-{_digest(version.partition(b'os:')[0])}-"  # the system's own version changes weekly
     folders = [cargo_home() / each for each in ("registry/index", "registry/cache", "git/db")]
-    folders += [Path(metadata["target_directory"]), settings.home() / "t"]  # the second is for deep Windows checkouts
+    folders += [
+        Path(metadata["target_directory"]),
+        settings.home() / "t",
+    ]  # the second is for deep Windows checkouts
     return {
         "cargo-key": prefix + _digest(*(path.read_bytes() for path in files if path.is_file())),
         "cargo-prefix": prefix,

@@ -14,4 +14,7 @@ def append(variable: str, text: str) -> None:
 
 def set_outputs(values: dict[str, str]) -> None:
     end = os.urandom(16).hex()
-    append("GITHUB_OUTPUT", "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in values.items()))
+    append(
+        "GITHUB_OUTPUT",
+        "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in values.items()),
+    )

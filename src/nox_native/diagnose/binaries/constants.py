@@ -15,6 +15,8 @@ def search_constants(binary: Binary, pattern: str) -> str:
     with binary.path.open("rb") as file:
         for start in binary.constants[::_PIECE]:
             file.seek(start)
-            if match := wanted.search(file.read(min(_PIECE + _OVERLAP, binary.constants.stop - start))):
+            if match := wanted.search(
+                file.read(min(_PIECE + _OVERLAP, binary.constants.stop - start))
+            ):
                 return match[match.lastindex or 0].decode("latin-1")
     return ""

@@ -27,7 +27,9 @@ def read_elf(path: Path) -> Binary:
         if elf["e_type"] not in ("ET_DYN", "ET_EXEC"):
             raise Unreadable("is an object or core file, not a library or program")
         segments = list(elf.iter_segments())
-        sections = {each.name: each for each in itertools.islice(elf.iter_sections(), _MOST_ENTRIES)}
+        sections = {
+            each.name: each for each in itertools.islice(elf.iter_sections(), _MOST_ENTRIES)
+        }
         end = max(each["p_offset"] + each["p_filesz"] for each in segments if each["p_filesz"])
         if end > size:
             raise Unreadable(f"is cut short: it has {size} of at least {end} bytes")
@@ -47,7 +49,9 @@ def read_elf(path: Path) -> Binary:
         "linux",
         _ARCHES.get(elf["e_machine"], str(elf["e_machine"]).removeprefix("EM_").lower()),
         program=elf["e_type"] == "ET_EXEC" or (interpreted and not own_name),
-        imports=tuple(Import(name, versions=frozenset(needed.get(name, ()))) for name in tags["DT_NEEDED"]),
+        imports=tuple(
+            Import(name, versions=frozenset(needed.get(name, ()))) for name in tags["DT_NEEDED"]
+        ),
         own_name=own_name,
         version=_version(path, list(defined.values())),
         exports=exports,
@@ -63,7 +67,9 @@ def read_elf(path: Path) -> Binary:
 def _span(section: Any, size: int) -> range:
     if section is None:
         return range(0)
-    return range(min(section["sh_offset"], size), min(section["sh_offset"] + section["sh_size"], size))
+    return range(
+        min(section["sh_offset"], size), min(section["sh_offset"] + section["sh_size"], size)
+    )
 
 
 def _version(path: Path, defined: list[str]) -> str:
@@ -80,7 +86,11 @@ def _defined_versions(section: Any) -> dict[int, str]:
 
 def _needed_versions(section: Any) -> tuple[dict[int, str], dict[str, set[str]]]:
     """The names of versions by index, and the versions that each library must have."""
-    pairs = ((library, each) for library, versions in (section.iter_versions() if section else ()) for each in versions)
+    pairs = (
+        (library, each)
+        for library, versions in (section.iter_versions() if section else ())
+        for each in versions
+    )
     names, needed = {}, defaultdict(set)
     for library, version in itertools.islice(pairs, _MOST_ENTRIES):
         names[version["vna_other"]] = version.name
@@ -102,8 +112,12 @@ def _symbols(
     if ".dynsym" not in sections:
         return None, frozenset()
     order = "<" if elf.little_endian else ">"
-    symbols = struct.iter_unpack(order + ("IBxH16x" if elf.elfclass == 64 else "I8xBxH"), content(".dynsym"))
-    indexes = itertools.chain(struct.iter_unpack(order + "H", content(".gnu.version")), itertools.repeat((1,)))
+    symbols = struct.iter_unpack(
+        order + ("IBxH16x" if elf.elfclass == 64 else "I8xBxH"), content(".dynsym")
+    )
+    indexes = itertools.chain(
+        struct.iter_unpack(order + "H", content(".gnu.version")), itertools.repeat((1,))
+    )
     strings = content(".dynstr").decode("latin-1")
     exports: set[str] = set()
     undefined = set()

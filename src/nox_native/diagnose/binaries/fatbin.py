@@ -59,7 +59,13 @@ def read_targets(file: BinaryIO, span: range) -> Counter[frozenset[Target]]:
             if header_size < _ENTRY.size:
                 break
             if kind in (_PTX, _CUBIN):
-                targets.add(Target(kind == _PTX, sm, "".join(text for bit, text in _SUFFIXES.items() if flags & bit)))
+                targets.add(
+                    Target(
+                        kind == _PTX,
+                        sm,
+                        "".join(text for bit, text in _SUFFIXES.items() if flags & bit),
+                    )
+                )
             entry += header_size + payload_size
         if targets:
             found[frozenset(targets)] += 1

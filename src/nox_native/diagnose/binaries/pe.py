@@ -13,7 +13,8 @@ from nox_native.diagnose.binaries.binary import Binary, Import, Unreadable
 _ARCHES = {0x8664: "x86_64", 0x14C: "x86", 0xAA64: "aarch64", 0x1C4: "arm"}
 # Parsing every directory of a large DLL takes most of a minute; these four take milliseconds.
 _DIRECTORIES = [
-    pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"] for name in ("IMPORT", "DELAY_IMPORT", "EXPORT", "RESOURCE")
+    pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"]
+    for name in ("IMPORT", "DELAY_IMPORT", "EXPORT", "RESOURCE")
 ]
 
 
@@ -21,7 +22,10 @@ class _Mapping(mmap.mmap):
     """pefile slices out a whole section just to take its length. Large slices are views here, not copies."""
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, slice) and len(range(*key.indices(len(self)))) > 2 * pefile.MAX_STRING_LENGTH:
+        if (
+            isinstance(key, slice)
+            and len(range(*key.indices(len(self)))) > 2 * pefile.MAX_STRING_LENGTH
+        ):
             return memoryview(self)[key]
         return super().__getitem__(key)
 
@@ -31,7 +35,9 @@ def read_pe(path: Path) -> Binary:
     with path.open("rb") as file, _Mapping(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         pe = pefile.PE(data=data, fast_load=True, max_symbol_exports=1 << 16)
         spans = {
-            each.Name.rstrip(b"\0"): range(each.PointerToRawData, each.PointerToRawData + each.SizeOfRawData)
+            each.Name.rstrip(b"\0"): range(
+                each.PointerToRawData, each.PointerToRawData + each.SizeOfRawData
+            )
             for each in pe.sections
         }
         end = max((span.stop for span in spans.values()), default=0)
@@ -45,7 +51,10 @@ def read_pe(path: Path) -> Binary:
         _ARCHES.get(pe.FILE_HEADER.Machine, f"machine {pe.FILE_HEADER.Machine:#x}"),
         program=not pe.FILE_HEADER.IMAGE_FILE_DLL,
         imports=(
-            *(Import(_text(each.dll), "start", _taken(each)) for each in getattr(pe, "DIRECTORY_ENTRY_IMPORT", ())),
+            *(
+                Import(_text(each.dll), "start", _taken(each))
+                for each in getattr(pe, "DIRECTORY_ENTRY_IMPORT", ())
+            ),
             *(
                 Import(_text(each.dll), "delay-loaded", _taken(each), optional=True)
                 for each in getattr(pe, "DIRECTORY_ENTRY_DELAY_IMPORT", ())
@@ -65,7 +74,10 @@ def _text(raw: bytes | None) -> str:
 
 
 def _taken(library: Any) -> frozenset[str]:
-    return frozenset(f"#{each.ordinal}" if each.import_by_ordinal else _text(each.name) for each in library.imports)
+    return frozenset(
+        f"#{each.ordinal}" if each.import_by_ordinal else _text(each.name)
+        for each in library.imports
+    )
 
 
 def _exports(directory: Any) -> frozenset[str] | None:
@@ -77,6 +89,8 @@ def _exports(directory: Any) -> frozenset[str] | None:
 
 def _version(pe: Any) -> str:
     """Major and minor only: makers fill the other two fields with dates and build numbers."""
-    stated = [each.FileVersionMS for each in getattr(pe, "VS_FIXEDFILEINFO", ()) if each.FileVersionMS]
+    stated = [
+        each.FileVersionMS for each in getattr(pe, "VS_FIXEDFILEINFO", ()) if each.FileVersionMS
+    ]
     version = f"{stated[0] >> 16}.{stated[0] & 0xFFFF}" if stated else ""
     return "" if version == "6.14" else version  # every release of every CUDA library says 6.14

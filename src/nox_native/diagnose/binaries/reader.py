@@ -28,7 +28,9 @@ def read(path: Path) -> Binary:
     except PermissionError:
         raise Unreadable("cannot be read: permission denied") from None
     except Exception as error:  # on damaged input both parsers raise nearly every built-in type
-        raise Unreadable(f"is damaged or cut short ({str(error)[:80] or type(error).__name__})") from None
+        raise Unreadable(
+            f"is damaged or cut short ({str(error)[:80] or type(error).__name__})"
+        ) from None
     if magic in _MACH_O:
         raise Unreadable("is a macOS file, and only Windows and Linux files can be scanned")
     raise Unreadable("is not a Windows or Linux library or program" if magic else "is empty")

@@ -10,8 +10,14 @@ _STATUSES = {0xC0000135: 126, 0xC0000139: 127, 0xC000007B: 193, 0xC0000142: 1114
 _MEANINGS = {
     0: ("library-missing", "was not found"),
     126: ("library-missing", "or one that it needs was not found (error 126)"),
-    127: ("symbol-missing", "or one that it needs lacks a function, so it is of another version (error 127)"),
-    193: ("library-wrong-arch", "or one that it needs is for another processor, or damaged (error 193)"),
+    127: (
+        "symbol-missing",
+        "or one that it needs lacks a function, so it is of another version (error 127)",
+    ),
+    193: (
+        "library-wrong-arch",
+        "or one that it needs is for another processor, or damaged (error 193)",
+    ),
     206: ("path-too-long", "lies at too long a path (error 206)"),
     998: ("library-init-failed", "was found, but its start-up code crashed (error 998)"),
     1114: ("library-init-failed", "was found, but its start-up code failed (error 1114)"),

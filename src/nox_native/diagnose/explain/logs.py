@@ -34,9 +34,18 @@ def _explain(pieces: Iterable[str]) -> list[Finding]:
                     causes[cause] = evidence(match)
                 if len(causes) == _MOST_PER_RULE:
                     break
-    chosen = {cause: text for rule, causes in found.items() if not rule.vague for cause, text in causes.items()}
-    if not has_error(each for each in chosen if each.code != "cpu-fallback"):  # that is an effect, not a cause
-        chosen = next((causes for rule, causes in found.items() if rule.vague and causes), {}) | chosen
+    chosen = {
+        cause: text
+        for rule, causes in found.items()
+        if not rule.vague
+        for cause, text in causes.items()
+    }
+    if not has_error(
+        each for each in chosen if each.code != "cpu-fallback"
+    ):  # that is an effect, not a cause
+        chosen = (
+            next((causes for rule, causes in found.items() if rule.vague and causes), {}) | chosen
+        )
     return [replace(each, message=f"{each.message}\nlog: {text}") for each, text in chosen.items()]
 
 

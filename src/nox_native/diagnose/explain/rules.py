@@ -14,7 +14,13 @@ from nox_native.diagnose.knowledge import table
 from nox_native.model.findings import Finding
 
 _NAME = r"(?<![\w+.-])[\w+.-]{1,120}"
-_SHORTHAND = {" ?": r"\s*", " ": r"\s*", "~": r".{0,400}?", "@dll": _NAME + r"\.dll", "@name": _NAME}
+_SHORTHAND = {
+    " ?": r"\s*",
+    " ": r"\s*",
+    "~": r".{0,400}?",
+    "@dll": _NAME + r"\.dll",
+    "@name": _NAME,
+}
 _EVIDENCE = 300
 
 
@@ -34,19 +40,26 @@ class Rule:
         """The matches in the first reading of a passage that has any."""
         if self.unless and any(compiled(self.unless).search(text) for text in readings):
             return []
-        return next(filter(None, (list(compiled(self.pattern).finditer(text)) for text in readings)), [])
+        return next(
+            filter(None, (list(compiled(self.pattern).finditer(text)) for text in readings)), []
+        )
 
     def conclude(self, match: re.Match[str]) -> Finding:
         """The finding, without its evidence, so that two matches of one fault are equal."""
         groups = {name: (text or "").replace("\n", "") for name, text in match.groupdict().items()}
         if not self.code:
-            return failed_load(groups.get("library", ""), groups.get("number") or self.number, by_ort=self.by_ort)
+            return failed_load(
+                groups.get("library", ""), groups.get("number") or self.number, by_ort=self.by_ort
+            )
         return finding(self.code, self.says.format_map(groups), self.fix.format_map(groups))
 
 
 @functools.cache
 def rules() -> list[Rule]:
-    return [Rule(**{**row, "anchors": tuple(map(squash, row["anchors"]))}) for row in table("messages")["rule"]]
+    return [
+        Rule(**{**row, "anchors": tuple(map(squash, row["anchors"]))})
+        for row in table("messages")["rule"]
+    ]
 
 
 @functools.cache
@@ -54,11 +67,16 @@ def compiled(pattern: str) -> re.Pattern[str]:
     # Escapes and character classes are matched first, so that what stands inside them is left alone.
     tokens = r"\\.|\[(?:\\.|[^\]])+\]| \??|~|@dll|@name"
     return re.compile(
-        re.sub(tokens, lambda match: _SHORTHAND.get(match[0], match[0]), pattern), re.IGNORECASE | re.DOTALL
+        re.sub(tokens, lambda match: _SHORTHAND.get(match[0], match[0]), pattern),
+        re.IGNORECASE | re.DOTALL,
     )
 
 
 def evidence(match: re.Match[str]) -> str:
     """What the log said: the match alone, since the rest of its line may be anything."""
     text = shareable(" ".join(match[0].split()))
-    return text if len(text) <= _EVIDENCE else f"{text[: _EVIDENCE // 2]} ... {text[-_EVIDENCE // 2 :]}"
+    return (
+        text
+        if len(text) <= _EVIDENCE
+        else f"{text[: _EVIDENCE // 2]} ... {text[-_EVIDENCE // 2 :]}"
+    )

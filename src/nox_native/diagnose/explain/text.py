@@ -19,10 +19,16 @@ _CONSOLE_WIDTHS = (79, 80, 119, 120, _LONGEST_LINE)
 # How many places are looked at for each anchor, from each end of a block. Failures gather at the ends of a log.
 _MOST_HITS, _MOST_HITS_MIDWAY = 250, 16
 
-_COLOURS = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z])")
+_COLOURS = re.compile(
+    r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\([A-Z])"
+)
 _STAMP = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:\d\d)?\]? ?(?:\d\d[OE][ +])?"
-_JOB_AND_STEP = re.compile(r"\n[^\t\n]{1,80}\t[^\t\n]{1,80}\t\ufeff?(?=\d{4}-)")  # from `gh run view --log`
-_PREFIXES = re.compile(rf"\n(?:{_STAMP}|#\d+ \d+\.\d+ )(?:##\[\w+\])?")  # a time, or Docker's step; GitHub's marks
+_JOB_AND_STEP = re.compile(
+    r"\n[^\t\n]{1,80}\t[^\t\n]{1,80}\t\ufeff?(?=\d{4}-)"
+)  # from `gh run view --log`
+_PREFIXES = re.compile(
+    rf"\n(?:{_STAMP}|#\d+ \d+\.\d+ )(?:##\[\w+\])?"
+)  # a time, or Docker's step; GitHub's marks
 _QUOTED_SOURCE = re.compile(r" *\d+ +[|+~-](?: |$)| +\| *[\^-]")
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _DIGITS = string.digits.encode()
@@ -56,7 +62,9 @@ class Block:
         self._most = _MOST_HITS if first or last else _MOST_HITS_MIDWAY
         # A place near a cut is left to the neighbouring block, which sees all around it.
         self._start = 0 if first else len(squash(self._text[: _OVERLAP // 4]).replace(b"\n", b""))
-        self._stop = len(self._letters) - (0 if last else len(squash(self._text[-_OVERLAP // 4 :]).replace(b"\n", b"")))
+        self._stop = len(self._letters) - (
+            0 if last else len(squash(self._text[-_OVERLAP // 4 :]).replace(b"\n", b""))
+        )
 
     def around(self, anchor: bytes) -> Iterator[tuple[str, ...]]:
         """The lines around each place where the squashed text `anchor` stands."""
@@ -67,18 +75,28 @@ class Block:
         while len(hits) < self._most and (start := self._letters.find(anchor, start, stop)) >= 0:
             hits.append(start)
             start += 1
-        while start > 0 and len(hits) < 2 * self._most and (stop := self._letters.rfind(anchor, start, stop)) >= 0:
+        while (
+            start > 0
+            and len(hits) < 2 * self._most
+            and (stop := self._letters.rfind(anchor, start, stop)) >= 0
+        ):
             hits.append(stop)
         for hit in sorted(hits):
             lines, ends = self._lines
             first, last = (bisect.bisect(ends, at) for at in (hit - _REACH, hit + _REACH))
-            yield tuple(line for line in lines[first : last + 1] if line and not _QUOTED_SOURCE.match(line))
+            yield tuple(
+                line for line in lines[first : last + 1] if line and not _QUOTED_SOURCE.match(line)
+            )
 
     @functools.cached_property
     def _lines(self) -> tuple[list[str], list[int]]:
         lines = [line for line in self._text.split("\n") if line]
         if max(map(len, lines)) > _LONGEST_LINE:
-            lines = [line[at : at + _LONGEST_LINE] for line in lines for at in range(0, len(line), _LONGEST_LINE)]
+            lines = [
+                line[at : at + _LONGEST_LINE]
+                for line in lines
+                for at in range(0, len(line), _LONGEST_LINE)
+            ]
         return lines, list(itertools.accumulate(map(len, squash("\n".join(lines)).split(b"\n"))))
 
 

@@ -10,7 +10,9 @@ from nox_native.diagnose.render import Check
 from nox_native.host.isolated import run_isolated
 
 # libclang's own headers, then the host's C and C++ libraries (which is where MSVC's refuse an old Clang).
-_SOURCE = "#include <stddef.h>\n#include <stdarg.h>\n#include <stdlib.h>\n{more}size_t probe(va_list);\n"
+_SOURCE = (
+    "#include <stddef.h>\n#include <stdarg.h>\n#include <stdlib.h>\n{more}size_t probe(va_list);\n"
+)
 
 
 def probe_libclang(
@@ -26,13 +28,19 @@ def probe_libclang(
         "flags": [*(("-xc++", "-std=c++17") if cxx else ("-xc",)), *flags],
         "source": _SOURCE.format(more="#include <cstdint>\n" if cxx else ""),
     }
-    outcome = run_isolated(Path(__file__).with_name("clang_child.py"), request, timeout=timeout, env=env)
+    outcome = run_isolated(
+        Path(__file__).with_name("clang_child.py"), request, timeout=timeout, env=env
+    )
     if outcome.failure:
-        return Check("libclang", outcome.failure, tuple(died(outcome, f"using {library}", "probe-failed")))
+        return Check(
+            "libclang", outcome.failure, tuple(died(outcome, f"using {library}", "probe-failed"))
+        )
     version, errors = outcome.value["version"].split(" (")[0], outcome.value["errors"]
     if not version:
         return Check("libclang", "did not load", not_loaded(library, errors[0]))
     if not errors:
         return Check("libclang", f"{version} parsed a header")
-    findings = explained("\n".join(errors), "libclang-incompatible", f"{version} cannot parse the standard headers")
+    findings = explained(
+        "\n".join(errors), "libclang-incompatible", f"{version} cannot parse the standard headers"
+    )
     return Check("libclang", f"{version} could not parse a header", findings)

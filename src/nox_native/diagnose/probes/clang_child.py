@@ -22,24 +22,45 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
         return function(*arguments)
 
     def text(name: str, *arguments: Any) -> str:
-        return str(call("getCString", c_char_p, call(name, _String, *arguments)).decode(errors="replace"))
+        return str(
+            call("getCString", c_char_p, call(name, _String, *arguments)).decode(errors="replace")
+        )
 
     try:
         clang = ctypes.CDLL(request["library"], winmode=0)
         version = text("getClangVersion")
     except (OSError, AttributeError) as error:
         number = getattr(error, "winerror", None)
-        return {"version": "", "errors": [f"{request['library']}: (os error {number})" if number else str(error)]}
+        return {
+            "version": "",
+            "errors": [f"{request['library']}: (os error {number})" if number else str(error)],
+        }
     source = request["source"].encode()
     file = _UnsavedFile(b"probe.h", source, len(source))
     flags = (c_char_p * len(request["flags"]))(*(each.encode() for each in request["flags"]))
     index = c_void_p(call("createIndex", c_void_p, 0, 0))
     unit = c_void_p(
-        call("parseTranslationUnit", c_void_p, index, file.name, flags, len(flags), ctypes.byref(file), 1, 0)
+        call(
+            "parseTranslationUnit",
+            c_void_p,
+            index,
+            file.name,
+            flags,
+            len(flags),
+            ctypes.byref(file),
+            1,
+            0,
+        )
     )
     if not unit:
-        return {"version": version, "errors": [f"it does not accept the arguments {request['flags']}"]}
+        return {
+            "version": version,
+            "errors": [f"it does not accept the arguments {request['flags']}"],
+        }
     count = call("getNumDiagnostics", c_uint, unit)
     notes = [c_void_p(call("getDiagnostic", c_void_p, unit, each)) for each in range(count)]
     errors = [each for each in notes if call("getDiagnosticSeverity", c_uint, each) >= _ERROR]
-    return {"version": version, "errors": [text("formatDiagnostic", each, 3) for each in errors[:5]]}
+    return {
+        "version": version,
+        "errors": [text("formatDiagnostic", each, 3) for each in errors[:5]],
+    }

@@ -20,10 +20,17 @@ def model() -> bytes:
     """Field numbers are those of onnx.proto."""
     node = _message((1, b"x"), (1, b"w"), (2, b"y"), (4, b"Conv"))
     weights = _message(
-        *((1, size) for size in (1, 1, 3, 3)), (2, _FLOAT), (8, b"w"), (9, struct.pack("<9f", *_WEIGHTS))
+        *((1, size) for size in (1, 1, 3, 3)),
+        (2, _FLOAT),
+        (8, b"w"),
+        (9, struct.pack("<9f", *_WEIGHTS)),
     )
     graph = _message(
-        (1, node), (2, b"probe"), (5, weights), (11, _value(b"x", SHAPE)), (12, _value(b"y", (1, 1, 2, 2)))
+        (1, node),
+        (2, b"probe"),
+        (5, weights),
+        (11, _value(b"x", SHAPE)),
+        (12, _value(b"y", (1, 1, 2, 2))),
     )
     return _message((1, 7), (7, graph), (8, _message((2, 13))))  # IR version 7, operator set 13
 

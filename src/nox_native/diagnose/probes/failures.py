@@ -14,7 +14,11 @@ TIMEOUT = 60.0
 
 def died(outcome: Outcome, doing: str, code: str) -> list[Finding]:
     """A crash or a hang, with whatever its last words explain."""
-    lines = [line for line in outcome.output.splitlines() if line.strip() and not line.startswith("probe stage:")]
+    lines = [
+        line
+        for line in outcome.output.splitlines()
+        if line.strip() and not line.startswith("probe stage:")
+    ]
     message = f"{doing} {outcome.failure}" + (f"\nlast output: {brief(lines[-1])}" if lines else "")
     return [*explain_lines(lines), finding(code, message)]
 

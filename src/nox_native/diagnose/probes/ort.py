@@ -20,7 +20,13 @@ from nox_native.model.findings import Finding
 
 # Providers with an exported function of their own, and those that ONNX Runtime takes by name.
 _OWN_FUNCTION = {"cuda": "CUDA", "tensorrt": "Tensorrt", "directml": "DML", "dml": "DML"}
-_BY_NAME = {"cpu": "", "tensorrt-rtx": "NvTensorRtRtx", "coreml": "CoreML", "webgpu": "WebGPU", "openvino": "OpenVINO"}
+_BY_NAME = {
+    "cpu": "",
+    "tensorrt-rtx": "NvTensorRtRtx",
+    "coreml": "CoreML",
+    "webgpu": "WebGPU",
+    "openvino": "OpenVINO",
+}
 
 
 def probe_ort(
@@ -45,7 +51,9 @@ def probe_ort(
         "outputs": len(conv.EXPECTED),
     }
     quiet = {**(os.environ if env is None else env), "ORT_DISABLE_TELEMETRY": "1"}
-    outcome = run_isolated(Path(__file__).with_name("ort_child.py"), request, timeout=timeout, env=quiet)
+    outcome = run_isolated(
+        Path(__file__).with_name("ort_child.py"), request, timeout=timeout, env=quiet
+    )
     subject, answer = f"ONNX Runtime on {provider}", outcome.value
     if outcome.failure:
         stage = ["load", *re.findall(r"probe stage: (\w+)", outcome.output)][-1]
@@ -57,17 +65,31 @@ def probe_ort(
     if not version:
         findings += not_loaded(library, answer["error"])
     elif numbers(version) < numbers(least):
-        findings = [finding("ort-too-old", f"{library} is version {version}, but {least} or newer is needed")]
+        findings = [
+            finding(
+                "ort-too-old", f"{library} is version {version}, but {least} or newer is needed"
+            )
+        ]
     elif answer["error"]:
         causes = explain_lines([*outcome.output.splitlines(), answer["error"]])
         code = "cpu-fallback" if request["provider"] else "probe-failed"
         message = f"ONNX Runtime {version} cannot run a convolution on {provider}\nit said: {brief(answer['error'])}"
         causes = [_no_driver_at_all(each) for each in causes if each.code != code]
-        fix = "mend the errors above" if causes else f"use a build of ONNX Runtime that can run on {provider}"
+        fix = (
+            "mend the errors above"
+            if causes
+            else f"use a build of ONNX Runtime that can run on {provider}"
+        )
         findings = [*causes, finding(code, message, fix)]
     elif not _correct(answer["output"]):
-        findings = [finding("probe-failed", f"{subject} computed {answer['output']}, not {conv.EXPECTED}")]
-    return Check(subject, f"{version} {'did not run' if findings else 'ran'} a convolution".strip(), tuple(findings))
+        findings = [
+            finding("probe-failed", f"{subject} computed {answer['output']}, not {conv.EXPECTED}")
+        ]
+    return Check(
+        subject,
+        f"{version} {'did not run' if findings else 'ran'} a convolution".strip(),
+        tuple(findings),
+    )
 
 
 def _no_driver_at_all(cause: Finding) -> Finding:
@@ -80,4 +102,6 @@ def _no_driver_at_all(cause: Finding) -> Finding:
 def _correct(output: list[float]) -> bool:
     # GPUs may compute in 16 bits, or in TF32.
     pairs = zip(output, conv.EXPECTED, strict=False)
-    return len(output) == len(conv.EXPECTED) and all(math.isclose(*pair, rel_tol=0.01) for pair in pairs)
+    return len(output) == len(conv.EXPECTED) and all(
+        math.isclose(*pair, rel_tol=0.01) for pair in pairs
+    )

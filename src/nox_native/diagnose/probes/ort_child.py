@@ -33,7 +33,9 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": "", "error": "", "output": []}
     try:
         _stage(answer, "load")
-        library = ctypes.CDLL(request["library"], winmode=8)  # its own folder, then the standard order
+        library = ctypes.CDLL(
+            request["library"], winmode=8
+        )  # its own folder, then the standard order
         library.OrtGetApiBase.restype = ctypes.POINTER(c_void_p)
         base = library.OrtGetApiBase()
         answer["version"] = ctypes.CFUNCTYPE(c_char_p)(base[1])().decode()
@@ -50,7 +52,9 @@ def _stage(answer: dict[str, Any], name: str) -> None:
     os.write(1, f"\nprobe stage: {name}\n".encode())  # all that is left of us after a crash
 
 
-def _run(library: ctypes.CDLL, api: Any, request: dict[str, Any], answer: dict[str, Any]) -> list[float]:
+def _run(
+    library: ctypes.CDLL, api: Any, request: dict[str, Any], answer: dict[str, Any]
+) -> list[float]:
     def check(status: int | None) -> None:
         if status:
             text = ctypes.CFUNCTYPE(c_char_p, c_void_p)(api[_SLOTS["GetErrorMessage"]])(status)
@@ -79,7 +83,14 @@ def _run(library: ctypes.CDLL, api: Any, request: dict[str, Any], answer: dict[s
         elif request["own_function"]:
             raise _Refused("this build of ONNX Runtime does not have that provider")
         else:
-            call("SessionOptionsAppendExecutionProvider", options, provider.encode(), None, None, c_size_t(0))
+            call(
+                "SessionOptionsAppendExecutionProvider",
+                options,
+                provider.encode(),
+                None,
+                None,
+                c_size_t(0),
+            )
 
     _stage(answer, "session")
     model = bytes.fromhex(request["model"])
@@ -92,6 +103,8 @@ def _run(library: ctypes.CDLL, api: Any, request: dict[str, Any], answer: dict[s
     sizes = (c_size_t(ctypes.sizeof(data)), shape, c_size_t(len(shape)))
     tensor = create("CreateTensorWithDataAsOrtValue", memory, data, *sizes, _FLOAT)
     one = c_size_t(1)
-    result = create("Run", session, None, byref(c_char_p(b"x")), byref(tensor), one, byref(c_char_p(b"y")), one)
+    result = create(
+        "Run", session, None, byref(c_char_p(b"x")), byref(tensor), one, byref(c_char_p(b"y")), one
+    )
     values = ctypes.cast(create("GetTensorMutableData", result), ctypes.POINTER(c_float))
     return [values[index] for index in range(request["outputs"])]

@@ -34,7 +34,9 @@ class Scan:
 
     def tree(self) -> str:
         """One tree for each file. Of a folder's files, those that need only the system are just counted."""
-        drawn = [each for each in self.loads if len(self.loads) == 1 or _needs_more_than_the_system(each)]
+        drawn = [
+            each for each in self.loads if len(self.loads) == 1 or _needs_more_than_the_system(each)
+        ]
         lines = [line for load in drawn for line in draw(load)]
         if rest := len(self.loads) - len(drawn):
             lines.append(
@@ -62,7 +64,9 @@ def scan(
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder", "check the path")
     if not target.exists():
-        raise UsageError(f"{target} does not exist", "name a DLL, a shared object, a program or a folder")
+        raise UsageError(
+            f"{target} does not exist", "name a DLL, a shared object, a program or a folder"
+        )
     files = Files()
     binaries, findings = _read_all(target.absolute(), files, providers)
     nearby = list(dict.fromkeys(each.path.parent for each in binaries)) if target.is_dir() else []
@@ -70,28 +74,44 @@ def scan(
     reached: set[str] = set()
     for binary in _importers_first(binaries):
         if os.path.realpath(binary.path) not in reached:
-            load = walk(binary, machine_for(binary, search, os.environ if env is None else env, root), files, nearby)
+            load = walk(
+                binary,
+                machine_for(binary, search, os.environ if env is None else env, root),
+                files,
+                nearby,
+            )
             reached.update(os.path.realpath(each.path) for each in load.binaries)
             loads.append(load)
             findings += [*renamed(binary.path.name, binary), *file_findings(load, files, nearby)]
-            findings += [*symbol_findings(load), *mixture_findings(load), *_graphics_findings(load, graphics)]
+            findings += [
+                *symbol_findings(load),
+                *mixture_findings(load),
+                *_graphics_findings(load, graphics),
+            ]
     return Scan(tuple(loads), tuple(worst_first([*findings, *off_path_findings(loads)])))
 
 
 def _needs_more_than_the_system(load: Load) -> bool:
     return not all(
-        edge.found.supplied or (edge.found.binary and load.machine.supplies(edge.name)) for edge in load.edges
+        edge.found.supplied or (edge.found.binary and load.machine.supplies(edge.name))
+        for edge in load.edges
     )
 
 
-def _read_all(target: Path, files: Files, providers: Sequence[str]) -> tuple[list[Binary], list[Finding]]:
+def _read_all(
+    target: Path, files: Files, providers: Sequence[str]
+) -> tuple[list[Binary], list[Finding]]:
     paths = [target]
     if target.is_dir():
         paths = sorted(Path(folder, name) for folder, _, names in os.walk(target) for name in names)
         paths = [each for each in paths if _LIBRARY_NAME.fullmatch(each.name) or _is_program(each)]
     elif identify(target.name).role == "ort":
         names = [f"onnxruntime_providers_{each.lower()}" for each in providers]
-        paths += [each for each in sorted(target.parent.iterdir()) if each.stem.removeprefix("lib") in names]
+        paths += [
+            each
+            for each in sorted(target.parent.iterdir())
+            if each.stem.removeprefix("lib") in names
+        ]
     binaries, findings = [], []
     for path in paths:
         binary = files[path]
@@ -100,13 +120,20 @@ def _read_all(target: Path, files: Files, providers: Sequence[str]) -> tuple[lis
         elif path == target or (_LIBRARY_NAME.fullmatch(path.name) and not _linker_script(path)):
             findings.append(finding("library-corrupt", f"{path} {binary}"))
     if not binaries and not findings:
-        raise UsageError(f"{target} holds no Windows or Linux library or program", "name the folder that has them")
+        raise UsageError(
+            f"{target} holds no Windows or Linux library or program",
+            "name the folder that has them",
+        )
     return binaries, findings
 
 
 def _is_program(path: Path) -> bool:
     """Most files are ruled out by their names, without being opened."""
-    likely = not path.suffix[1:].isalpha() or path.suffix.lower() in (".exe", ".node") or os.access(path, os.X_OK)
+    likely = (
+        not path.suffix[1:].isalpha()
+        or path.suffix.lower() in (".exe", ".node")
+        or os.access(path, os.X_OK)
+    )
     return likely and looks_native(path)
 
 

@@ -16,7 +16,9 @@ from typing import Literal
 from nox_native.diagnose.binaries.reader import Binary, System
 from nox_native.diagnose.knowledge import table
 
-Origin = Literal["beside", "RPATH", "search", "variable", "RUNPATH", "system", "current folder", "scanned folder"]
+Origin = Literal[
+    "beside", "RPATH", "search", "variable", "RUNPATH", "system", "current folder", "scanned folder"
+]
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"
 
 
@@ -60,9 +62,15 @@ class Machine:
                 *stated,
             ]
         # RUNPATH switches RPATH off, and unlike RPATH is not passed down to the libraries that a library needs.
-        inherited = [] if chain[-1].runpath else [each for each in reversed(chain) if not each.runpath]
+        inherited = (
+            [] if chain[-1].runpath else [each for each in reversed(chain) if not each.runpath]
+        )
         return [
-            *(Place(folder, "RPATH") for each in inherited for folder in self._expand(each, each.rpath)),
+            *(
+                Place(folder, "RPATH")
+                for each in inherited
+                for folder in self._expand(each, each.rpath)
+            ),
             *stated,
             *(Place(folder, "RUNPATH") for folder in self._expand(chain[-1], chain[-1].runpath)),
         ]
@@ -72,8 +80,14 @@ class Machine:
         if os.path.isabs(name) or "/" in name:
             places = [Place(path, "RPATH") for path in self._expand(chain[-1], [name])]
         elif self.system == "windows":
-            folders = [each for each in self.folders(chain) if each.origin == "system" or not _listed("known", name)]
-            places = [Place(path, each.origin) for each in folders if (path := _child(each.path, name))]
+            folders = [
+                each
+                for each in self.folders(chain)
+                if each.origin == "system" or not _listed("known", name)
+            ]
+            places = [
+                Place(path, each.origin) for each in folders if (path := _child(each.path, name))
+            ]
         else:
             places = [Place(each.path / name, each.origin) for each in self.folders(chain)]
             places += [Place(path, "system") for path in self._linux_system(name, chain[0].arch)]
@@ -86,7 +100,9 @@ class Machine:
         return self.virtual(name) or _listed("known", name) or _listed("supplied", name)
 
     def virtual(self, name: str) -> bool:
-        return self.system == "windows" and bool(re.fullmatch(table("systems")["windows"]["virtual"], name.lower()))
+        return self.system == "windows" and bool(
+            re.fullmatch(table("systems")["windows"]["virtual"], name.lower())
+        )
 
     def _expand(self, binary: Binary, entries: Sequence[str]) -> Iterator[Path]:
         # A program's $ORIGIN is where its file really is; a library's is where it was found.
@@ -106,19 +122,33 @@ class Machine:
         if self.root is None:
             return []
         multiarch = f"{'i386' if arch == 'x86' else arch}-linux-gnu"
-        defaults = (f"lib/{multiarch}", f"usr/lib/{multiarch}", "lib64", "usr/lib64", "lib", "usr/lib")
+        defaults = (
+            f"lib/{multiarch}",
+            f"usr/lib/{multiarch}",
+            "lib64",
+            "usr/lib64",
+            "lib",
+            "usr/lib",
+        )
         cached = _loader_cache(self.root / "etc/ld.so.cache").get(name, [])
-        return [self.root / each.lstrip("/") for each in (*cached, *(f"{folder}/{name}" for folder in defaults))]
+        return [
+            self.root / each.lstrip("/")
+            for each in (*cached, *(f"{folder}/{name}" for folder in defaults))
+        ]
 
 
-def machine_for(binary: Binary, search: Sequence[Path], env: Mapping[str, str], root: Path | None) -> Machine:
+def machine_for(
+    binary: Binary, search: Sequence[Path], env: Mapping[str, str], root: Path | None
+) -> Machine:
     """The machine that would load `binary`: the one under `root`, else this one if it can, else an unseen one."""
     folders = tuple(each.absolute() for each in search)
     if root:
         windows = _child(root, "Windows") or root
         return Machine(binary.system, folders, windows if binary.system == "windows" else root)
     if binary.system == "windows" and sys.platform == "win32":
-        return Machine("windows", folders, Path(os.environ.get("SYSTEMROOT", "C:\\Windows")), env, local=True)
+        return Machine(
+            "windows", folders, Path(os.environ.get("SYSTEMROOT", "C:\\Windows")), env, local=True
+        )
     if binary.system == "linux" and sys.platform == "linux" and binary.arch == platform.machine():
         return Machine("linux", folders, Path("/"), env, local=True)
     return Machine(binary.system, folders)

@@ -24,7 +24,9 @@ def demands(load: Load) -> Iterator[Demand]:
         titles = tuple(sorted({each.title for each in needs if each.role in _STACK}))
         if own.role == "tensorrt-rtx":
             if any(each.role == "driver" for each in needs):
-                yield Demand(binary.path.name, binary.system, search_constants(binary, _BUILT_FOR), rtx=True)
+                yield Demand(
+                    binary.path.name, binary.system, search_constants(binary, _BUILT_FOR), rtx=True
+                )
         elif own.role in (*_STACK, "cuda-any"):
             # NVIDIA's libraries pack or generate most kernels in ways of their own, so only their version counts.
             if binary is load.root and own.role == "cuda" and own.version:
@@ -32,7 +34,13 @@ def demands(load: Load) -> Iterator[Demand]:
         elif titles or binary.kernels:
             cuda = max((each.version for each in needs if each.role == "cuda"), default="")
             with binary.path.open("rb") as file:
-                yield Demand(binary.path.name, binary.system, cuda, titles, read_targets(file, binary.kernels))
+                yield Demand(
+                    binary.path.name,
+                    binary.system,
+                    cuda,
+                    titles,
+                    read_targets(file, binary.kernels),
+                )
 
 
 def mixture_findings(load: Load) -> Iterator[Finding]:

@@ -23,7 +23,10 @@ def symbol_findings(load: Load) -> Iterator[Finding]:
     if load.root.system == "linux":
         yield from _from_any_library(load)
     elif any(identify(edge.name).role == "msvc" and edge.found.supplied for edge in load.edges):
-        yield finding("cxx-runtime-needed", "the Visual C++ runtime is needed, and Windows does not come with it")
+        yield finding(
+            "cxx-runtime-needed",
+            "the Visual C++ runtime is needed, and Windows does not come with it",
+        )
 
 
 def lacking(edge: Edge, library: Binary, other: Binary) -> bool:
@@ -44,7 +47,9 @@ def _from_one_library(edge: Edge, library: Binary) -> Iterator[Finding]:
     if absent or versions:
         what = f"version {max(sorted(versions), key=numbers)}" if versions else _some(absent)
         fix = (
-            known.fix if runtime or known.role == "glibc" else f"use the {edge.name} that {importer} was built against"
+            known.fix
+            if runtime or known.role == "glibc"
+            else f"use the {edge.name} that {importer} was built against"
         )
         yield finding(
             "cxx-runtime-too-old" if runtime else "symbol-missing",
@@ -54,13 +59,19 @@ def _from_one_library(edge: Edge, library: Binary) -> Iterator[Finding]:
         )
     elif known.role == "msvc" and _mutex_clash(edge, library):
         built = "{}.{}".format(*edge.importer.linker)
-        message = f"{importer} was built with Visual C++ {built}, and its mutexes crash on {library.path}"
+        message = (
+            f"{importer} was built with Visual C++ {built}, and its mutexes crash on {library.path}"
+        )
         yield finding("cxx-runtime-too-old", f"{message} ({library.version})", known.fix)
 
 
 def _mutex_clash(edge: Edge, runtime: Binary) -> bool:
     taken = edge.wanted.symbols
-    new_layout = edge.importer.linker >= _NEW_MUTEX and "_Mtx_lock" in taken and "_Mtx_init_in_situ" not in taken
+    new_layout = (
+        edge.importer.linker >= _NEW_MUTEX
+        and "_Mtx_lock" in taken
+        and "_Mtx_init_in_situ" not in taken
+    )
     return new_layout and () < numbers(runtime.version) < _NEW_MUTEX
 
 
@@ -92,7 +103,9 @@ def _undefined(load: Load, binary: Binary, absent: set[str]) -> Finding:
     suspects = [str(each.path) for each in places if each and each.origin != "system"]
     message = f"{binary.path.name} needs {_some(absent)}, which no loaded library exports"
     if suspects or load.root.program:
-        return finding("symbol-missing", f"{message}; it links {_some(suspects)}" if suspects else message)
+        return finding(
+            "symbol-missing", f"{message}; it links {_some(suspects)}" if suspects else message
+        )
     fix = "unless it is a plug-in whose host exports them, use the libraries that it was built against"
     return finding("symbol-missing", message, fix, "warning")
 

@@ -46,7 +46,9 @@ def _outcome(edge: Edge, load: Load) -> str:
     elif found.place:
         text = f"=> {found.binary.path if found.binary else found.place.path}"
         if "/" not in edge.wanted.name:
-            notes.append(load.machine.variable if found.place.origin == "variable" else found.place.origin)
+            notes.append(
+                load.machine.variable if found.place.origin == "variable" else found.place.origin
+            )
         notes += [found.binary.version] if found.binary and found.binary.version else []
         notes += ["DAMAGED"] if found.damage else []
     elif found.supplied or (identify(edge.name).role == "driver" and load.machine.root is None):

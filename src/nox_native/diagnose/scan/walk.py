@@ -25,7 +25,9 @@ class Files:
         key = os.path.join(os.path.realpath(path.parent), path.name)
         if key not in self._read:
             try:
-                self._read[key] = read(Path(os.path.abspath(path) if ".." not in path.parts else key))
+                self._read[key] = read(
+                    Path(os.path.abspath(path) if ".." not in path.parts else key)
+                )
             except Unreadable as problem:
                 self._read[key] = problem
         return self._read[key]
@@ -73,7 +75,11 @@ class Load:
 
     @property
     def binaries(self) -> list[Binary]:
-        return list(dict.fromkeys([self.root, *(each.found.binary for each in self.edges if each.found.binary)]))
+        return list(
+            dict.fromkeys(
+                [self.root, *(each.found.binary for each in self.edges if each.found.binary)]
+            )
+        )
 
 
 def walk(root: Binary, machine: Machine, files: Files, nearby: Sequence[Path] = ()) -> Load:
@@ -108,17 +114,27 @@ def _names(binary: Binary, asked: str) -> list[str]:
     return [asked, binary.own_name if binary.system == "linux" else binary.path.name]
 
 
-def _resolve(name: str, chain: Sequence[Binary], machine: Machine, files: Files, nearby: Sequence[Path]) -> Resolution:
+def _resolve(
+    name: str, chain: Sequence[Binary], machine: Machine, files: Files, nearby: Sequence[Path]
+) -> Resolution:
     role = identify(name).role
     if machine.virtual(name) or role == "host":
         return Resolution(supplied=True)
     places = list(machine.candidates(name, chain))
     trusted = machine.supplies(name) or role == "msvc"
-    if not places and trusted and (machine.root is None or (machine.system == "windows" and role != "msvc")):
+    if (
+        not places
+        and trusted
+        and (machine.root is None or (machine.system == "windows" and role != "msvc"))
+    ):
         return Resolution(supplied=True)
     wrong_arch: list[Binary] = []
     for index, place in enumerate([*places, *_nearby(name, machine, nearby)]):
-        if machine.system == "windows" and place.origin == "system" and (machine.supplies(name) or role == "driver"):
+        if (
+            machine.system == "windows"
+            and place.origin == "system"
+            and (machine.supplies(name) or role == "driver")
+        ):
             return Resolution(place, supplied=True)
         binary = files[place.path]
         if isinstance(binary, Unreadable):
@@ -126,7 +142,9 @@ def _resolve(name: str, chain: Sequence[Binary], machine: Machine, files: Files,
         if binary.system != machine.system:
             return Resolution(place, damage=f"is a {binary.system.title()} file")
         if binary.arch == chain[0].arch:
-            return Resolution(place, binary, wrong_arch=tuple(wrong_arch), hidden=tuple(places[index + 1 :]))
+            return Resolution(
+                place, binary, wrong_arch=tuple(wrong_arch), hidden=tuple(places[index + 1 :])
+            )
         wrong_arch.append(binary)
     return Resolution(wrong_arch=tuple(wrong_arch))
 

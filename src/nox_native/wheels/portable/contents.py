@@ -27,12 +27,16 @@ def extensions(root: Path, support: str) -> dict[str, Path]:
 
 
 def scripts(root: Path) -> list[Path]:
-    return [path for path in sorted(root.glob("*.data/scripts/*")) if path.is_file() and is_native(path)]
+    return [
+        path for path in sorted(root.glob("*.data/scripts/*")) if path.is_file() and is_native(path)
+    ]
 
 
 def programs(root: Path, support: str) -> list[Path]:
     """Wherever the launcher or auditwheel has moved them."""
-    launched = [path for path in sorted(root.glob(f"{support}/lib/*")) if not LIBRARY.search(path.name)]
+    launched = [
+        path for path in sorted(root.glob(f"{support}/lib/*")) if not LIBRARY.search(path.name)
+    ]
     return [*scripts(root), *sorted(root.glob("*.scripts/*")), *launched]
 
 

@@ -34,7 +34,10 @@ def before_repair(wheel: Path, runtimes: list[dict[str, Any]]) -> None:
             for name, source in runtime["licenses"].items():
                 _write(info / "licenses" / name, Path(source).read_bytes())
         requirements = [each for runtime in runtimes for each in runtime["requirements"]]
-        _write(info / "METADATA", edits.with_requirements((info / "METADATA").read_bytes(), requirements))
+        _write(
+            info / "METADATA",
+            edits.with_requirements((info / "METADATA").read_bytes(), requirements),
+        )
         for init in {_first_init(root, path) for path in modules.values() if runtimes}:
             _hook(init, root, support.name)
         if programs:
@@ -56,8 +59,17 @@ def after_repair(wheel: Path, runtimes: list[dict[str, Any]], patchelf: str) -> 
             for program in contents.programs(
                 root, support.name
             ):  # a program's loader wants a file name, and a wheel has no links
-                for name in set(_run(patchelf, program, "--print-needed").split()) & set(runtime["links"]):
-                    _run(patchelf, program, "--replace-needed", name, runtime["links"][name], check=True)
+                for name in set(_run(patchelf, program, "--print-needed").split()) & set(
+                    runtime["links"]
+                ):
+                    _run(
+                        patchelf,
+                        program,
+                        "--replace-needed",
+                        name,
+                        runtime["links"][name],
+                        check=True,
+                    )
 
 
 def is_relative(entry: str) -> bool:
@@ -68,20 +80,31 @@ def _keep_relative_paths(patchelf: str, path: Path) -> None:
     entries = _run(patchelf, path, "--print-rpath").rstrip("\n")
     kept = ":".join(filter(is_relative, entries.split(":")))
     if kept != entries:
-        _run(patchelf, path, *(["--force-rpath", "--set-rpath", kept] if kept else ["--remove-rpath"]), check=True)
+        _run(
+            patchelf,
+            path,
+            *(["--force-rpath", "--set-rpath", kept] if kept else ["--remove-rpath"]),
+            check=True,
+        )
 
 
 def _run(patchelf: str, path: Path, *arguments: str, check: bool = False) -> str:
     """A question about a static program fails, and the answer is "none"."""
-    done = subprocess.run([patchelf, *arguments, str(path)], capture_output=True, text=True, errors="replace")
+    done = subprocess.run(
+        [patchelf, *arguments, str(path)], capture_output=True, text=True, errors="replace"
+    )
     if check and done.returncode:
-        raise WheelError(f"patchelf cannot change {path.name}: {done.stderr.strip()}", "link it without an rpath")
+        raise WheelError(
+            f"patchelf cannot change {path.name}: {done.stderr.strip()}", "link it without an rpath"
+        )
     return done.stdout
 
 
 def _first_init(root: Path, library: Path) -> Path:
     """The first of the wheel's files that Python runs on its way to the library."""
-    inits = [folder / "__init__.py" for folder in reversed(library.parents) if root in folder.parents]
+    inits = [
+        folder / "__init__.py" for folder in reversed(library.parents) if root in folder.parents
+    ]
     if not inits:
         raise WheelError(
             f"{library.name} is in no package, so nothing can load its libraries first",
@@ -92,9 +115,16 @@ def _first_init(root: Path, library: Path) -> Path:
 
 def _hook(init: Path, root: Path, support: str) -> None:
     try:
-        _write(init, edits.call_first(init.read_bytes() if init.exists() else b"", f'__import__("{support}").load()'))
+        _write(
+            init,
+            edits.call_first(
+                init.read_bytes() if init.exists() else b"", f'__import__("{support}").load()'
+            ),
+        )
     except (SyntaxError, ValueError) as error:
-        raise WheelError(f"{init.relative_to(root)} is not valid for this Python: {error}", "mend it") from None
+        raise WheelError(
+            f"{init.relative_to(root)} is not valid for this Python: {error}", "mend it"
+        ) from None
 
 
 def _put_behind_launcher(programs: list[Path], support: Path, info: Path) -> None:
@@ -109,7 +139,10 @@ def _put_behind_launcher(programs: list[Path], support: Path, info: Path) -> Non
     if sys.platform == "win32":
         _write(support / "vendored.txt", f"{info.name.partition('-')[0]}.libs".encode())
     points = info / "entry_points.txt"
-    _write(points, edits.with_scripts(points.read_text("utf-8") if points.exists() else "", scripts).encode())
+    _write(
+        points,
+        edits.with_scripts(points.read_text("utf-8") if points.exists() else "", scripts).encode(),
+    )
 
 
 def _write(path: Path, data: bytes) -> None:

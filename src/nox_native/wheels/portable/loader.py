@@ -8,7 +8,9 @@ import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_OWN = os.path.join(_HERE, "lib")  # programs too, since on Windows only their own folder comes before System32
+_OWN = os.path.join(
+    _HERE, "lib"
+)  # programs too, since on Windows only their own folder comes before System32
 _ALIASES = os.path.join(_HERE, "aliases")
 _kept: list[object] = []
 
@@ -22,10 +24,20 @@ def locate() -> tuple[list[str], dict[str, str]]:
     for runtime in runtimes:
         folders = [_OWN] if runtime["bundled"] else _installed(runtime["folders"])
         for name in runtime["libraries"]:
-            found = [os.path.join(each, name) for each in folders if os.path.isfile(os.path.join(each, name))]
+            found = [
+                os.path.join(each, name)
+                for each in folders
+                if os.path.isfile(os.path.join(each, name))
+            ]
             if not found:
-                fix = " ".join(["pip install", *runtime["requirements"]]) if runtime["requirements"] else "reinstall it"
-                raise ImportError(f"this package needs {name} of {runtime['label']}, which is not installed: {fix}")
+                fix = (
+                    " ".join(["pip install", *runtime["requirements"]])
+                    if runtime["requirements"]
+                    else "reinstall it"
+                )
+                raise ImportError(
+                    f"this package needs {name} of {runtime['label']}, which is not installed: {fix}"
+                )
             paths[name] = found[0]
         variables.update({variable: paths[name] for variable, name in runtime["variables"].items()})
     return list(paths.values()), variables
@@ -66,7 +78,9 @@ def launch(name: str) -> int:
         sys.exit(f"{name}: {error}")
     program, folders = os.path.join(_OWN, name), _folders(paths)
     variable = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
-    if sys.platform == "win32":  # where delvewheel puts libraries, and where Python has vcruntime140.dll
+    if (
+        sys.platform == "win32"
+    ):  # where delvewheel puts libraries, and where Python has vcruntime140.dll
         with open(os.path.join(_HERE, "vendored.txt"), encoding="utf-8") as file:
             folders += [os.path.join(os.path.dirname(_HERE), file.read()), sys.base_prefix]
     env = {**os.environ, **variables}
@@ -78,16 +92,31 @@ def launch(name: str) -> int:
         signal.signal(signal.SIGINT, lambda *_: None)  # the program gets Ctrl-C too, and decides
         code = subprocess.call([program, *sys.argv[1:]], env=env)
         return code - (code >> 31 << 32)  # an exit status is a signed number
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the program would inherit that
+    for number in (
+        signal.SIGPIPE,
+        signal.SIGXFSZ,
+    ):  # Python ignores these, and the program would inherit that
         signal.signal(number, signal.SIG_DFL)
     return os.execve(program, [program, *sys.argv[1:]], env)
 
 
 def _installed(patterns: list[str]) -> list[str]:
-    roots = dict.fromkeys(os.path.abspath(each) for each in (os.path.dirname(_HERE), *sys.path) if each)
-    wanted = [os.path.join(glob.escape(root), pattern, "") for root in roots for pattern in patterns]
-    return [os.path.normpath(folder) for each in wanted for folder in sorted(glob.glob(each, recursive=True))]
+    roots = dict.fromkeys(
+        os.path.abspath(each) for each in (os.path.dirname(_HERE), *sys.path) if each
+    )
+    wanted = [
+        os.path.join(glob.escape(root), pattern, "") for root in roots for pattern in patterns
+    ]
+    return [
+        os.path.normpath(folder)
+        for each in wanted
+        for folder in sorted(glob.glob(each, recursive=True))
+    ]
 
 
 def _folders(paths: list[str]) -> list[str]:
-    return [each for each in dict.fromkeys([*map(os.path.dirname, paths), _OWN, _ALIASES]) if os.path.isdir(each)]
+    return [
+        each
+        for each in dict.fromkeys([*map(os.path.dirname, paths), _OWN, _ALIASES])
+        if os.path.isdir(each)
+    ]

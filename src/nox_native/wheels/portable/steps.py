@@ -24,7 +24,15 @@ def main() -> None:
                 fitting.after_repair(wheel, settings["runtimes"], settings["patchelf"])
         elif step == "repair":
             sys.exit(
-                subprocess.call([_python(settings["repair"][0]), *settings["repair"][1:], "-w", sys.argv[3], path])
+                subprocess.call(
+                    [
+                        _python(settings["repair"][0]),
+                        *settings["repair"][1:],
+                        "-w",
+                        sys.argv[3],
+                        path,
+                    ]
+                )
             )
         elif step == "keep":  # stands in for an empty repair command
             Path(sys.argv[3], path.name).write_bytes(path.read_bytes())
@@ -38,4 +46,8 @@ def _python(hosts: str) -> str:
     """One that can run the repair tool. A container has not got the host's, and the build's own may be too old."""
     if sys.platform != "linux":
         return hosts
-    return str(next(iter(sorted(Path("/opt/python").glob("cp31[1-9]-cp31[1-9]/bin/python"))), sys.executable))
+    return str(
+        next(
+            iter(sorted(Path("/opt/python").glob("cp31[1-9]-cp31[1-9]/bin/python"))), sys.executable
+        )
+    )

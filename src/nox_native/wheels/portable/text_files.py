@@ -21,7 +21,10 @@ def call_first(source: bytes, call: str) -> bytes:
             lines[at - 1] = line[:column] + call.encode() + b"; " + line[column:]
             return mark + b"".join(lines)
     else:  # a comment may declare the encoding
-        at = next((index for index, line in enumerate(lines) if line.strip()[:1] not in (b"", b"#")), len(lines))
+        at = next(
+            (index for index, line in enumerate(lines) if line.strip()[:1] not in (b"", b"#")),
+            len(lines),
+        )
     head = b"".join(lines[:at])
     gap = b"\n" if head and not head.endswith((b"\n", b"\r")) else b""
     return mark + head + gap + call.encode() + b"\n" + b"".join(lines[at:])
@@ -29,7 +32,11 @@ def call_first(source: bytes, call: str) -> bytes:
 
 def _must_stay_first(node: ast.stmt, index: int) -> bool:
     if isinstance(node, ast.Expr):
-        return index == 0 and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+        return (
+            index == 0
+            and isinstance(node.value, ast.Constant)
+            and isinstance(node.value.value, str)
+        )
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
@@ -37,15 +44,22 @@ def with_requirements(metadata: bytes, requirements: list[str]) -> bytes:
     """New fields go straight after Version, since the last header may be followed by the description."""
     lines = metadata.splitlines(keepends=True)
     present = {
-        line.strip() for line in lines[: next((at for at, each in enumerate(lines) if not each.strip(b"\r\n")), None)]
+        line.strip()
+        for line in lines[
+            : next((at for at, each in enumerate(lines) if not each.strip(b"\r\n")), None)
+        ]
     }
     fields = [f"Requires-Dist: {each}".encode() for each in requirements]
     at = next(index for index, line in enumerate(lines) if line.startswith(b"Version:"))
-    lines[at] = b"\n".join([lines[at].rstrip(), *(each for each in fields if each not in present), b""])
+    lines[at] = b"\n".join(
+        [lines[at].rstrip(), *(each for each in fields if each not in present), b""]
+    )
     return b"".join(lines)
 
 
 def with_scripts(entry_points: str, scripts: dict[str, str]) -> str:
-    section = "[console_scripts]" + "".join(f"\n{name}={target}" for name, target in scripts.items())
+    section = "[console_scripts]" + "".join(
+        f"\n{name}={target}" for name, target in scripts.items()
+    )
     text, found = re.subn(r"(?m)^\[console_scripts\]", lambda _: section, entry_points, count=1)
     return text if found else f"{section}\n{entry_points}"

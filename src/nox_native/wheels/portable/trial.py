@@ -13,7 +13,18 @@ from .wheel_file import WheelError, support_name, unpack
 
 _SECONDS_TO_IMPORT, _SECONDS_TO_RUN = 300, 20
 _PANIC, _NOT_STARTED = 101, (126, 127)
-_KEPT = ("HOME", "USERPROFILE", "LANG", "LC_ALL", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LOCALAPPDATA", "APPDATA")
+_KEPT = (
+    "HOME",
+    "USERPROFILE",
+    "LANG",
+    "LC_ALL",
+    "TMPDIR",
+    "TEMP",
+    "TMP",
+    "SYSTEMROOT",
+    "LOCALAPPDATA",
+    "APPDATA",
+)
 
 
 def clean_environment(python: Path) -> dict[str, str]:
@@ -35,14 +46,21 @@ def try_out(wheel: Path, python: Path, arguments: list[str] | None) -> dict[str,
         empty.mkdir()
         modules, programs = contents.extensions(root, support), contents.programs(root, support)
         if not modules and not programs:
-            raise WheelError("it holds no extension module and no program", "check `bindings` under [tool.maturin]")
+            raise WheelError(
+                "it holds no extension module and no program",
+                "check `bindings` under [tool.maturin]",
+            )
         checks = {f"`import {name}`": [f"import {name}"] for name in modules}
         if (root / support).exists():
             checks["loading its run-time libraries"] = [f"import {support}; {support}.load()"]
         for what, code in checks.items():
-            status, output = _run([str(python), "-I", "-c", *code], python, empty, _SECONDS_TO_IMPORT)
+            status, output = _run(
+                [str(python), "-I", "-c", *code], python, empty, _SECONDS_TO_IMPORT
+            )
             if status != 0:
-                raise _failure(what, status, output.replace("Traceback (most recent call last):\n", ""))
+                raise _failure(
+                    what, status, output.replace("Traceback (most recent call last):\n", "")
+                )
         for program in programs:
             words = ["--help"] if arguments is None else arguments
             limit = _SECONDS_TO_RUN if arguments is None else _SECONDS_TO_IMPORT
@@ -80,4 +98,6 @@ def _run(command: list[str], python: Path, cwd: Path, seconds: int) -> tuple[int
 def _failure(what: str, status: int | None, output: str) -> WheelError:
     how = "did not end" if status is None else f"ended with status {status}"
     fix = "make it work with no toolchain and no variable set; for a program, see --try-with"
-    return WheelError(f"{what} {how} in a clean environment" + (f":\n{output}" if output else ""), fix)
+    return WheelError(
+        f"{what} {how} in a clean environment" + (f":\n{output}" if output else ""), fix
+    )

@@ -74,7 +74,9 @@ def _pack(root: Path, wheel: Path, time: tuple[int, int, int, int, int, int]) ->
                 table.writerow([name, "", ""])
                 data = rows.getvalue().encode()
             else:
-                digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+                digest = (
+                    base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+                )
                 table.writerow([name, f"sha256={digest}", len(data)])
             member = zipfile.ZipInfo(name, time)
             member.create_system = 3
