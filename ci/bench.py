@@ -1,6 +1,7 @@
-"""nox-native and pixi side by side, on the same tools, in one run. Usage: bench.py [--pixi PATH] [--rounds N]
+"""Compare nox-native with pixi, on the same tools. Usage: bench.py [--pixi PATH] [--rounds N]
 
-It needs Linux, cargo and a network. The two take turns, so that both meet the same load; figures are medians.
+It needs Linux, cargo and a network. The two take turns, so that both meet the same load. The
+figures are medians.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
-"""Measure the unchanged engine-cache check, and an up-to-date `engines` run. Usage: bench_engines.py [RUNS]
+"""Time the engine-cache check, and an `engines` run with nothing to do.
 
-Caches and records go to a temporary folder. TensorRT-RTX is installed into the usual toolchain directory.
+Usage: bench_engines.py [RUNS]
+
+Caches and records go to a temporary folder. TensorRT-RTX goes into the usual toolchain directory.
 """
 
 import os
@@ -11,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from nox_native.base import settings
 from nox_native.diagnose.probes import conv
+from nox_native.store import folders
 
 _FILE_SIZE, _FILES_PER_FOLDER = 10_000, 20
 _EXEC = [sys.executable, "-m", "nox_native", "exec", "--", "true"]
@@ -26,7 +28,7 @@ def _once(command: list[str], folder: Path) -> float:
 
 
 def _medians(cases: list[tuple[list[str], Path]], runs: int) -> list[float]:
-    """The cases take turns, so that a busy machine slows them alike. The first round only warms up."""
+    """Time the cases in turns, so that a busy machine slows them alike, after one warm-up."""
     rounds = [[_once(*case) for case in cases] for _ in range(runs + 1)]
     return [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
 
@@ -45,7 +47,7 @@ def _project(folder: Path, watched: int) -> Path:
 
 def main(runs: int, scratch: Path) -> None:
     os.environ |= {
-        "NOX_NATIVE_HOME": str(settings.home()),
+        "NOX_NATIVE_HOME": str(folders.home()),
         "XDG_CACHE_HOME": str(scratch / "cache"),
     }
     bare, small, large = (_project(scratch / str(count), count) for count in (0, 1_000, 10_000))

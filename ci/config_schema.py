@@ -1,4 +1,4 @@
-"""Write docs/config.schema.json. A test keeps its keys equal to those that the configuration reader takes."""
+"""Write docs/config.schema.json. A test checks its keys against the configuration reader's."""
 
 from __future__ import annotations
 

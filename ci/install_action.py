@@ -1,4 +1,4 @@
-"""The action's first step: install the checkout that holds this file, and put it on the later steps' PATH."""
+"""The action's first step: install this checkout, and put it on the later steps' PATH."""
 
 import os
 import subprocess

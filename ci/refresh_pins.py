@@ -1,32 +1,37 @@
-"""Resolve each recipe's tested versions again and rewrite toolchains/pins/. Usage: refresh_pins.py [TOOL...]
+"""Resolve the recipes' tested versions again, into toolchains/pins/. Run as `nox -s pins`.
 
 A new pin counts as tested only once the test suite has passed with it.
 """
 
 import sys
+from pathlib import Path
 
 from nox_native.base import report
 from nox_native.host.platforms import PLATFORMS
-from nox_native.model import lockfile, recipes
-from nox_native.model.lockfile import Want
-from nox_native.plan.matching import Need
-from nox_native.project.config import ToolSetting
-from nox_native.sources.resolve import NotPublishedError, newest
+from nox_native.model import lockfile, recipe_files
+from nox_native.model.recipes import Recipe
+from nox_native.model.requirements import PlatformRequirement, ToolSetting
+from nox_native.project.discovery import find_project
+from nox_native.run import provisioning
+from nox_native.sources.errors import NotPublishedError
 
 
-def refresh(recipe: recipes.Recipe) -> None:
-    entries = []
+def refresh(recipe: Recipe) -> None:
+    find_newest = provisioning.index_lookup(find_project(Path(__file__).parents[1]))
+    pins = []
     for version in recipe.tested:
-        need = Need(recipe, (), ToolSetting(version))
         for source in recipe.sources:
-            for platform in source.platforms:
+            for name in source.platforms:
+                requirement = PlatformRequirement(
+                    recipe, (), ToolSetting(version), platform=PLATFORMS[name], source=source
+                )
                 try:
-                    entries.append(newest(Want(need, PLATFORMS[platform], source)))
+                    pins.append(find_newest(requirement))
                 except NotPublishedError as error:
                     report.warn(error.message)
-    lockfile.write(lockfile.pins_path(recipe.name), entries)
+    lockfile.write(lockfile.pins_path(recipe.name), pins)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or recipes.shipped():
-        refresh(recipes.shipped()[name])
+    for tool in sys.argv[1:] or recipe_files.shipped():
+        refresh(recipe_files.shipped()[tool])

@@ -3,8 +3,6 @@
 The names in `__all__` are the whole Python API. Every submodule is private.
 """
 
-from __future__ import annotations
-
 from nox_native.base.errors import NoxNativeError
 
 TYPE_CHECKING = False  # importing `typing` would cost the warm path a fifth of its time
@@ -22,26 +20,29 @@ class Toolchain:
         """The variables to change, ready for `session.run(env=...)`. None means unset."""
 
     def which(self, name: str) -> str:
-        """The absolute path of a program. `session.run` needs it, since it does not search the PATH in `env`."""
-        from nox_native.host.programs import require
+        """Return a program's absolute path. `session.run` does not search the PATH in `env`."""
+        from nox_native.host import programs
 
-        return require(name, self.env["PATH"] or "")
+        return programs.require(name, self.env["PATH"] or "")
 
 
-def register(*, only: Iterable[str] | None = None, prefix: str = "") -> None:
-    """Add the sessions to the calling noxfile: all, or `only` those named, each as `prefix` + its name."""
+def register(*, only: "Iterable[str] | None" = None, prefix: str = "") -> None:
+    """Add our sessions, or `only` those named, to the noxfile. Each is called `prefix` + name."""
     from nox_native.cli import sessions
 
     sessions.register(only, prefix)
 
 
-def toolchain(features: Iterable[str] | None = None) -> Toolchain:
+def toolchain(features: "Iterable[str] | None" = None) -> Toolchain:
     """Install what the project in the current folder needs for these cargo features."""
-    from nox_native.project import selection
-    from nox_native.run import launch
-    from nox_native.run import saved_result as warm
+    import os
 
-    names = [features] if isinstance(features, str) else features or ()
-    ready = warm.prepare(selection.Selection([f"--features={name}" for name in names]))
-    launch.stage(ready)
-    return Toolchain(ready.changes())
+    from nox_native.project.selection import Selection
+    from nox_native.run import launch, saved_result
+
+    if isinstance(features, str):
+        features = [features]
+    selection = Selection([f"--features={name}" for name in features or ()])
+    environment = saved_result.prepare(os.getcwd(), selection)
+    launch.place_dlls(environment)
+    return Toolchain(environment.changes())

@@ -13,10 +13,10 @@ import pytest
 from support import CACHE, REPOSITORY, copy_example, run
 
 from nox_native.base.toml_files import Table
-from nox_native.cli import main as cli
-from nox_native.cli import sessions
-from nox_native.model import recipes
-from nox_native.model.own_tools import OWN_KEYS
+from nox_native.cli.main import COMMANDS
+from nox_native.cli.sessions import SESSIONS
+from nox_native.model import recipe_files
+from nox_native.model.user_recipes import DEFINITION_KEYS
 from nox_native.project import config
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -45,17 +45,15 @@ def test_the_quick_start_runs(tmp_path, real_tools):
 @each_page
 def test_commands_and_their_flags_exist(page, capsys):
     text = page.read_text()
-    used = [
-        (sessions.SESSIONS, *found) for found in re.findall(r"\bnox -s ([a-z-]+)([^`\n|]*)", text)
-    ]
+    used = [(SESSIONS, *found) for found in re.findall(r"\bnox -s ([a-z-]+)([^`\n|]*)", text)]
     used += [
-        (cli.COMMANDS, *found)
+        (COMMANDS, *found)
         for found in re.findall(r"(?m)(?:^|\$ |`|\()nox-native ([a-z-]+)([^`\n|]*)", text)
     ]
     for known, name, rest in used:
-        if known is cli.COMMANDS and name not in known and f"`nox-native {name}" not in text:
+        if known is COMMANDS and name not in known and f"`nox-native {name}" not in text:
             continue  # a sentence that starts with the project's name
-        module, function, _ = known[name]
+        command = known[name]
         if name not in (
             "build",
             "check",
@@ -67,7 +65,7 @@ def test_commands_and_their_flags_exist(page, capsys):
             "wheel",
             "cibuildwheel",
         ):
-            assert cli.call(module, function, ["--help"]) == 0
+            assert command.call(["--help"]) == 0
             offered = capsys.readouterr().out
             assert all(flag in offered for flag in re.findall(r" (--[a-z-]+)", rest)), (name, rest)
 
@@ -77,7 +75,7 @@ def test_configuration_examples_parse(page):
     for block in blocks(page, "toml"):
         values = tomllib.loads(block)
         if "needed-by" in values:
-            assert recipes._recipe("example", Table(values, page)).sources
+            assert recipe_files.parse_recipe("example", Table(values, page)).sources
         elif (
             values := values.get("tool", {}).get("nox-native")
             if {"tool", "project"} & set(values)
@@ -91,7 +89,7 @@ def test_the_schema_has_exactly_the_readers_keys():
     assert runpy.run_path(str(REPOSITORY / "ci/config_schema.py"))["schema"]() == SCHEMA
     tool = SCHEMA["properties"]["tools"]["additionalProperties"]["anyOf"][1]
     assert set(SCHEMA["properties"]) == set(config.KEYS)
-    assert set(tool["properties"]) == {*config.TOOL_KEYS, *OWN_KEYS}
+    assert set(tool["properties"]) == {*config.TOOL_KEYS, *DEFINITION_KEYS}
 
 
 @each_page

@@ -1,12 +1,13 @@
 """The real example with the real tools."""
 
 import sys
+import tomllib
 
 import pytest
 from support import CACHE, REPOSITORY, copy_example, run
 from support.archives import script
 
-from nox_native.plan import target_folder as path_length
+from nox_native.plan import target_folder
 
 NUMBERS = "[303.0, 348.0, 483.0, 528.0]"
 
@@ -31,10 +32,11 @@ def test_the_mock_passes_without_the_sdk(example):
         for pattern in ("*.o", "*.cc", "*.cxx", "*.rlib")
         for path in profile.glob(f"build/**/{pattern}")
     ]
-    crates = path_length.locked_crates((REPOSITORY / "examples/inference/Cargo.lock").read_text())
+    cargo_lock = tomllib.loads((REPOSITORY / "examples/inference/Cargo.lock").read_text())
+    crates = {package["name"] for package in cargo_lock["package"]}
     assert max(
         len(str(path.relative_to(profile))) for path in linked
-    ) < path_length.longest_below_target(crates)
+    ) < target_folder.longest_below_target(crates)
 
 
 def test_the_committed_lock_is_current(example):

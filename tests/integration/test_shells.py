@@ -9,6 +9,7 @@ import pytest
 from support import program, run
 from support.archives import widget
 
+from nox_native.model.edits import PrependPath, UnsetVariable
 from nox_native.plan import shells
 
 DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
@@ -55,7 +56,7 @@ def test_any_value_stays_text(shell, tmp_path):
         for index in range(300)
     }
     folders = ["/" + value.replace(":", "") for value in list(values.values())[:20]]
-    edits = [("path", "PATH", folders), ("unset", "STALE", []), ("unset", "NEVER_SET", [])]
+    edits = [PrependPath("PATH", folders), UnsetVariable("STALE"), UnsetVariable("NEVER_SET")]
     seen = activated(
         shell, shells.script(shell, edits, {**values, "PATH": ""}, windows=False), tmp_path
     )
@@ -97,7 +98,9 @@ def test_githubs_files_are_appended_to(odd):
 
 def test_git_bash_gets_its_own_style_for_path_only(tmp_path):
     changes = {"PATH": "", "PROTOC": r"C:\Zoë's tools\protoc.exe"}
-    text = shells.script("git-bash", [("path", "PATH", [r"C:\Zoë's tools"])], changes, windows=True)
+    text = shells.script(
+        "git-bash", [PrependPath("PATH", [r"C:\Zoë's tools"])], changes, windows=True
+    )
     seen = activated("bash", text, tmp_path)
     assert (seen["PATH"], seen["PROTOC"]) == (
         "/c/Zoë's tools:" + os.environ["PATH"],

@@ -4,14 +4,14 @@ import pytest
 
 from nox_native.base.errors import UsageError
 from nox_native.host.platforms import LINUX, MACOS, WINDOWS
-from nox_native.project import discovery as projects
+from nox_native.project.discovery import find_project
 
 HASH = "a" * 64
 
 
 def load(folder, text, name="nox-native.toml"):
     (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return projects.find(folder)
+    return find_project(folder)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_the_local_file_wins_but_is_kept_apart(tmp_path):
         True,
         "22",
     )
-    assert (found.shared.cuda, found.shared.tools["node"].always) == (13, False)
+    assert (found.shared_config.cuda, found.shared_config.tools["node"].always) == (13, False)
 
 
 def test_an_own_tool_may_differ_by_platform(tmp_path):
@@ -104,6 +104,6 @@ def test_the_project_is_found_from_below(tmp_path):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "Cargo.toml").write_text(text)
     assert load(tmp_path, 'manifest = "rust/Cargo.toml"').manifest == tmp_path / "rust/Cargo.toml"
-    member = projects.find(tmp_path / "rust/a")
+    member = find_project(tmp_path / "rust/a")
     assert (member.root, member.manifest) == (tmp_path, tmp_path / "rust/a/Cargo.toml")
-    assert projects.find(tmp_path / "other").root == tmp_path / "other"
+    assert find_project(tmp_path / "other").root == tmp_path / "other"

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nox_native.base.report import redact
-from nox_native.model.edits import apply, quote_for_clang
+from nox_native.model.edits import AppendFlags, PrependPath, UnsetVariable, apply, quote_flag
 from nox_native.plan import shells
 
 CLANG = "BINDGEN_EXTRA_CLANG_ARGS"
@@ -12,11 +12,10 @@ names = st.text(st.characters(exclude_characters="\0:;/\\", exclude_categories=[
 
 
 def edits(store, folder="llvm-1", from_cargo=""):
-    ours = quote_for_clang(f"-resource-dir={store}/{folder}/resource")
     return [
-        ("path", "PATH", [f"{store}/{folder}/bin"]),
-        ("clang", CLANG, [ours, from_cargo]),
-        ("unset", "OLD", []),
+        PrependPath("PATH", [f"{store}/{folder}/bin"]),
+        AppendFlags(CLANG, [f"-resource-dir={store}/{folder}/resource"], from_cargo),
+        UnsetVariable("OLD"),
     ]
 
 
@@ -34,7 +33,7 @@ def test_twice_and_after_another_project_is_the_same_as_once(name, path, argumen
 
 @given(st.text(st.characters(exclude_characters="$`")))
 def test_a_quoted_argument_is_one_word(text):
-    assert shlex.split(quote_for_clang(text)) == [text]
+    assert shlex.split(quote_flag(text)) == [text]
 
 
 def test_the_users_clang_arguments_survive_wherever_they_are():
@@ -52,13 +51,15 @@ def test_the_users_clang_arguments_survive_wherever_they_are():
 
 def test_windows_ignores_case_and_quotes():
     inherited = {"Path": r'C:\Windows;"c:\STORE\a\bin\";C:\store\old\bin'}
-    changes = apply([("path", "PATH", [r"C:\store\a\bin"])], inherited, r"C:\store", windows=True)
+    changes = apply(
+        [PrependPath("PATH", [r"C:\store\a\bin"])], inherited, r"C:\store", windows=True
+    )
     assert changes == {"PATH": r"C:\store\a\bin;C:\Windows"}
 
 
 def test_a_value_cannot_end_its_github_block():
     variables, path = shells.github(
-        [("path", "PATH", ["/a", "/b"])], {"A": "x\nNOX_NATIVE_END\nB=1", "PATH": "", "C": None}
+        [PrependPath("PATH", ["/a", "/b"])], {"A": "x\nNOX_NATIVE_END\nB=1", "PATH": "", "C": None}
     )
     assert (variables, path) == (
         "A<<NOX_NATIVE_END_\nx\nNOX_NATIVE_END\nB=1\nNOX_NATIVE_END_\nC=\n",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from nox_native.base.errors import UsageError
 from nox_native.model import lockfile
-from nox_native.model.lockfile import Archive, Entry
+from nox_native.model.lockfile import Archive, LockedTool
 
 FORMAT_1 = f"""version = 1
 
@@ -24,7 +24,7 @@ archives = [
 def test_format_1_opens(tmp_path):
     (tmp_path / "lock").write_bytes(FORMAT_1.replace("\n", "\r\n").encode("utf-8-sig"))
     archive = Archive("libprotobuf", "6.33.5", "linux-64/a.conda", 3, "a" * 64)
-    entry = Entry(
+    entry = LockedTool(
         "protoc", "33.5", "linux-x86_64", 0, "conda", "conda-forge", "BSD-3-Clause", "", (archive,)
     )
     assert lockfile.read(tmp_path / "lock") == [entry]
@@ -32,7 +32,7 @@ def test_format_1_opens(tmp_path):
 
 @given(st.text(), st.text())
 def test_any_text_survives_the_lock(tmp_path, publisher, license_name):
-    entry = Entry(
+    entry = LockedTool(
         "x",
         "1",
         "linux-x86_64",

@@ -3,11 +3,10 @@ import pytest
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS
-from nox_native.model import lockfile, recipes
-from nox_native.plan import matching as needs
-from nox_native.plan import pinning as locking
+from nox_native.model import lockfile, recipe_files
+from nox_native.model.crates import Crate
+from nox_native.plan import matching
 from nox_native.project import config
-from nox_native.project.cargo import Crate
 
 
 def crate(name, version, *features):
@@ -16,13 +15,12 @@ def crate(name, version, *features):
 
 def chosen(*graph, platform="linux-x86_64", **tools):
     settings = config.parse(Table({"tools": tools}, "nox-native.toml"))
-    found = needs.of_graph(graph, settings)
-    for need in found:
-        need.check()
-    wants = [
-        want for need in found for want in locking.wants_on(PLATFORMS[platform], need, settings)
-    ]
-    return {want.need.name: lockfile.tested_pin(want).version for want in wants}
+    requirements = matching.requirements_of(graph, settings)
+    builds = []
+    for requirement in requirements:
+        requirement.check_satisfiable()
+        builds += matching.every_build_on(PLATFORMS[platform], requirement, settings)
+    return {build.name: build.tested_pin().version for build in builds}
 
 
 @pytest.mark.parametrize(
@@ -75,10 +73,10 @@ def test_a_version_that_cannot_work_is_refused_with_the_reason(graph, tools, rea
         chosen(graph, **tools)
 
 
-@pytest.mark.parametrize("name", recipes.shipped())
+@pytest.mark.parametrize("name", recipe_files.shipped())
 def test_every_source_has_a_tested_pin(name):
     settings = config.parse()
     for platform in PLATFORMS.values():
-        for want in locking.wants_on(platform, needs.requested(settings, name, "test"), settings):
-            assert lockfile.tested_pin(want), want
+        for build in matching.every_build_on(platform, settings.require(name, "test"), settings):
+            assert build.tested_pin(), build
     assert "://" not in lockfile.pins_path(name).read_text()

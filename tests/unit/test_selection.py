@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nox_native.base.errors import UsageError
-from nox_native.project.cargo import Crate, parse_tree
+from nox_native.model.crates import Crate
+from nox_native.project.cargo import parse_tree
 from nox_native.project.selection import of_cargo, of_exec
 
 

@@ -2,18 +2,18 @@ from dataclasses import replace
 
 import pytest
 
+from nox_native.base import batch_files
 from nox_native.base.errors import UsageError
 from nox_native.host.hardware import Driver, Gpu
-from nox_native.plan import target_folder as path_length
-from nox_native.windows import beside, console, locked_files
-from nox_native.windows import verdicts as checks
+from nox_native.plan import target_folder
+from nox_native.windows import beside, locked_files, verdicts
 from nox_native.windows.machine import Machine
 
 MSVC = (
     r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Tools\MSVC\14.44\bin\Hostx64\x64"
 )
 GIT_LINK = r"C:\Program Files\Git\usr\bin\link.exe"
-HOME = r"C:\Users\Zoë Doe\AppData\Local\nox-native"
+SHORT_TARGETS = r"C:\Users\Zoë Doe\AppData\Local\nox-native\t"
 HEALTHY = Machine(
     visual_studio=MSVC.partition(r"\VC")[0],
     msvc_bin=MSVC,
@@ -26,8 +26,8 @@ HEALTHY = Machine(
 
 
 def fixes(target=None, **changes):
-    items = checks.host_items(replace(HEALTHY, **changes), cuda=13, target=target)
-    return {item.code: item.fix for item in items if item.state == "needs you"}
+    checks = verdicts.judge(replace(HEALTHY, **changes), cuda=13, target=target)
+    return {check.findings[0].code: check.fix for check in checks if check.state == "needs you"}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,11 @@ def test_a_healthy_machine_needs_nothing(changes):
         ),
         ({"first_link": GIT_LINK, "msvc_bin": ""}, "linker-shadowed", "winget install"),
         ({"rust_host": "", "rustup": False}, "tool-missing", "--id Rustlang.Rustup"),
-        ({"rust_host": "", "pinned": "1.90.0"}, "tool-missing", "rustup toolchain install 1.90.0"),
+        (
+            {"rust_host": "", "pinned_channel": "1.90.0"},
+            "tool-missing",
+            "rustup toolchain install 1.90.0",
+        ),
         (
             {"rust_host": "i686-pc-windows-msvc"},
             "libclang-wrong-arch",
@@ -75,16 +79,19 @@ def test_each_fault_gets_its_command(changes, code, fix):
 
 def test_a_deep_checkout_builds_in_a_short_directory():
     crates, deep = {"trtx-sys", "autocxx-engine"}, "C:\\" + "folder\\" * 20 + "target"
-    assert path_length.choose(r"C:\src\app\target", crates, HOME, users_choice=False).short == ""
-    moved = path_length.choose(deep, crates, HOME, users_choice=False)
-    assert moved.short.startswith(HOME) and moved.excess < 0 and fixes(moved) == {}
-    own = path_length.choose(deep, crates, HOME, users_choice=True)
-    assert own.directory == deep and "CARGO_TARGET_DIR" in fixes(own)["path-too-long"]
+    assert (
+        target_folder.choose(r"C:\src\app\target", crates, SHORT_TARGETS, users_choice=False).short
+        == ""
+    )
+    moved = target_folder.choose(deep, crates, SHORT_TARGETS, users_choice=False)
+    assert moved.short.startswith(SHORT_TARGETS) and moved.excess < 0 and fixes(moved) == {}
+    own = target_folder.choose(deep, crates, SHORT_TARGETS, users_choice=True)
+    assert own.path == deep and "CARGO_TARGET_DIR" in fixes(own)["path-too-long"]
 
 
 def test_dlls_follow_the_profile_and_target_directory():
     target, folders = beside.program_folders(
-        "/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"]
+        "/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"], "/"
     )
     assert target == "/u" and {
         "/u/triple/p/",
@@ -97,7 +104,8 @@ def test_a_dll_that_changed_is_placed_again(tmp_path):
     for version in ("1.29", "1.32.0"):
         (tmp_path / version).mkdir()
         (tmp_path / version / "a.dll").write_text(version)
-        beside.place([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "", ())
+        placement = ([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "")
+        beside.place(placement, [], str(tmp_path))
     assert (tmp_path / "target/debug/deps/a.dll").read_text() == "1.32.0"
     assert (tmp_path / "1.29/a.dll").read_text() == "1.29"
 
@@ -115,7 +123,7 @@ def test_the_refused_file_is_read_from_the_output(line):
 
 
 def test_a_batch_file_gets_its_arguments_as_text():
-    assert console.command_line(["x.exe", "a&b"]) == ["x.exe", "a&b"]
-    assert console.command_line(["npm.cmd", "a&b", "c"]).endswith(' /c "npm.cmd "a&b" c"')
+    assert batch_files.command_line(["x.exe", "a&b"]) == ["x.exe", "a&b"]
+    assert batch_files.command_line(["npm.cmd", "a&b", "c"]).endswith(' /c "npm.cmd "a&b" c"')
     with pytest.raises(UsageError, match="batch file"):
-        console.command_line(["npm.cmd", "%PATH%"])
+        batch_files.command_line(["npm.cmd", "%PATH%"])

@@ -22,4 +22,4 @@ class UsageError(NoxNativeError):
 
 
 class SkippedError(Exception):
-    """A session did none of its work, as asked. nox reports it as skipped, never as a success."""
+    """A session did nothing, as the user allowed. nox reports a skip, never a success."""

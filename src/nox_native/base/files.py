@@ -1,20 +1,25 @@
-"""File operations that leave nothing half-done, and outlast a virus scanner's brief locks."""
+"""Write, replace and delete files so that nothing is left half-done."""
 
 from __future__ import annotations
 
+import hashlib
 import os
+import shutil
 import stat
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2) if sys.platform == "win32" else ()
+_RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2) if sys.platform == "win32" else ()
 
 
-def patiently(action: Callable[[], object]) -> None:
-    """Windows refuses to rename or delete what a scanner has open, so try again for a few seconds."""
-    for pause in _PAUSES:
+def retry_while_busy(action: Callable[[], object]) -> None:
+    """Call `action`, retrying for a few seconds if Windows denies access.
+
+    Windows refuses to rename or delete a file while a virus scanner has it open.
+    """
+    for pause in _RETRY_PAUSES:
         try:
             action()
         except PermissionError:
@@ -25,10 +30,10 @@ def patiently(action: Callable[[], object]) -> None:
 
 
 def replace(source: Path, target: Path) -> None:
-    patiently(lambda: os.replace(source, target))
+    retry_while_busy(lambda: os.replace(source, target))
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: str | Path, content: str | bytes) -> None:
     """Write a whole file or nothing. A file that already has this content is not touched."""
     data = content.encode() if isinstance(content, str) else content
     path = Path(os.path.realpath(path))
@@ -47,24 +52,27 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    import shutil
-
     if os.path.lexists(path):
-        patiently(lambda: shutil.rmtree(path))
+        retry_while_busy(lambda: shutil.rmtree(path))
 
 
-def link_or_copy(source: Path, target: Path) -> None:
-    import shutil
-
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Hard-link a file, or copy it where the file system cannot link."""
     try:
         os.link(source, target)
     except OSError:
         shutil.copy2(source, target)
 
 
+def sha256_of(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def tree_size(path: Path) -> int:
-    return sum(
-        os.lstat(os.path.join(folder, name)).st_size
-        for folder, _, names in os.walk(path)
-        for name in names
-    )
+    """Add up the sizes of the files under a folder."""
+    total = 0
+    for folder, _, names in os.walk(path):
+        for name in names:
+            total += os.lstat(os.path.join(folder, name)).st_size
+    return total

@@ -1,97 +1,93 @@
-"""Shared and exclusive locks between processes. The system frees them when the holder dies.
+"""Shared and exclusive mutexes between processes, each on a file. On the warm path.
 
-On the warm path, so it imports next to nothing. A POSIX lock also survives `exec`, which filelock's do not.
+The system frees a mutex when its holder dies. On POSIX it also survives `exec`, which the
+filelock package's do not. The files are never deleted: two processes could then each lock a
+different file of the same name.
 """
 
 import os
 import sys
 
 if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+
+    _FAIL_IMMEDIATELY = 1
+    _EXCLUSIVE = 2
 
     def _lock(descriptor: int, shared: bool, wait: bool) -> bool:
-        import ctypes
-        import msvcrt
-
-        flags = (0 if shared else 2) | (
-            0 if wait else 1
-        )  # LOCKFILE_EXCLUSIVE_LOCK, LOCKFILE_FAIL_IMMEDIATELY
+        flags = (0 if shared else _EXCLUSIVE) | (0 if wait else _FAIL_IMMEDIATELY)
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
-        return bool(
-            ctypes.windll.kernel32.LockFileEx(
-                handle, flags, 0, 1, 0, ctypes.create_string_buffer(32)
-            )
-        )
+        overlapped = ctypes.create_string_buffer(32)
+        return bool(ctypes.windll.kernel32.LockFileEx(handle, flags, 0, 1, 0, overlapped))
 
 else:
     import fcntl
 
     def _lock(descriptor: int, shared: bool, wait: bool) -> bool:
+        flags = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
         try:
-            fcntl.flock(
-                descriptor,
-                (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB),
-            )
+            fcntl.flock(descriptor, flags)
         except BlockingIOError:
             return False
         return True
 
 
-class Lock:
-    """A held lock. Leaving a `with` block releases it; otherwise it lasts as long as the process."""
+class Mutex:
+    """A held mutex. It lasts until `release`, the end of a `with` block, or the process's end."""
 
     def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
+        self._descriptor = descriptor
 
     def release(self) -> None:
-        os.close(self.descriptor)
+        os.close(self._descriptor)
 
-    def __enter__(self) -> "Lock":
+    def pass_to_children(self) -> None:
+        """Let the programs that this process starts, or becomes, hold the mutex too."""
+        os.set_inheritable(self._descriptor, True)
+
+    def __enter__(self) -> "Mutex":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.release()
 
 
-def _acquire(path: "str | os.PathLike[str]", shared: bool, wait: bool) -> "Lock | None":
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    if _lock(descriptor, shared, wait):
-        return Lock(descriptor)
-    os.close(descriptor)
-    return None
+def try_acquire(path: "str | os.PathLike[str]") -> "Mutex | None":
+    """Take an exclusive mutex, or return None if someone else holds it."""
+    return _acquire(path, shared=False, wait=False)
 
 
-def try_lock(path: "str | os.PathLike[str]", *, shared: bool = False) -> "Lock | None":
-    """The lock, or None while someone else has it. Lock files are never deleted: that would split their holders."""
-    return _acquire(path, shared, wait=False)
-
-
-def lock(path: "str | os.PathLike[str]", *, shared: bool = False) -> Lock:
+def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> Mutex:
+    """Take a mutex, waiting for as long as someone else holds it."""
     held = _acquire(path, shared, wait=True)
     if held is None:
         raise OSError(f"cannot lock {path}")
     return held
 
 
-_leases: dict[str, Lock] = {}
-
-
-def lease_path(tool_root: str) -> str:
-    tools, folder = os.path.split(tool_root)
-    return os.path.join(os.path.dirname(tools), "locks", folder + ".use")
-
-
-def lease(tool_root: str) -> None:
-    """Keep `prune` off a tool while this process, or the program that it becomes, runs. Also records the use."""
-    if tool_root in _leases:
-        return
-    path = lease_path(tool_root)
+def _acquire(path: "str | os.PathLike[str]", shared: bool, wait: bool) -> "Mutex | None":
     try:
-        _leases[tool_root] = lock(path, shared=True)
-        os.set_inheritable(_leases[tool_root].descriptor, True)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    if _lock(descriptor, shared, wait):
+        return Mutex(descriptor)
+    os.close(descriptor)
+    return None
+
+
+_leases: dict[str, Mutex] = {}
+
+
+def lease(path: str) -> None:
+    """Hold a shared mutex until this process and its children end, and set the file's time."""
+    if path in _leases:
+        return
+    try:
+        _leases[path] = acquire(path, shared=True)
+        _leases[path].pass_to_children()
         os.utime(path)
     except OSError:
-        return  # a read-only toolchain directory is usable, and cannot be pruned from here either
+        return  # a read-only toolchain directory is still usable

@@ -1,36 +1,65 @@
-"""The one place that writes to the terminal: data to standard output, messages to standard error."""
+"""Print text for people, with credentials hidden. On the warm path.
 
-import re
+Messages go to standard error, and reports to standard output.
+"""
+
 import sys
 
-_URL_SECRETS = r"(?<=://)[^/\s]+@|(?<=/t/)[\w-]{8,}(?=/)|(?<=[?&])[\w.-]+=[^\s&'\")]+"
+from nox_native.base import settings
+
+# The three places where an address can carry a credential.
+_USER_PART = r"(?<=://)[^/\s]+@"
+_CONDA_TOKEN = r"(?<=/t/)[\w-]{8,}(?=/)"
+_QUERY_FIELD = r"(?<=[?&])[\w.-]+=[^\s&'\")]+"
 
 
 def redact(text: str) -> str:
-    """Hide what an address can carry a credential in: the user part, a conda token, the query."""
+    """Replace the credentials in any address with `***`."""
     if "://" not in text and "url: /" not in text:
         return text
-    return re.sub(_URL_SECRETS, lambda match: "***@" if match[0].endswith("@") else "***", text)
+    import re
+
+    secrets = f"{_USER_PART}|{_CONDA_TOKEN}|{_QUERY_FIELD}"
+    return re.sub(secrets, lambda match: "***@" if match[0].endswith("@") else "***", text)
 
 
 def say(message: str) -> None:
-    print(
-        redact(message) + "\n", end="", file=sys.stderr, flush=True
-    )  # one write, since threads speak too
+    # One write for the text and its line end, so that messages from threads do not mix.
+    print(redact(message) + "\n", end="", file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
+def detail(message: str) -> None:
+    """Print a message only if NOX_NATIVE_VERBOSE is set."""
+    if settings.verbose():
+        say(f"verbose: {message}")
+
+
+def running(command: "list[str]") -> None:
+    """Print a command that is about to start, if NOX_NATIVE_VERBOSE is set."""
+    if settings.verbose():
+        import shlex
+
+        detail(f"running {shlex.join(command)}")
+
+
 def show(text: str) -> None:
-    """Print a report for people. What the console cannot encode is escaped, never an error."""
+    """Print a report. Characters that the console cannot encode are escaped."""
     encoding = sys.stdout.encoding or "utf-8"
     print(redact(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def size(count: float) -> str:
+def size(byte_count: float) -> str:
+    """Format a number of bytes, as in "1.2 MB"."""
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= scale:
-            return f"{count / scale:.1f} {unit}"
-    return f"{count:.0f} B"
+        if byte_count >= scale:
+            return f"{byte_count / scale:.1f} {unit}"
+    return f"{byte_count:.0f} B"
+
+
+def counted(count: int, noun: str) -> str:
+    """Format a count, as in "1 file" or "3 files"."""
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"

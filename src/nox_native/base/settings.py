@@ -1,41 +1,36 @@
-"""What the machine decides through variables. No committed file can change these."""
+"""Read the NOX_NATIVE_* variables. On the warm path.
 
-from __future__ import annotations
+These belong to the machine: no committed file can change them.
+"""
 
 import os
-from pathlib import Path
 
 from nox_native.base.errors import UsageError
 
+_ON = ("1", "true", "yes", "on")
+_OFF = ("", "0", "false", "no", "off")
 
-def home() -> Path:
-    """The toolchain directory."""
-    chosen = os.environ.get("NOX_NATIVE_HOME", "").strip(
-        '"'
-    )  # cmd keeps the quotes of `set NAME="value"`
-    if not chosen:
-        import platformdirs
 
-        chosen = platformdirs.user_data_dir("nox-native", appauthor=False)
-    path = Path(os.path.abspath(os.path.expanduser(chosen)))
-    if os.pathsep in str(path):
-        raise UsageError(
-            f"the toolchain directory {path} has a '{os.pathsep}' in it, which PATH cannot hold",
-            "set NOX_NATIVE_HOME to another folder",
-        )
-    return path
+def chosen_home() -> str:
+    """Return the toolchain directory that the user named, or "" for the default."""
+    # cmd keeps the quotes of `set NAME="value"`.
+    return os.environ.get("NOX_NATIVE_HOME", "").strip('"')
 
 
 def offline() -> bool:
-    return _switch("NOX_NATIVE_OFFLINE")
+    return _is_on("NOX_NATIVE_OFFLINE")
 
 
 def locked() -> bool:
-    return _switch("NOX_NATIVE_LOCKED")
+    return _is_on("NOX_NATIVE_LOCKED")
 
 
-def _switch(name: str) -> bool:
+def verbose() -> bool:
+    return _is_on("NOX_NATIVE_VERBOSE")
+
+
+def _is_on(name: str) -> bool:
     value = os.environ.get(name, "").strip().lower()
-    if value not in ("1", "true", "yes", "on", "", "0", "false", "no", "off"):
+    if value not in _ON and value not in _OFF:
         raise UsageError(f"{name} is set to {value!r}", "set it to 1 or 0")
-    return value in ("1", "true", "yes", "on")
+    return value in _ON

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import codecs
+import difflib
+import json
 import re
 import tomllib
 from collections.abc import Iterable
@@ -12,7 +14,7 @@ from typing import Any, NoReturn, TypeVar
 from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
-_KINDS = {
+_TYPE_NAMES = {
     str: "text in quotes",
     bool: "true or false",
     int: "a whole number",
@@ -22,48 +24,57 @@ _KINDS = {
 
 
 def read_text(path: Path) -> str:
-    """A file's text, as Notepad or PowerShell may have saved it."""
+    """Read a text file in UTF-8, or in UTF-16 as Notepad and PowerShell may save it."""
     data = path.read_bytes()
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode(
-            "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path} is not UTF-8 text (line {line})", "save it as UTF-8") from None
 
 
 def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
+    """Parse a TOML file. `fix` replaces the usual advice for one that is invalid."""
     text = read_text(path)
     try:
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except tomllib.TOMLDecodeError as error:
-        if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
-            raise UsageError(
-                f"{path} has merge conflict markers", fix or "finish the merge"
-            ) from None
-        if re.search(r'"[A-Za-z]:\\[^\\]', text):
-            fix = fix or "write Windows paths with forward slashes, or in 'single quotes'"
-        raise UsageError(f"{path} is not valid TOML: {error}", fix or "correct that line") from None
+        problem = f"is not valid TOML: {error}"
+    usual_fix = "correct that line"
+    if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
+        problem = "has merge conflict markers"
+        usual_fix = "finish the merge"
+    elif re.search(r'"[A-Za-z]:\\[^\\]', text):
+        usual_fix = "write Windows paths with forward slashes, or in 'single quotes'"
+    raise UsageError(f"{path} {problem}", fix or usual_fix)
+
+
+def read_foreign_toml(path: Path) -> dict[str, Any]:
+    """Parse another program's file, or return {}. That program reports its own broken files."""
+    try:
+        return read_toml(path)
+    except (OSError, UsageError):
+        return {}
 
 
 def toml_value(value: object) -> str:
-    """Text or a number as TOML writes it, which is as JSON does but for one character."""
-    import json
-
+    """Format text or a number as TOML."""
+    # JSON's syntax is the same, except that TOML also escapes the DEL character.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    import difflib
-
+    """Word the fix for a misspelt name: the closest known one, or else all of them."""
     choices = sorted(known)
-    close = difflib.get_close_matches(word.lower().replace("_", "-"), choices, n=1)
-    return f"did you mean `{close[0]}`?" if close else f"use one of: {', '.join(choices)}"
+    closest = difflib.get_close_matches(word.lower().replace("_", "-"), choices, n=1)
+    if closest:
+        return f"did you mean `{closest[0]}`?"
+    return f"use one of: {', '.join(choices)}"
 
 
 class Table:
-    """A TOML table whose values are checked as they are taken."""
+    """A TOML table that checks each value's type as it is read."""
 
     def __init__(self, values: dict[str, Any], file: object, prefix: str = "") -> None:
         self.values = values
@@ -71,44 +82,59 @@ class Table:
         self.prefix = prefix
 
     def fail(self, key: str, problem: str, fix: str) -> NoReturn:
-        raise UsageError(f"{self.file}: `{(self.prefix + key).rstrip('.')}` {problem}", fix)
+        """Raise an error about one key, or about the table itself if `key` is empty."""
+        full_key = (self.prefix + key).rstrip(".")
+        raise UsageError(f"{self.file}: `{full_key}` {problem}", fix)
 
-    def allow(self, keys: Iterable[str]) -> None:
+    def allow_only(self, keys: Iterable[str]) -> None:
         known = set(keys)
         for key in self.values:
             if key not in known:
                 self.fail(key, "is not a known key", suggest(key, known))
 
     def get(self, key: str, default: _T) -> _T:
+        """Read an optional value, which must have the type of `default`."""
         value: _T = self.values.get(key, default)
         if type(value) is not type(default):
-            self.fail(key, f"cannot be {value!r}", f"write it as {_KINDS[type(default)]}")
+            self.fail(key, f"cannot be {value!r}", f"write it as {_TYPE_NAMES[type(default)]}")
         return value
 
-    def text(self, key: str) -> str:
-        """A value that must be there."""
+    def required_text(self, key: str) -> str:
         value = self.get(key, "")
         if not value:
             self.fail(key, "is missing", f'add {key} = "..."')
         return value
 
-    def items(self, key: str, kind: type[_T]) -> tuple[_T, ...]:
-        """A list of one kind. A lone value counts as a list of one."""
+    def list_of(self, key: str, item_type: type[_T]) -> tuple[_T, ...]:
+        """Read a list. A lone value counts as a list of one."""
         value = self.values.get(key, [])
-        values = value if isinstance(value, list) else [value]
-        if any(type(each) is not kind for each in values):
-            self.fail(key, f"cannot be {value!r}", f"write it as a list, each item {_KINDS[kind]}")
-        return tuple(values)
+        items = value if isinstance(value, list) else [value]
+        if any(type(item) is not item_type for item in items):
+            fix = f"write it as a list, each item {_TYPE_NAMES[item_type]}"
+            self.fail(key, f"cannot be {value!r}", fix)
+        return tuple(items)
 
     def choices(self, key: str, known: Iterable[str]) -> tuple[str, ...]:
-        values = self.items(key, str)
-        for value in values:
-            if value not in known:
-                self.fail(key, f"has the unknown value {value!r}", suggest(value, known))
-        return values
+        """Read a list whose items must all be among `known`."""
+        items = self.list_of(key, str)
+        for item in items:
+            if item not in known:
+                self.fail(key, f"has the unknown value {item!r}", suggest(item, known))
+        return items
 
     def table(self, key: str) -> Table:
         return Table(self.get(key, {}), self.file, f"{self.prefix}{key}.")
 
     def tables(self, key: str) -> list[Table]:
-        return [Table(each, self.file, f"{self.prefix}{key}.") for each in self.items(key, dict)]
+        prefix = f"{self.prefix}{key}."
+        return [Table(values, self.file, prefix) for values in self.list_of(key, dict)]
+
+    def text_by_key(self, key: str) -> dict[str, str]:
+        """Read a table whose values are all text."""
+        table = self.table(key)
+        return {name: table.get(name, "") for name in table.values}
+
+    def lists_by_key(self, key: str) -> dict[str, tuple[str, ...]]:
+        """Read a table whose values are all lists of text."""
+        table = self.table(key)
+        return {name: table.list_of(name, str) for name in table.values}

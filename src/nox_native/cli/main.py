@@ -1,82 +1,93 @@
-"""The `nox-native` command. `exec` is on the warm path, so nothing else is imported until it is known to be needed."""
+"""The `nox-native` command. On the warm path, so a command's module is imported only to run it."""
 
 import os
 import sys
 
+from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 
-# Name: the module and function that take the arguments and return the exit code, and a line of help.
+INTERRUPTED = 130
+
+
+class Command:
+    """A function under `cli/` that takes a command line and returns the exit code."""
+
+    def __init__(self, module: str, summary: str, function: str = "main") -> None:
+        self.module = module
+        self.summary = summary
+        self.function = function
+
+    def call(self, arguments: list[str]) -> int:
+        """Run the command, and turn any error into a message and an exit code."""
+        try:
+            module = __import__(f"nox_native.cli.{self.module}", fromlist=[self.function])
+            code: int = getattr(module, self.function)(arguments)
+        except SystemExit as stop:  # from argparse
+            return stop.code if isinstance(stop.code, int) else UsageError.exit_code
+        except KeyboardInterrupt:
+            report.say("interrupted")
+            return INTERRUPTED
+        except BrokenPipeError:
+            # Our reader has gone. Silence the error that flushing at exit would raise.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            return 1
+        except (NoxNativeError, OSError) as error:
+            if os.environ.get("NOX_NATIVE_DEBUG"):
+                raise
+            return _report_error(error)
+        return code
+
+
 COMMANDS = {
-    "init": ("commands.init", "main", "write a noxfile for this project"),
-    "setup": ("commands.setup", "main", "install what the project needs"),
-    "setup-windows": (
-        "commands.setup_windows",
-        "main",
-        "the same, with Windows' checks and settings",
+    "init": Command("commands.init", "write a noxfile for this project"),
+    "setup": Command("commands.setup", "install what the project needs"),
+    "setup-windows": Command(
+        "commands.setup_windows", "the same, with Windows' checks and settings"
     ),
-    "lock": ("commands.lock", "main", "write or update nox-native.lock"),
-    "env": ("commands.env", "main", "print the environment, as JSON or for a shell"),
-    "exec": ("commands.execute", "main", "run a command in the environment"),
-    "cargo-config": (
-        "commands.cargo_config",
-        "main",
-        "let plain cargo and rust-analyzer use the toolchain",
+    "lock": Command("commands.lock", "write or update nox-native.lock"),
+    "env": Command("commands.env", "print the environment, as JSON or for a shell"),
+    "exec": Command("commands.execute", "run a command in the environment"),
+    "cargo-config": Command(
+        "commands.cargo_config", "let plain cargo and rust-analyzer use the toolchain"
     ),
-    "doctor": ("commands.doctor", "doctor", "diagnose this machine, or a library"),
-    "explain": ("commands.doctor", "explain", "name the cause of the errors in a log"),
-    "list": ("commands.listing", "main", "show the tools, and which crate asked for each"),
-    "prune": ("commands.prune", "main", "free tools that have gone unused"),
+    "doctor": Command("commands.doctor", "diagnose this machine, or a library"),
+    "explain": Command("commands.explain", "name the cause of the errors in a log"),
+    "list": Command("commands.listing", "show the tools, and which crate asked for each"),
+    "prune": Command("commands.prune", "free tools that have gone unused"),
 }
 
 
 def main(argv: "list[str] | None" = None) -> int:
-    name, *arguments = (sys.argv[1:] if argv is None else argv) or [""]
+    words = sys.argv[1:] if argv is None else argv
+    if not words or not words[0]:
+        report.say(_usage())
+        return UsageError.exit_code
+    name, *arguments = words
     if name in COMMANDS:
-        return call(*COMMANDS[name][:2], arguments)
+        return COMMANDS[name].call(arguments)
+    if name in ("-h", "--help", "help"):
+        report.show(_usage())
+        return 0
     if name in ("-V", "--version"):
         from importlib.metadata import version
 
-        print("nox-native", version("nox-native"))
+        report.show(f"nox-native {version('nox-native')}")
         return 0
-    if name in ("", "-h", "--help", "help"):
-        rows = "".join(f"\n  {each:<15}{about}" for each, (_, _, about) in COMMANDS.items())
-        print(
-            f"usage: nox-native COMMAND [--help]\n{rows}", file=sys.stdout if name else sys.stderr
-        )
-        return 0 if name else 2
     from nox_native.base.toml_files import suggest
 
-    return _fail(UsageError(f"there is no command called {name}", suggest(name, COMMANDS)))
+    return _report_error(UsageError(f"there is no command called {name}", suggest(name, COMMANDS)))
 
 
-def call(module: str, function: str, arguments: list[str]) -> int:
-    """Run a command for either front end. This is the one place where errors become messages."""
-    try:
-        code: int = getattr(__import__(f"nox_native.cli.{module}", fromlist=[function]), function)(
-            arguments
-        )
-    except SystemExit as stop:  # argparse
-        return stop.code if isinstance(stop.code, int) else 2
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 1
-    except (NoxNativeError, OSError) as error:
-        if os.environ.get("NOX_NATIVE_DEBUG"):
-            raise
-        return _fail(error)
-    return code
+def _usage() -> str:
+    lines = ["usage: nox-native COMMAND [--help]", ""]
+    lines += [f"  {name:<15}{command.summary}" for name, command in COMMANDS.items()]
+    return "\n".join(lines)
 
 
-def _fail(error: "NoxNativeError | OSError") -> int:
-    from nox_native.base import report
-
+def _report_error(error: "NoxNativeError | OSError") -> int:
     if isinstance(error, OSError):
-        what = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        error = NoxNativeError(
-            what, "check that path, its permissions and the free space on its disk"
-        )
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        fix = "check that path, its permissions and the free space on its disk"
+        error = NoxNativeError(problem, fix)
     report.say(f"error: {error}")
     return error.exit_code

@@ -1,51 +1,63 @@
-"""Argument parsing that commands share."""
+"""Parse the options that several commands share."""
 
 from __future__ import annotations
 
 import argparse
+import math
 
 from nox_native.project.selection import Selection
 
-_VALUES = {
-    "--features": ("-F", "LIST", "cargo features, separated by commas or spaces"),
-    "--package": ("-p", "NAME", "a package of the workspace"),
-    "--exclude": ("", "NAME", "a package to leave out of --workspace"),
-    "--manifest-path": ("", "FILE", "the Cargo.toml"),
-    "--target": ("", "TRIPLE", "the Rust target; build tools stay this machine's"),
+_CARGO_OPTIONS = {
+    "--features": ("LIST", "cargo features, separated by commas or spaces"),
+    "--package": ("NAME", "a package of the workspace"),
+    "--exclude": ("NAME", "a package to leave out of --workspace"),
+    "--manifest-path": ("FILE", "the Cargo.toml"),
+    "--target": ("TRIPLE", "the Rust target; build tools stay this machine's"),
 }
-_SWITCHES = (
-    "--all-features",
-    "--no-default-features",
-    "--workspace",
-    "--locked",
-    "--frozen",
-    "--offline",
+_SHORT_NAMES = {"--features": ["-F"], "--package": ["-p"]}
+_CARGO_SWITCHES = (
+    *("--all-features", "--no-default-features", "--workspace"),
+    *("--locked", "--frozen", "--offline"),
 )
+_MOST_SECONDS = 1_000_000
 
 
-def parser(name: str, description: str | None, *, selects: bool = True) -> argparse.ArgumentParser:
-    """With `selects`, it takes the flags by which cargo chooses packages, features and a target."""
-    result = argparse.ArgumentParser(
+def plain_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
         f"nox-native {name}", description=description, allow_abbrev=False
     )
-    if selects:
-        group = result.add_argument_group("as in cargo")
-        for flag, (short, metavar, about) in _VALUES.items():
-            names = filter(None, (short, flag))
-            group.add_argument(
-                *names, dest=flag, action="append", default=[], metavar=metavar, help=about
-            )
-        for flag in _SWITCHES:
-            group.add_argument(flag, dest=flag, action="store_true")
-    return result
 
 
-def selection(options: argparse.Namespace) -> Selection:
-    given = vars(options)
-    values = [f"{flag}={value}" for flag in _VALUES for value in given[flag]]
-    return Selection([*values, *(flag for flag in _SWITCHES if given[flag])])
+def selecting_parser(name: str, description: str | None) -> argparse.ArgumentParser:
+    """Make a parser that takes cargo's flags for packages, features and the target."""
+    parser = plain_parser(name, description)
+    group = parser.add_argument_group("as in cargo")
+    for flag, (metavar, help_text) in _CARGO_OPTIONS.items():
+        names = [*_SHORT_NAMES.get(flag, []), flag]
+        group.add_argument(
+            *names, dest=flag, action="append", default=[], metavar=metavar, help=help_text
+        )
+    for flag in _CARGO_SWITCHES:
+        group.add_argument(flag, dest=flag, action="store_true")
+    return parser
 
 
-def means_everything(chosen: Selection) -> bool:
-    """For the commands that cover every feature unless some are named."""
-    return not (chosen.names_features or chosen.values("--package") or chosen.values("--exclude"))
+def selection(parsed: argparse.Namespace) -> Selection:
+    """Collect what a `selecting_parser` has parsed."""
+    given = vars(parsed)
+    flags = []
+    for flag in _CARGO_OPTIONS:
+        flags += [f"{flag}={value}" for value in given[flag]]
+    flags += [flag for flag in _CARGO_SWITCHES if given[flag]]
+    return Selection(flags)
+
+
+def seconds(text: str) -> float:
+    """Parse the value of a `--timeout`."""
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value <= _MOST_SECONDS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds up to a million")
+    return value

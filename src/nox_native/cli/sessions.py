@@ -1,4 +1,4 @@
-"""The nox sessions: a thin front over the same commands as `nox-native`."""
+"""The nox sessions. They run the same code as the `nox-native` command."""
 
 from __future__ import annotations
 
@@ -8,35 +8,31 @@ import nox
 import nox.registry
 
 from nox_native.base.errors import SkippedError, UsageError
-from nox_native.cli import main as cli
+from nox_native.cli.main import COMMANDS, INTERRUPTED, Command
 
 SESSIONS = {
-    "setup": cli.COMMANDS["setup"],
-    "setup-windows": cli.COMMANDS["setup-windows"],
-    "lock": cli.COMMANDS["lock"],
-    "build": ("commands.cargo", "build", "cargo build, with the arguments after --"),
-    "check": ("commands.cargo", "check", "cargo check, with the arguments after --"),
-    "test": ("commands.cargo", "test", "cargo test, with the arguments after --"),
-    "run": ("commands.cargo", "run", "cargo run, with the arguments after --"),
-    "mock": ("commands.mock", "main", "build and test against the mock API"),
-    "gpu": ("commands.gpu", "main", "build and test on a real GPU"),
-    "exec": ("commands.execute", "session", cli.COMMANDS["exec"][2]),
-    "doctor": cli.COMMANDS["doctor"],
-    "engines": ("commands.engines", "main", "build TensorRT-RTX engines from ONNX files"),
-    "clean-engines": ("commands.clean_engines", "main", "empty the engine caches"),
-    "wheel": ("commands.wheel", "main", "build and verify one wheel for this machine, into dist/"),
-    "cibuildwheel": ("commands.cibuildwheel", "main", "build the release matrix of wheels"),
+    "setup": COMMANDS["setup"],
+    "setup-windows": COMMANDS["setup-windows"],
+    "lock": COMMANDS["lock"],
+    "build": Command("commands.cargo", "cargo build, with the arguments after --", "build"),
+    "check": Command("commands.cargo", "cargo check, with the arguments after --", "check"),
+    "test": Command("commands.cargo", "cargo test, with the arguments after --", "test"),
+    "run": Command("commands.cargo", "cargo run, with the arguments after --", "run"),
+    "mock": Command("commands.mock", "build and test against the mock API"),
+    "gpu": Command("commands.gpu", "build and test on a real GPU"),
+    "exec": Command("commands.execute", COMMANDS["exec"].summary, "session"),
+    "doctor": COMMANDS["doctor"],
+    "engines": Command("commands.engines", "build TensorRT-RTX engines from ONNX files"),
+    "clean-engines": Command("commands.clean_engines", "empty the engine caches"),
+    "wheel": Command("commands.wheel", "build and verify one wheel for this machine, into dist/"),
+    "cibuildwheel": Command("commands.cibuildwheel", "build the release matrix of wheels"),
 }
 
 
 def register(only: Iterable[str] | None, prefix: str) -> None:
-    names = (
-        list(SESSIONS)
-        if only is None
-        else [only]
-        if isinstance(only, str)
-        else list(dict.fromkeys(only))
-    )
+    if isinstance(only, str):
+        only = [only]
+    names = list(dict.fromkeys(SESSIONS if only is None else only))
     taken = nox.registry.get()
     for name in names:
         if name not in SESSIONS:
@@ -49,19 +45,20 @@ def register(only: Iterable[str] | None, prefix: str) -> None:
                 'call register(prefix="native-"), or leave it out with register(only=[...])',
             )
     for name in names:
-        nox.session(name=prefix + name, python=False, default=False)(_session(*SESSIONS[name]))
+        add_session = nox.session(name=prefix + name, python=False, default=False)
+        add_session(_session_function(SESSIONS[name]))
 
 
-def _session(module: str, function: str, about: str) -> Callable[[nox.Session], None]:
+def _session_function(command: Command) -> Callable[[nox.Session], None]:
     def run(session: nox.Session) -> None:
         try:
-            code = cli.call(module, function, list(session.posargs))
+            code = command.call(list(session.posargs))
         except SkippedError as skipped:
             session.skip(str(skipped))
-        if code == 130:
+        if code == INTERRUPTED:
             raise KeyboardInterrupt
         if code:
             raise nox.command.CommandFailed(f"exit code {code}")
 
-    run.__doc__ = about[0].upper() + about[1:] + "."
+    run.__doc__ = f"{command.summary[0].upper()}{command.summary[1:]}."  # `nox --list` shows it
     return run

@@ -1,22 +1,27 @@
-"""Tell from a file's name which product and version it belongs to."""
+"""Tell from a library's file name which product and version it belongs to."""
 
 from __future__ import annotations
 
 import functools
 import re
 from dataclasses import dataclass
+from typing import Any
 
-from nox_native.diagnose.knowledge import table
+from nox_native.diagnose import knowledge
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownLibrary:
     role: str = ""
     """Empty for a library that we do not know."""
     product: str = ""
     version: str = ""
     fix: str = ""
     """How to get it."""
+    lookalikes: tuple[str, ...] = ()
+    """How the names of files start that users mistake for it."""
+    provider_file: str = ""
+    """The name, without prefix or ending, of a provider that it loads from its own folder."""
 
     @property
     def title(self) -> str:
@@ -24,30 +29,33 @@ class Known:
 
 
 @functools.cache
-def identify(name: str) -> Known:
-    for family in table("libraries")["family"]:
+def identify(name: str) -> KnownLibrary:
+    for family in knowledge.load("libraries")["family"]:
         for pattern in family["names"]:
             if match := re.fullmatch(pattern, name, re.IGNORECASE):
-                number = next(filter(None, match.groups()), family.get("unnumbered", "")).replace(
-                    "_", "."
-                )
-                version = family["versions"].get(number, "") if "versions" in family else number
-                fix = (
-                    family["get"] + " and put its folder on the loader's path"
-                    if "get" in family
-                    else ""
-                )
-                title = f"{family['product']} {version}".strip()
-                return Known(
-                    family["role"],
-                    family["product"],
-                    version,
-                    family.get("fix", fix).format(title=title),
-                )
-    return Known()
+                return _member_of(family, match)
+    return KnownLibrary()
 
 
-def described(name: str) -> str:
-    """The name, with its product where we know it: "nvinfer.dll (TensorRT 8)"."""
+def with_product(name: str) -> str:
+    """Add the product to a file's name, as in "nvinfer.dll (TensorRT 8)"."""
     title = identify(name).title
     return f"{name} ({title})" if title else name
+
+
+def _member_of(family: dict[str, Any], match: re.Match[str]) -> KnownLibrary:
+    numbers_in_name = [group.replace("_", ".") for group in match.groups() if group]
+    version = numbers_in_name[0] if numbers_in_name else family.get("unnumbered", "")
+    if "versions" in family:
+        version = family["versions"].get(version, "")
+    fix = family.get("fix", "")
+    if "get" in family:
+        fix = f"{family['get']} and put its folder on the loader's path"
+    return KnownLibrary(
+        role=family["role"],
+        product=family["product"],
+        version=version,
+        fix=fix.format(title=f"{family['product']} {version}".strip()),
+        lookalikes=tuple(family.get("lookalikes", ())),
+        provider_file=family.get("provider-file", ""),
+    )

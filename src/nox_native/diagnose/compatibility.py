@@ -1,212 +1,161 @@
-"""Whether a driver and its GPUs can run what a library asks of them."""
+"""Check whether a driver and its GPUs can run what a library asks of them."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.fatbin import Target
-from nox_native.diagnose.binaries.reader import numbers
+from nox_native.diagnose import knowledge
+from nox_native.diagnose.binaries.fatbin import KernelTarget
 from nox_native.diagnose.codes import finding
-from nox_native.diagnose.knowledge import table
-from nox_native.host import hardware
+from nox_native.diagnose.gpu_setup import GpuSetup, describe_gpu, dotted
 from nox_native.host.hardware import Gpu
 from nox_native.model.findings import Finding, Severity
+from nox_native.model.versions import numbers
 
 
 @dataclass(frozen=True)
-class Graphics:
-    """A machine's driver and GPUs, as far as they are known."""
-
-    driver: str | None = None
-    """None if unknown, empty if there is none."""
-    gpus: tuple[Gpu, ...] | None = None
-
-    @staticmethod
-    def here() -> Graphics:
-        driver = hardware.detect()
-        return Graphics(driver.version, driver.gpus) if driver else Graphics("")
-
-    def __str__(self) -> str:
-        driver = {None: "", "": "no NVIDIA driver"}.get(self.driver, f"driver {self.driver}")
-        return ", ".join(filter(None, [driver, *map(_label, self.gpus or ())]))
-
-
-@dataclass(frozen=True)
-class Demand:
-    """What one library asks for."""
+class GpuDemand:
+    """What one library asks of the machine."""
 
     name: str
     system: str
     cuda: str = ""
     """The CUDA major version, if known."""
     libraries: tuple[str, ...] = ()
-    kernels: Counter[frozenset[Target]] = field(default_factory=Counter)
-    rtx: bool = False
-    """TensorRT-RTX compiles its kernels on the machine, for a fixed list of GPUs."""
-
-
-def stated(gpus: list[str], driver: str | None) -> Graphics | None:
-    """The machine that `--gpu` and `--driver` describe."""
-    if driver is not None and not re.fullmatch(r"none|\d{3,4}(\.\d{1,3}){0,2}", driver):
-        raise UsageError(
-            f"`{driver}` is no driver version",
-            "give the one that `nvidia-smi` shows, as 576.02, or `none`",
-        )
-    if not gpus and driver is None:
-        return None
-    return Graphics("" if driver == "none" else driver, tuple(map(_parse_gpu, gpus)) or None)
-
-
-def _parse_gpu(text: str) -> Gpu:
-    if match := re.fullmatch(r"(?:sm_?)?([3-9]|1\d)\.?(\d)", text.strip()):
-        return Gpu("", int(match[1] + match[2]))
-    for pattern, sm in table("cuda")["gpus"].items():
-        if re.search(rf"\b(?:{pattern.replace(' ', ' ?')})(?:\b|(?=ti))", text, re.IGNORECASE):
-            return Gpu(text, sm)
-    raise UsageError(
-        f"`{text}` is no GPU that we know",
-        "give its compute capability, as 8.9: `nvidia-smi --query-gpu=compute_cap --format=csv` shows it",
-    )
+    kernels: Counter[frozenset[KernelTarget]] = field(default_factory=Counter)
+    compiles_engines: bool = False
+    """True for a library that compiles its kernels on the machine, for a fixed list of GPUs."""
 
 
 def gpu_findings(
-    demand: Demand, graphics: Graphics, *, no_driver: Severity = "error"
+    demand: GpuDemand, setup: GpuSetup, *, no_driver: Severity = "error"
 ) -> list[Finding]:
-    """What stands between `demand` and `graphics`. `no_driver` is the severity of having no driver at all."""
-    problems = [*_driver(demand, graphics, no_driver)]
-    for gpu in graphics.gpus or ():
-        problems += _architecture(demand, gpu, graphics)
-    if (
-        problems
-        and demand.system == "windows"
-        and not _fitting("windows", graphics.driver, graphics.gpus or ())
-    ):
-        problems.append(
-            finding(
-                "directml-suggested",
-                f"no CUDA version fits this machine ({graphics}); DirectML may",
-            )
-        )
+    """List what keeps `setup` from meeting `demand`. `no_driver` is the severity of having none."""
+    checked = [_check_driver(demand, setup, no_driver)]
+    checked += [_check_gpu(demand, gpu, setup) for gpu in setup.gpus or ()]
+    problems = [problem for problem in checked if problem]
+    no_cuda_fits = not _usable_cuda_versions(demand.system, setup.driver, setup.gpus or ())
+    if problems and demand.system == "windows" and no_cuda_fits:
+        message = f"no CUDA version fits this machine ({setup}); DirectML may"
+        problems.append(finding("directml-suggested", message))
     return problems
 
 
-def requirements(demand: Demand) -> Finding:
-    needs = list(demand.libraries or ([f"CUDA {demand.cuda}"] if demand.cuda else []))
-    least = _least_driver(demand)
-    message = f"{demand.name} needs {', '.join([*needs, f'driver {least} or newer' if least else 'an NVIDIA driver'])}"
-    return finding(
-        "gpu-stack",
-        f"{message}; it has kernels for {_compiled(demand)}" if demand.kernels else message,
-    )
+def describe_demand(demand: GpuDemand) -> Finding:
+    needs = list(demand.libraries)
+    if demand.cuda and not needs:
+        needs.append(f"CUDA {demand.cuda}")
+    oldest_driver = _oldest_driver(demand)
+    needs.append(f"driver {oldest_driver} or newer" if oldest_driver else "an NVIDIA driver")
+    message = f"{demand.name} needs {', '.join(needs)}"
+    if demand.kernels:
+        message += f"; it has kernels for {_main_targets(demand)}"
+    return finding("gpu-stack", message)
 
 
-def _least_driver(demand: Demand) -> str:
-    return str(table("cuda")["cuda"].get(demand.cuda, {}).get("driver", {}).get(demand.system, ""))
+def engine_targets() -> list[int]:
+    """List the compute capabilities that engines can be built for."""
+    targets: list[int] = knowledge.load("cuda")["engines"]["sm"]
+    return targets
 
 
-def _driver(demand: Demand, graphics: Graphics, no_driver: Severity) -> Iterator[Finding]:
-    least = _least_driver(demand)
-    if graphics.driver == "":
-        yield finding(
-            "driver-missing",
-            "no NVIDIA driver is installed, so nothing can run on the GPU",
-            "",
-            no_driver,
-        )
-    elif graphics.driver and numbers(graphics.driver) < numbers(least):
-        message = f"{demand.name} is built for CUDA {demand.cuda}, which needs driver {least}, not {graphics.driver}"
-        older = _fitting(demand.system, graphics.driver, graphics.gpus or ())
-        fix = f"update the NVIDIA driver to {least} or newer"
-        yield finding(
-            "driver-too-old",
-            message,
-            f"{fix}, or use a build for CUDA {older[-1]}" if older else fix,
-        )
-    elif graphics.gpus == ():
-        yield finding("gpu-missing", f"driver {graphics.driver} shows no GPU", "", no_driver)
+def _cuda_versions() -> dict[str, Any]:
+    table: dict[str, Any] = knowledge.load("cuda")["cuda"]
+    return table
 
 
-def _architecture(demand: Demand, gpu: Gpu, graphics: Graphics) -> Iterator[Finding]:
-    oldest, newest = table("cuda")["cuda"].get(demand.cuda, {}).get("sm", (0, gpu.sm))
-    # Some source files are compiled for a few GPUs on purpose, so the majority decides.
-    served = sum(
-        count
-        for targets, count in demand.kernels.items()
-        if any(each.serves(gpu.sm) for each in targets)
-    )
-    supported = table("cuda")["tensorrt-rtx"]["sm"]
-    severity: Severity = "error"
-    fix = _other_build(demand, gpu, graphics)
-    if demand.rtx and gpu.sm not in supported:
-        message = f"TensorRT-RTX builds engines for {', '.join(map(_capability, supported))}, not for {_label(gpu)}"
-        fix, severity = (
-            "use ONNX Runtime's CUDA provider on this GPU",
-            "error" if gpu.sm < supported[0] else "warning",
-        )
-    elif served * 2 < demand.kernels.total():
-        message = f"{demand.name} has no kernels for {_label(gpu)}, only for {_compiled(demand)}"
-        message += ', so it will fail with "no kernel image is available"'
-    elif gpu.sm < oldest:
-        message = f"{demand.name} is built for CUDA {demand.cuda}, which has dropped {_label(gpu)}"
-    elif gpu.sm > newest:
-        message = (
-            f"{demand.name} is built for CUDA {demand.cuda}, which is older than {_label(gpu)}"
-        )
-        message, severity = (
-            message + ": at best its kernels are compiled at every first use",
-            "warning",
-        )
-    else:
-        return
-    yield finding("gpu-arch-unsupported", message, fix, severity)
+def _oldest_driver(demand: GpuDemand) -> str:
+    if demand.cuda not in _cuda_versions():
+        return ""
+    return str(_cuda_versions()[demand.cuda]["driver"].get(demand.system, ""))
 
 
-def _other_build(demand: Demand, gpu: Gpu, graphics: Graphics) -> str:
-    majors = _fitting(demand.system, graphics.driver, (gpu,)) or _fitting(
-        demand.system, None, (gpu,)
-    )
-    if not majors:
+def _check_driver(demand: GpuDemand, setup: GpuSetup, no_driver: Severity) -> Finding | None:
+    if setup.driver == "":
+        message = "no NVIDIA driver is installed, so nothing can run on the GPU"
+        return finding("driver-missing", message, severity=no_driver)
+    oldest = _oldest_driver(demand)
+    if setup.driver and numbers(setup.driver) < numbers(oldest):
+        message = f"{demand.name} is built for CUDA {demand.cuda}, which needs driver {oldest}, not {setup.driver}"
+        fix = f"update the NVIDIA driver to {oldest} or newer"
+        if usable := _usable_cuda_versions(demand.system, setup.driver, setup.gpus or ()):
+            fix += f", or use a build for CUDA {usable[-1]}"
+        return finding("driver-too-old", message, fix)
+    if setup.gpus == ():
+        return finding("gpu-missing", f"driver {setup.driver} shows no GPU", severity=no_driver)
+    return None
+
+
+def _check_gpu(demand: GpuDemand, gpu: Gpu, setup: GpuSetup) -> Finding | None:
+    code, name = "gpu-arch-unsupported", describe_gpu(gpu)
+    if demand.compiles_engines and gpu.sm not in engine_targets():
+        advice = knowledge.load("cuda")["engines"]
+        supported = ", ".join(dotted(sm) for sm in engine_targets())
+        message = f"{advice['product']} builds engines for {supported}, not for {name}"
+        is_too_old = gpu.sm < min(engine_targets())
+        return finding(code, message, advice["fix"], "error" if is_too_old else "warning")
+
+    fix = _suggest_other_build(demand, gpu, setup)
+    if _lacks_kernels_for(gpu, demand):
+        message = f"{demand.name} has no kernels for {name}, only for {_main_targets(demand)}"
+        return finding(code, f'{message}, so it will fail with "no kernel image is available"', fix)
+    if demand.cuda not in _cuda_versions():
+        return None
+    oldest, newest = _cuda_versions()[demand.cuda]["sm"]
+    built_for = f"{demand.name} is built for CUDA {demand.cuda}"
+    if gpu.sm < oldest:
+        return finding(code, f"{built_for}, which has dropped {name}", fix)
+    if gpu.sm > newest:
+        message = f"{built_for}, which is older than {name}: at best its kernels are compiled at every first use"
+        return finding(code, message, fix, "warning")
+    return None
+
+
+def _lacks_kernels_for(gpu: Gpu, demand: GpuDemand) -> bool:
+    """Go by the majority of source files, since some are compiled for a few GPUs on purpose."""
+    served = 0
+    for targets, file_count in demand.kernels.items():
+        if any(target.serves(gpu.sm) for target in targets):
+            served += file_count
+    return served * 2 < demand.kernels.total()
+
+
+def _suggest_other_build(demand: GpuDemand, gpu: Gpu, setup: GpuSetup) -> str:
+    usable = _usable_cuda_versions(demand.system, setup.driver, [gpu])
+    usable = usable or _usable_cuda_versions(demand.system, None, [gpu])
+    if not usable:
         return "use another provider than CUDA on this GPU"
-    major = demand.cuda if demand.cuda in majors else majors[-1]
-    if "onnxruntime" not in demand.name:
-        return f"use a CUDA {major} build that has kernels for sm_{gpu.sm}"
-    portable = table("cuda")["ort-with-ptx"]
-    if gpu.sm >= portable["sm"]:
-        return f"use an ONNX Runtime with kernels for sm_{gpu.sm}; those of {portable['release']} serve it"
-    releases = table("cuda")["cuda"][major]["ort"]
-    return f"use an ONNX Runtime for CUDA {major} ({releases}) that `--gpu {_capability(gpu.sm)}` finds kernels in"
+    cuda = demand.cuda if demand.cuda in usable else usable[-1]
+    for builds in knowledge.load("cuda")["builds"]:
+        if builds["in-file-name"] not in demand.name:
+            continue
+        product, portable = builds["product"], builds["with-ptx"]
+        if gpu.sm >= portable["sm"]:
+            return f"use {product} with kernels for sm_{gpu.sm}; those of {portable['release']} serve it"
+        releases = builds["releases"][cuda]
+        return f"use {product} for CUDA {cuda} ({releases}) that `--gpu {dotted(gpu.sm)}` finds kernels in"
+    return f"use a CUDA {cuda} build that has kernels for sm_{gpu.sm}"
 
 
-def _fitting(system: str, driver: str | None, gpus: tuple[Gpu, ...]) -> list[str]:
-    """The CUDA major versions that this driver runs and that serve these GPUs."""
-    return [
-        major
-        for major, row in table("cuda")["cuda"].items()
-        if (driver is None or numbers(driver) >= numbers(row["driver"][system]))
-        and all(row["sm"][0] <= gpu.sm <= row["sm"][1] for gpu in gpus)
-    ]
+def _usable_cuda_versions(system: str, driver: str | None, gpus: Sequence[Gpu]) -> list[str]:
+    """List the CUDA major versions that a driver runs and that serve all these GPUs."""
+    usable = []
+    for version, row in _cuda_versions().items():
+        oldest, newest = row["sm"]
+        driver_runs_it = driver is None or numbers(driver) >= numbers(row["driver"].get(system, ""))
+        if driver_runs_it and all(oldest <= gpu.sm <= newest for gpu in gpus):
+            usable.append(version)
+    return usable
 
 
-def _compiled(demand: Demand) -> str:
-    total = demand.kernels.total()
-    counts = Counter[Target]()
-    for targets, count in demand.kernels.items():
-        counts.update(dict.fromkeys(targets, count))
-    return " ".join(
-        str(each)
-        for each in sorted(counts)
-        if counts[each] * 2 >= min(total, 2 * max(counts.values()))
-    )
-
-
-def _capability(sm: int) -> str:
-    return f"{sm // 10}.{sm % 10}"
-
-
-def _label(gpu: Gpu) -> str:
-    capability = f"compute capability {_capability(gpu.sm)}"
-    return f"{gpu.name} ({capability})" if gpu.name else capability
+def _main_targets(demand: GpuDemand) -> str:
+    """Name the targets that half of the source files have, or else the most common ones."""
+    file_counts: Counter[KernelTarget] = Counter()
+    for targets, file_count in demand.kernels.items():
+        for target in targets:
+            file_counts[target] += file_count
+    enough = min(demand.kernels.total() / 2, max(file_counts.values()))
+    return " ".join(str(target) for target in sorted(file_counts) if file_counts[target] >= enough)

@@ -1,4 +1,4 @@
-"""The data files that hold what we know of libraries, messages and versions."""
+"""Load the files in `data/`, which hold what we know of libraries, messages and versions."""
 
 import functools
 import tomllib
@@ -7,7 +7,6 @@ from typing import Any
 
 
 @functools.cache
-def table(name: str) -> dict[str, Any]:
-    return tomllib.loads(
-        (Path(__file__).with_name("data") / f"{name}.toml").read_text(encoding="utf-8")
-    )
+def load(name: str) -> dict[str, Any]:
+    path = Path(__file__).with_name("data") / f"{name}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))

@@ -1,56 +1,55 @@
-"""Findings and checklists as text for people."""
+"""Format findings and checklists for people."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
+from nox_native.base.report import counted
 from nox_native.diagnose.codes import shareable
-from nox_native.model.findings import Finding
+from nox_native.model.findings import Check, Finding
 
-_ORDER = ("error", "warning", "info")
-_MARKS = {"error": "FAIL", "warning": "warn", "info": " ok "}
-
-
-@dataclass(frozen=True)
-class Check:
-    """One line of the checklist: what was looked at, what was seen, and what is wrong with it."""
-
-    subject: str
-    evidence: str = ""
-    findings: tuple[Finding, ...] = ()
+_WORST_FIRST = ("error", "warning", "info")
+_MARKS = {"error": "[FAIL]", "warning": "[warn]", "info": "[ ok ]"}
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """Without repeats. Several checks may each notice that there is no driver; the gravest speaks for all."""
-    ordered = sorted(dict.fromkeys(findings), key=lambda each: _ORDER.index(each.severity))
-    repeats = [each for each in ordered if each.code == "driver-missing"][1:]
-    return [each for each in ordered if each not in repeats]
+    """Sort findings by severity, and drop repeats."""
+    ordered = sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.severity))
+    kept: list[Finding] = []
+    for finding in dict.fromkeys(ordered):
+        # Several checks may each notice that there is no driver. The gravest speaks for all.
+        if finding.code == "driver-missing" and any(other.code == finding.code for other in kept):
+            continue
+        kept.append(finding)
+    return kept
 
 
 def render(findings: Iterable[Finding]) -> str:
     lines = []
-    for each in worst_first(findings):
-        lines.append(f"{each.severity}[{each.code}]: " + each.message.replace("\n", "\n    "))
-        if each.fix:
-            lines.append(f"  fix: {each.fix}")
+    for finding in worst_first(findings):
+        message = finding.message.replace("\n", "\n    ")
+        lines.append(f"{finding.severity}[{finding.code}]: {message}")
+        if finding.fix:
+            lines.append(f"  fix: {finding.fix}")
     return "\n".join(lines)
 
 
-def checklist(checks: Iterable[Check]) -> str:
-    rows = list(checks)
-    width = max((len(row.subject) for row in rows), default=0)
+def checklist(checks: Sequence[Check]) -> str:
+    width = max((len(check.subject) for check in checks), default=0)
     lines = []
-    for row in rows:
-        mark = _MARKS[next((each.severity for each in worst_first(row.findings)), "info")]
-        evidence = row.evidence.replace("\n", "\n" + " " * (width + 9))
-        lines.append(f"[{mark}] {row.subject:<{width}}  {evidence}".rstrip())
+    for check in checks:
+        severity = worst_first(check.findings)[0].severity if check.findings else "info"
+        start = f"{_MARKS[severity]} {check.subject:<{width}}  "
+        evidence = check.evidence.replace("\n", "\n" + " " * len(start))
+        lines.append(f"{start}{evidence}".rstrip())
     return shareable("\n".join(lines))
 
 
 def summary(findings: Iterable[Finding]) -> str:
-    severities = [each.severity for each in worst_first(findings)]
-    counts = {name: severities.count(name) for name in _ORDER[:2] if name in severities}
-    return (
-        ", ".join(f"{n} {name}{'s' * (n > 1)}" for name, n in counts.items()) or "no problem found"
-    )
+    """Count the errors and warnings, as in "1 error, 2 warnings"."""
+    severities = [finding.severity for finding in worst_first(findings)]
+    counts = []
+    for severity in ("error", "warning"):
+        if count := severities.count(severity):
+            counts.append(counted(count, severity))
+    return ", ".join(counts) or "no problem found"

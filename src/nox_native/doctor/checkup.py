@@ -1,4 +1,4 @@
-"""Check a project on this machine. Nothing is installed, and nothing is written but temporary files."""
+"""Check a project on this machine. Nothing is installed, and only temporary files are written."""
 
 from __future__ import annotations
 
@@ -6,44 +6,45 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from nox_native.cli.options import means_everything
-from nox_native.diagnose.compatibility import Graphics
-from nox_native.diagnose.render import Check
-from nox_native.doctor import host_checks as host
-from nox_native.doctor import runtime_checks as runtimes
-from nox_native.doctor import tool_checks as tools
-from nox_native.doctor.context import Setting
-from nox_native.engine_cache.caches import stale_findings
-from nox_native.plan import planner as planning
-from nox_native.project.selection import Selection
+from nox_native.diagnose.gpu_setup import GpuSetup
+from nox_native.doctor import cache_checks, host_checks, runtime_checks, tool_checks
+from nox_native.doctor.context import CheckContext
+from nox_native.model.findings import Check
+from nox_native.plan.planner import Request
+from nox_native.run import pipeline
+
+_CHECKS_AT_ONCE = 4  # each spends its time waiting for a child process
 
 
 def check_project(
-    selection: Selection,
-    *,
-    graphics: Graphics | None = None,
-    providers: Sequence[str] = (),
-    timeout: float = 60,
+    request: Request, stated_gpus: GpuSetup | None, providers: Sequence[str], timeout: float
 ) -> list[Check]:
-    """With no features named, the tools of every feature are checked, but only the plain build's are required."""
-    build = planning.plan(selection, read_only=True)
-    setting = Setting(build, build, graphics, tuple(providers), timeout)
-    with ThreadPoolExecutor(4) as pool:  # each job spends its time waiting for a child
-        jobs = [pool.submit(check, setting) for check in (host.rust, host.compiler)]
-        jobs += [pool.submit(tools.check, setting, tool) for tool in build.tools]
-        if means_everything(selection):  # many questions to cargo, asked while the first jobs run
-            setting = replace(
-                setting, plan=planning.plan(selection, every_feature=True, read_only=True)
-            )
-            others = [tool for tool in setting.plan.tools if not setting.required(tool)]
-            jobs += [pool.submit(tools.check, setting, tool) for tool in others]
-        jobs += [
-            pool.submit(check, setting)
-            for check in (runtimes.driver, host.variables, _engine_caches)
+    """Run every check.
+
+    If no features are named, the tools of every feature are checked, but only those of the
+    plain build are required.
+    """
+    build = pipeline.preview(request)
+    context = CheckContext(build, build, stated_gpus, tuple(providers), timeout)
+    with ThreadPoolExecutor(_CHECKS_AT_ONCE) as pool:
+        jobs = [
+            pool.submit(host_checks.check_rust, context),
+            pool.submit(host_checks.check_compiler, context),
         ]
-    return [check for job in jobs for check in job.result()]
+        for tool in build.tools:
+            jobs.append(pool.submit(tool_checks.check_tool, context, tool))
 
+        if request.selection.is_open:  # this asks cargo many questions, while the first jobs run
+            context = replace(context, plan=pipeline.preview(replace(request, every_feature=True)))
+            for tool in context.plan.tools:
+                if not context.is_required(tool):
+                    jobs.append(pool.submit(tool_checks.check_tool, context, tool))
 
-def _engine_caches(setting: Setting) -> list[Check]:
-    findings = tuple(stale_findings(setting.plan))
-    return [Check("engine caches", "filled under other inputs", findings)] if findings else []
+        jobs.append(pool.submit(runtime_checks.describe_gpus, context))
+        jobs.append(pool.submit(host_checks.check_variables, context))
+        jobs.append(pool.submit(cache_checks.check_engine_caches, context))
+
+    checks = []
+    for job in jobs:
+        checks += job.result()
+    return checks

@@ -3,95 +3,61 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.diagnose.compatibility import Graphics
-from nox_native.host import programs
-from nox_native.model.edits import apply
+from nox_native.diagnose.gpu_setup import GpuSetup
+from nox_native.diagnose.probes.commands import Workbench
+from nox_native.model import edits, recipe_files
+from nox_native.model.edits import Changes
+from nox_native.model.recipes import Probe
+from nox_native.model.tool import Tool
+from nox_native.plan import variables
 from nox_native.plan.planner import Plan
-from nox_native.run import pipeline
-from nox_native.store import folders as store
-from nox_native.store.folders import Tool
-from nox_native.windows.linking import target_choice
+from nox_native.store import folders
 
 
 @dataclass(frozen=True)
-class Ran:
-    ok: bool
-    output: str
-    """What the program printed, or why it could not run."""
-
-    @property
-    def first_line(self) -> str:
-        return self.output.strip().partition("\n")[0].strip()
-
-
-@dataclass(frozen=True)
-class Setting:
+class CheckContext:
     plan: Plan
-    """What is checked."""
+    """What is checked. It may cover every feature."""
     build: Plan
     """What a build with the same flags uses."""
-    graphics: Graphics | None
+    stated_gpus: GpuSetup | None
     providers: tuple[str, ...]
     timeout: float
 
-    def required(self, tool: Tool) -> bool:
-        """False for a tool that only other features need."""
-        return any(each.root == tool.root for each in self.build.tools)
+    def is_required(self, tool: Tool) -> bool:
+        """Tell whether the build needs a tool, and not just some other feature."""
+        return any(required.root == tool.root for required in self.build.tools)
 
     @property
     def output_folder(self) -> Path:
         """Where cargo puts a debug build's programs."""
-        if self.plan.cargo is None:
+        if self.plan.target_folder is None:
             return self.plan.project.root
-        return Path(target_choice(self.plan, self.plan.cargo).directory, "debug")
+        return Path(self.plan.target_folder.path, "debug")
 
-    def changes(self, tool: Tool | None = None) -> dict[str, str | None]:
-        """The variables that a session sets; with `tool` in place of any other version of it."""
-        tools = [each for each in self.plan.tools if not tool or each.name != tool.name]
-        edits = pipeline.edits_of(replace(self.plan, tools=(*tools, *([tool] if tool else []))))
-        return apply(
-            edits,
+    def changes(self, tool: Tool | None = None) -> Changes:
+        """Return what a session sets, with `tool` in place of any other version of it."""
+        tools = list(self.plan.tools)
+        if tool:
+            tools = [other for other in tools if other.name != tool.name] + [tool]
+        return edits.apply(
+            variables.edits_for(self.plan, tools),
             dict(os.environ),
-            str(store.tools_folder(self.plan.home)),
+            str(folders.tools_folder()),
             windows=self.plan.host.windows,
         )
 
-    def env(self, tool: Tool | None = None) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in {**os.environ, **self.changes(tool)}.items()
-            if value is not None
-        }
+    def workbench(self, tool: Tool | None = None) -> Workbench:
+        env = edits.merge(dict(os.environ), self.changes(tool))
+        return Workbench(env, self.plan.project.working_folder, self.timeout)
 
-    def run(self, command: Sequence[str], env: dict[str, str]) -> Ran:
-        program = programs.find(command[0], env.get("PATH", ""))
-        if program is None:
-            return Ran(False, f"there is no program called {command[0]}")
-        with (
-            tempfile.TemporaryFile() as log
-        ):  # not a pipe, which a grandchild could hold open past the time limit
-            try:
-                code = subprocess.call(
-                    [program, *command[1:]],
-                    env=env,
-                    timeout=self.timeout,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                )
-            except subprocess.TimeoutExpired:
-                return Ran(False, f"{program} gave no answer within {self.timeout:g} s")
-            except OSError as error:
-                return Ran(False, f"{program} did not start: {error.strerror}")
-            log.seek(0)
-            output = log.read(1 << 20).decode(errors="replace")
-        return Ran(
-            code == 0,
-            output if code == 0 else f"{output}\n{program} ended with exit code {code}".strip(),
-        )
+
+def probe_for(tool: Tool) -> Probe | None:
+    """Find the probe whose variable a tool sets. A user's own tool can get one that way too."""
+    for recipe in recipe_files.shipped().values():
+        if recipe.probe and recipe.probe.variable in tool.exports.env:
+            return recipe.probe
+    return None

@@ -1,4 +1,4 @@
-"""What belongs to the host: Rust, the linker and the C++ compiler."""
+"""Check what belongs to the host: Rust, the linker, the C++ compiler and the shell's variables."""
 
 from __future__ import annotations
 
@@ -8,159 +8,153 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from nox_native.diagnose import knowledge
 from nox_native.diagnose.codes import finding
-from nox_native.diagnose.probes.failures import brief, explained
-from nox_native.diagnose.render import Check
-from nox_native.doctor.context import Ran, Setting
+from nox_native.diagnose.probes.commands import Attempt, Workbench
+from nox_native.diagnose.probes.failures import explain_or_quote, shorten
+from nox_native.doctor.context import CheckContext
+from nox_native.model.findings import Check, Finding
+from nox_native.model.recipes import RUST
+from nox_native.plan.planner import Plan
+from nox_native.windows import checklist, locked_files, verdicts
 
-_MANIFEST = '[package]\nname = "probe"\nversion = "0.0.0"\nedition = "2018"\n[workspace]\n'
-_CXX_CRATES = {"cxx", "link-cplusplus", "cmake"}
+_EMPTY_MANIFEST = """\
+[package]
+name = "probe"
+version = "0.0.0"
+edition = "2018"
+[workspace]
+"""
+_NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0"}
 
 
-def rust(setting: Setting) -> list[Check]:
-    plan = setting.plan
+def check_rust(context: CheckContext) -> list[Check]:
+    plan = context.plan
     if plan.project.manifest is None:
         return []
     if plan.cargo is None:
         message = "there is no cargo here, so the crates' needs are not known yet"
         return [Check("Rust", "not installed", (finding("tool-not-installed", message),))]
-    env = {**setting.env(), "RUSTUP_AUTO_INSTALL": "0"}
-    version = setting.run([env.get("RUSTC", "rustc"), "-vV"], env)
-    triple = "".join(re.findall(r"^host: (\S+)", version.output, re.MULTILINE))
-    if not triple:
-        fix = "reinstall the Rust toolchain" if plan.tool("rust") is None else ""
-        return [
-            Check(
-                "Rust",
-                "does not run",
-                (finding("tool-broken", f"rustc fails: {brief(version.output)}", fix),),
-            )
-        ]
-    findings = []
-    if plan.tool("llvm") and triple.split("-")[0] != plan.host.triple.split("-")[0]:
-        message = (
-            f"build scripts run as {triple}, and cannot load the libclang for {plan.host.arch}"
-        )
-        findings.append(
-            finding(
-                "libclang-wrong-arch", message, f"run `rustup default stable-{plan.host.triple}`"
-            )
-        )
+
+    bench = context.workbench()
+    version = bench.run([bench.env.get("RUSTC", "rustc"), "-vV"], _NO_DOWNLOADS)
+    host_line = re.search(r"^host: (\S+)", version.output, re.MULTILINE)
+    if not host_line:
+        fix = "" if plan.tool(RUST) else "reinstall the Rust toolchain"
+        broken = finding("tool-broken", f"rustc fails: {shorten(version.output)}", fix)
+        return [Check("Rust", "does not run", (broken,))]
+    triple = host_line[1]
     return [
-        Check("Rust", f"{version.first_line}, {triple}", tuple(findings)),
-        _linker(setting, plan.cargo.program, env),
+        Check("Rust", f"{version.first_line}, {triple}", _check_processor(plan, triple)),
+        _check_linker(plan, plan.cargo.program, bench),
     ]
 
 
-def _linker(setting: Setting, cargo: str, env: dict[str, str]) -> Check:
-    """Through cargo, in this folder, so that the user's own linker settings apply."""
+def _check_processor(plan: Plan, rust_triple: str) -> tuple[Finding, ...]:
+    """Check that build scripts are built for the processor of the libclang that they load."""
+    probes = [tool.recipe.probe for tool in plan.tools]
+    loads_libclang = any(probe and probe.kind == "libclang" for probe in probes)
+    if not loads_libclang or rust_triple.split("-")[0] == plan.host.triple.split("-")[0]:
+        return ()
+    message = (
+        f"build scripts run as {rust_triple}, and cannot load the libclang for {plan.host.arch}"
+    )
+    fix = f"run `rustup default stable-{plan.host.triple}`"
+    return (finding("libclang-wrong-arch", message, fix),)
+
+
+def _check_linker(plan: Plan, cargo: str, bench: Workbench) -> Check:
+    """Build an empty program with cargo, from the user's folder so that their settings apply."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         Path(scratch, "src").mkdir()
         Path(scratch, "src/main.rs").write_text("fn main() {}")
-        Path(scratch, "Cargo.toml").write_text(_MANIFEST)
-        targets = [f"--target={each}" for each in setting.plan.selection.values("--target")]
-        command = [
-            cargo,
-            "build",
-            "--offline",
-            "--quiet",
-            f"--manifest-path={scratch}/Cargo.toml",
-            *targets,
-        ]
+        Path(scratch, "Cargo.toml").write_text(_EMPTY_MANIFEST)
+        command = [cargo, "build", "--offline", "--quiet", f"--manifest-path={scratch}/Cargo.toml"]
+        command += [f"--target={triple}" for triple in plan.selection.values("--target")]
         aside = {"CARGO_TARGET_DIR": scratch, "CARGO_BUILD_BUILD_DIR": scratch, "RUSTC_WRAPPER": ""}
-        built = setting.run(command, {**env, **aside})
+        built = bench.run(command, _NO_DOWNLOADS | aside)
     if built.ok:
         return Check("linker", "linked a Rust program")
     if "target may not be installed" in built.output:
-        missing = finding(
-            "tool-missing",
-            "Rust has no standard library for this target",
-            "run `rustup target add` for it",
-        )
+        message = "Rust has no standard library for this target"
+        missing = finding("tool-missing", message, "run `rustup target add` for it")
         return Check("linker", "not tried", (missing,))
-    return Check(
-        "linker",
-        "could not link",
-        explained(built.output, "linker-missing", "cargo cannot build an empty program"),
+    findings = explain_or_quote(
+        built.output, "linker-missing", "cargo cannot build an empty program"
     )
+    return Check("linker", "could not link", findings)
 
 
-def compiler(setting: Setting) -> list[Check]:
-    if setting.plan.host.windows:
-        return _windows(setting)
-    env = setting.env()
-    compiled = _compile(
-        setting, env.get("CXX") or "c++", env, "probe.cpp", "#include <cstdint>\n", "-std=c++17"
-    )
+def check_compiler(context: CheckContext) -> list[Check]:
+    if context.plan.host.windows:
+        return _check_windows(context)
+    bench = context.workbench()
+    compiler = bench.env.get("CXX") or "c++"
+    compiled = _compile(bench, compiler, "probe.cpp", "#include <cstdint>\n", "-std=c++17")
     if compiled.ok:
         return [Check("C++ compiler", f"{compiled.first_line} compiled C++17")]
-    crates = {crate.name for crate in setting.build.graph}
-    needed = bool(crates & _CXX_CRATES or setting.build.tool("cmake"))
-    if not needed and "cc" in crates:
-        needed = not _compile(
-            setting, env.get("CC") or "cc", env, "probe.c", "#include <stdlib.h>\n"
+    missing = finding(
+        "compiler-missing",
+        f"C++17 cannot be compiled: {shorten(compiled.output)}",
+        severity="error" if _fails_without_cxx(context.build, bench) else "warning",
+    )
+    return [Check("C++ compiler", "does not work", (missing,))]
+
+
+def _fails_without_cxx(build: Plan, bench: Workbench) -> bool:
+    """Tell whether a build needs C++, or needs C where that does not compile either."""
+    users = knowledge.load("systems")["compilers"]
+    crates = {crate.name for crate in build.graph}
+    if crates & set(users["cxx-crates"]) or any(build.tool(name) for name in users["cxx-tools"]):
+        return True
+    if crates & set(users["c-crates"]):
+        return not _compile(
+            bench, bench.env.get("CC") or "cc", "probe.c", "#include <stdlib.h>\n"
         ).ok
-    message = f"C++17 cannot be compiled: {brief(compiled.output)}"
-    return [
-        Check(
-            "C++ compiler",
-            "does not work",
-            (finding("compiler-missing", message, "", "error" if needed else "warning"),),
+    return False
+
+
+def _compile(bench: Workbench, compiler: str, file_name: str, source: str, *flags: str) -> Attempt:
+    """Compile one file. On success, the output is the compiler's version."""
+    # As for build scripts, the compiler is given as a path or as a command line.
+    command = [compiler] if os.path.isfile(compiler) else compiler.split() or [compiler]
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, file_name).write_text(source)
+        compiled = bench.run(
+            [*command, *flags, "-c", f"{scratch}/{file_name}", "-o", f"{scratch}/probe.o"]
         )
-    ]
+    if not compiled.ok:
+        return compiled
+    return Attempt(True, bench.run([*command, "--version"]).output)
 
 
-def _windows(setting: Setting) -> list[Check]:
-    """Microsoft's compiler, linker and SDK, long paths, and programs that are still running."""
-    from nox_native.windows import checklist, locked_files
-
+def _check_windows(context: CheckContext) -> list[Check]:
+    """Check Microsoft's compiler, linker and SDK, path lengths, and programs still running."""
+    checked_elsewhere = (verdicts.RUST_SUBJECT, verdicts.DRIVER_SUBJECT)
     checks = [
-        Check(item.subject, item.detail, (item.finding,) if item.finding else ())
-        for item in checklist.host_items(setting.plan)
-        if item.subject not in ("Rust", "NVIDIA driver")  # those have checks of their own here
+        check
+        for check in checklist.for_plan(context.plan)
+        if check.subject not in checked_elsewhere
     ]
-    programs = [*setting.output_folder.glob("*.exe"), *setting.output_folder.glob("deps/*.exe")]
-    newest = sorted(programs, key=os.path.getmtime, reverse=True)
-    if held := locked_files.findings([str(each) for each in newest]):
-        checks.append(
-            Check(
-                "build output", "in use", tuple(replace(each, severity="warning") for each in held)
-            )
-        )
+    output = context.output_folder
+    programs = [str(path) for path in (*output.glob("*.exe"), *output.glob("deps/*.exe"))]
+    programs.sort(key=os.path.getmtime, reverse=True)
+    if held := locked_files.findings(programs):
+        warnings = tuple(replace(locked, severity="warning") for locked in held)
+        checks.append(Check("build output", "in use", warnings))
     return checks
 
 
-def _compile(
-    setting: Setting, program: str, env: dict[str, str], name: str, source: str, *flags: str
-) -> Ran:
-    """On success, the compiler's version. As for the cc crate, `program` is a path or a command line."""
-    command = [program] if os.path.isfile(program) else program.split() or [program]
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, name).write_text(source)
-        compiled = setting.run(
-            [*command, *flags, "-c", f"{scratch}/{name}", "-o", f"{scratch}/probe.o"], env
-        )
-    return Ran(True, setting.run([*command, "--version"], env).output) if compiled.ok else compiled
-
-
-def variables(setting: Setting) -> list[Check]:
-    """Only names are shown: a value can be anything."""
-    replaced = [
-        name
-        for name, value in setting.changes().items()
-        if os.environ.get(name)
-        and os.environ[name] not in (value or "")
-        and name not in ("PATH", setting.plan.host.loader_variable)
-    ]
-    if not replaced:
+def check_variables(context: CheckContext) -> list[Check]:
+    """Name the shell's variables that sessions override. Their values could be secrets."""
+    search_paths = ("PATH", context.plan.host.loader_variable)
+    overridden = []
+    for name, value in context.changes().items():
+        inherited = os.environ.get(name)
+        if inherited and inherited not in (value or "") and name not in search_paths:
+            overridden.append(name)
+    if not overridden:
         return []
-    message = (
-        f"this shell sets {', '.join(replaced)}; sessions override that, but plain cargo does not"
-    )
-    return [
-        Check(
-            "variables",
-            f"{', '.join(replaced)} overridden",
-            (finding("variable-overridden", message),),
-        )
-    ]
+    names = ", ".join(overridden)
+    message = f"this shell sets {names}; sessions override that, but plain cargo does not"
+    return [Check("variables", f"{names} overridden", (finding("variable-overridden", message),))]

@@ -1,4 +1,4 @@
-"""`doctor --library`: scan a file or folder, then try it for real if asked."""
+"""Load and use the files that `doctor --library` has scanned."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.diagnose.catalog import identify
-from nox_native.diagnose.probes import probe_load, probe_ort
-from nox_native.diagnose.render import Check
+from nox_native.diagnose.probes.load import probe_load
+from nox_native.diagnose.probes.ort import probe_ort
 from nox_native.diagnose.scan.scanner import Scan
 from nox_native.host import platforms
+from nox_native.model.findings import Check
 
 
-def live_checks(
+def try_for_real(
     target: Path,
     scanned: Scan,
     search: Sequence[Path],
@@ -23,29 +24,46 @@ def live_checks(
     providers: Sequence[str],
     timeout: float,
 ) -> list[Check]:
-    if foreign := [each.root for each in scanned.loads if not each.machine.local]:
-        raise UsageError(
-            f"{foreign[0].path.name} is for {foreign[0].system} on {foreign[0].arch}, and cannot be run here",
-            "leave out --load and --provider",
-        )
-    variable = platforms.host().loader_variable
-    folders = [*(str(each.absolute()) for each in search), os.environ.get(variable, "")]
-    env = {**os.environ, variable: os.pathsep.join(filter(None, folders))}
+    """With `load`, load each scanned library. Run a convolution on each of `providers`."""
+    _refuse_foreign_files(scanned)
+    env = _with_search_folders(search)
     checks = []
     if load:
-        libraries = [each.root.path for each in scanned.loads if not each.root.program]
-        checks += [probe_load(each, env=env, timeout=timeout) for each in libraries]
-    if providers:
-        runtime = _runtime(target, scanned)
-        checks += [probe_ort(runtime, each, env=env, timeout=timeout) for each in providers]
+        for loaded in scanned.loads:
+            if not loaded.root.program:
+                checks.append(probe_load(loaded.root.path, env=env, timeout=timeout))
+    for provider in providers:
+        checks.append(probe_ort(_find_runtime(target, scanned), provider, env=env, timeout=timeout))
     return checks
 
 
-def _runtime(target: Path, scanned: Scan) -> Path:
-    """ONNX Runtime's C library: the file named, one that it loads, or the one beside the provider named."""
-    paths = [target, *(binary.path for load in scanned.loads for binary in load.binaries)]
-    for path in [*paths, *sorted(target.absolute().parent.iterdir() if target.is_file() else ())]:
-        if identify(path.name).role == "ort" and path.is_file():
+def _refuse_foreign_files(scanned: Scan) -> None:
+    for load in scanned.loads:
+        if not load.loader.local:
+            file = load.root
+            raise UsageError(
+                f"{file.path.name} is for {file.system} on {file.arch}, and cannot be run here",
+                "leave out --load and --provider",
+            )
+
+
+def _with_search_folders(search: Sequence[Path]) -> dict[str, str]:
+    variable = platforms.host().loader_variable
+    folders = [str(folder.absolute()) for folder in search]
+    if inherited := os.environ.get(variable):
+        folders.append(inherited)
+    return {**os.environ, variable: os.pathsep.join(folders)}
+
+
+def _find_runtime(target: Path, scanned: Scan) -> Path:
+    """Find the inference runtime: the named file, one that it loads, or one beside it."""
+    paths = [target]
+    for load in scanned.loads:
+        paths += [binary.path for binary in load.binaries]
+    if target.is_file():
+        paths += sorted(target.absolute().parent.iterdir())
+    for path in paths:
+        if identify(path.name).role == "inference-runtime" and path.is_file():
             return path
     raise UsageError(
         f"--provider needs ONNX Runtime's C library, and none is at or beside {target}",

@@ -1,138 +1,158 @@
-"""The libraries that the built programs load, and the GPU that they run on."""
+"""Check the libraries that the built programs load, and the GPU that they run on."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.reader import looks_native, numbers
+from nox_native.diagnose.binaries.reader import looks_native
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding
-from nox_native.diagnose.compatibility import Graphics
-from nox_native.diagnose.probes import probe_load, probe_ort
-from nox_native.diagnose.render import Check
-from nox_native.diagnose.scan.faults import same_content
-from nox_native.diagnose.scan.scanner import scan
+from nox_native.diagnose.gpu_setup import GpuSetup
+from nox_native.diagnose.probes.load import probe_load
+from nox_native.diagnose.probes.ort import OLDEST_RELEASE, probe_ort
+from nox_native.diagnose.scan.scanner import Scan, scan
+from nox_native.diagnose.scan.shadowing import same_content
 from nox_native.diagnose.scan.walk import Load
-from nox_native.doctor.context import Setting
-from nox_native.model.findings import Finding
-from nox_native.store.folders import Tool
+from nox_native.doctor.context import CheckContext, probe_for
+from nox_native.model.findings import Check, Finding
+from nox_native.model.recipes import Probe
+from nox_native.model.tool import Tool
+from nox_native.model.versions import numbers
 
-# The features of the ort crate that are named after a provider, where each can exist.
-_PROVIDERS = {
-    "linux": ("cuda", "tensorrt"),
-    "windows": ("cuda", "tensorrt", "directml"),
-    "macos": ("coreml",),
-}
-_MACHINE_CODES = ("driver-missing", "driver-too-old", "gpu-missing", "gpu-arch-unsupported")
+_GPU_CODES = ("driver-missing", "driver-too-old", "gpu-missing", "gpu-arch-unsupported")
 
 
-def driver(setting: Setting) -> list[Check]:
-    if setting.providers and not any(
-        "ORT_DYLIB_PATH" in tool.exports.env for tool in setting.plan.tools
-    ):
-        raise UsageError(
-            "--provider needs ONNX Runtime, which this build does not use",
-            "name the feature that does",
-        )
-    return [
-        Check(
-            "GPU", f"{setting.graphics} (as stated)" if setting.graphics else str(Graphics.here())
-        )
-    ]
+def describe_gpus(context: CheckContext) -> list[Check]:
+    probes = [probe_for(tool) for tool in context.plan.tools]
+    if context.providers and not any(probe and probe.kind == "inference" for probe in probes):
+        problem = "--provider needs ONNX Runtime, which this build does not use"
+        raise UsageError(problem, "name the feature that does")
+    if context.stated_gpus:
+        return [Check("GPU", f"{context.stated_gpus} (as stated)")]
+    return [Check("GPU", str(GpuSetup.of_this_machine()))]
 
 
-def check(setting: Setting, tool: Tool, env: dict[str, str]) -> list[Check]:
-    ort = Path(env["ORT_DYLIB_PATH"]) if "ORT_DYLIB_PATH" in tool.exports.env else None
-    providers = _providers(setting, tool) if ort else []
-    named = [ort] if ort else [tool.path(each) for each in tool.exports.provides]
-    local = tool.want.platform == setting.plan.host
-    search = [] if local else [each for each in map(tool.path, tool.exports.lib) if each.is_dir()]
+def check_inference(context: CheckContext, tool: Tool, probe: Probe) -> list[Check]:
+    """Scan a runtime that programs open by the path in a variable, and compute with it."""
+    env = context.workbench(tool).env
+    library = Path(env[probe.variable])
+    providers = _providers(context, tool, probe)
     lines: list[str] = []
     findings: list[Finding] = []
-    for target in filter(looks_native, named or _libraries(tool)):
-        graphics = setting.graphics or (Graphics.here() if local else None)
-        scanned = scan(target, search, env=env, graphics=graphics, providers=providers)
+    if looks_native(library):
+        scanned = _scan(context, tool, library, env, providers)
         findings += scanned.findings
         for load in scanned.loads:
-            ours = load.root.path
-            chosen = ours if ort or not local else _resolved(setting, load)
-            lines += [
-                f"{'ORT_DYLIB_PATH' if ours == ort else ours.name} => {chosen}",
-                *_dependencies(load),
-            ]
-            findings += _shadowed(ours, chosen, load)
-    if not setting.required(tool):  # a machine with no GPU is fine for the other features
-        findings = [
-            replace(each, severity="warning") if each.code in _MACHINE_CODES else each
-            for each in findings
-        ]
-    checks = [Check(tool.label, "\n".join(lines) or f"in {tool.root}", tuple(findings))]
-    if local and ort:
-        checks += [
-            probe_ort(ort, each, env=env, least=_least(tool), timeout=setting.timeout)
-            for each in providers
-        ]
-    elif local and tool.want.need.recipe.runtime:
-        checks += [probe_load(Path(each.name), env=env, timeout=setting.timeout) for each in named]
+            path = load.root.path
+            lines.append(f"{probe.variable if path == library else path.name} => {path}")
+            lines += _notable_imports(load)
+
+    checks = [_summarise(context, tool, lines, findings)]
+    if _runs_here(context, tool):
+        oldest = _oldest_acceptable(tool)
+        for provider in providers:
+            checks.append(
+                probe_ort(library, provider, env=env, oldest=oldest, timeout=context.timeout)
+            )
     return checks
 
 
-def _providers(setting: Setting, tool: Tool) -> list[str]:
-    graph = setting.build.graph if setting.required(tool) else ()
-    features = {feature for crate in graph if crate.name == "ort" for feature in crate.features}
-    enabled = [each for each in _PROVIDERS[setting.plan.host.system] if each in features]
-    return list(dict.fromkeys(["cpu", *(setting.providers or enabled)]))
+def check_libraries(context: CheckContext, tool: Tool) -> list[Check]:
+    """Scan libraries that programs load by name, and see which file each name leads to."""
+    env = context.workbench(tool).env
+    provided = [tool.path(relative) for relative in tool.exports.provides]
+    lines: list[str] = []
+    findings: list[Finding] = []
+    for library in filter(looks_native, provided or _every_library(tool)):
+        scanned = _scan(context, tool, library, env, providers=[])
+        findings += scanned.findings
+        for load in scanned.loads:
+            ours = load.root.path
+            chosen = _file_that_a_program_gets(context, load) if _runs_here(context, tool) else ours
+            lines += [f"{ours.name} => {chosen}", *_notable_imports(load)]
+            # The system's Visual C++ runtime is meant to win. Ours is for machines that have none.
+            if identify(ours.name).role != "msvc" and not same_content(ours, chosen):
+                message = f"{ours.name} resolves to {chosen}, which hides {ours}"
+                fix = f"delete {chosen}: it comes before {load.loader.variable}"
+                findings.append(finding("library-shadowed", message, fix, "error"))
+
+    checks = [_summarise(context, tool, lines, findings)]
+    if _runs_here(context, tool) and tool.recipe.runtime:
+        for library in provided:
+            checks.append(probe_load(Path(library.name), env=env, timeout=context.timeout))
+    return checks
 
 
-def _libraries(tool: Tool) -> list[Path]:
-    """Of a tool that names none: each library in its folders, once."""
-    paths = [path for folder in tool.exports.lib for path in sorted(tool.path(folder).glob("*"))]
-    return list(
-        {
-            path.resolve(): path
-            for path in paths
-            if path.suffix == ".dll" or ".so" in path.suffixes
-        }.values()
-    )
+def _runs_here(context: CheckContext, tool: Tool) -> bool:
+    return tool.requirement.platform == context.plan.host
 
 
-def _least(tool: Tool) -> str:
-    floors = [
-        reason.versions[2:] for reason in tool.want.need.reasons if reason.versions.startswith(">=")
-    ]
-    return max(floors, default="1.12", key=numbers)
+def _scan(
+    context: CheckContext, tool: Tool, library: Path, env: dict[str, str], providers: list[str]
+) -> Scan:
+    gpu_setup = context.stated_gpus
+    search = []
+    if _runs_here(context, tool):
+        gpu_setup = gpu_setup or GpuSetup.of_this_machine()
+    else:  # another platform's folders are not on our loader's path
+        search = [folder for folder in map(tool.path, tool.exports.lib) if folder.is_dir()]
+    return scan(library, search, env=env, gpu_setup=gpu_setup, providers=providers)
 
 
-def _resolved(setting: Setting, load: Load) -> Path:
-    """The file that a program in cargo's output folder gets, when it asks for this library by name."""
-    program = replace(load.root, path=setting.output_folder / "program", rpath=(), runpath=())
-    return next(
-        (each.path for each in load.machine.candidates(load.root.path.name, [program])),
-        load.root.path,
-    )
+def _summarise(
+    context: CheckContext, tool: Tool, lines: list[str], findings: list[Finding]
+) -> Check:
+    if not context.is_required(tool):  # the other features work without a GPU
+        findings = [
+            replace(found, severity="warning") if found.code in _GPU_CODES else found
+            for found in findings
+        ]
+    return Check(tool.label, "\n".join(lines) or f"in {tool.root}", tuple(findings))
 
 
-def _dependencies(load: Load) -> Iterator[str]:
+def _providers(context: CheckContext, tool: Tool, probe: Probe) -> list[str]:
+    """List the providers to try: the CPU, and those that the user or the features name."""
+    features: set[str] = set()
+    if context.is_required(tool):
+        for crate in context.build.graph:
+            if crate.name == probe.provider_crate:
+                features |= crate.features
+    enabled = [name for name in probe.providers[context.plan.host.system] if name in features]
+    return list(dict.fromkeys(["cpu", *(context.providers or enabled)]))
+
+
+def _every_library(tool: Tool) -> list[Path]:
+    """List each library in a tool's folders once, whatever links lead to it."""
+    by_real_path = {}
+    for folder in tool.exports.lib:
+        for path in sorted(tool.path(folder).glob("*")):
+            if path.suffix == ".dll" or ".so" in path.suffixes:
+                by_real_path[path.resolve()] = path
+    return list(by_real_path.values())
+
+
+def _oldest_acceptable(tool: Tool) -> str:
+    constraints = [reason.versions for reason in tool.requirement.reasons]
+    floors = [text.removeprefix(">=") for text in constraints if text.startswith(">=")]
+    return max(floors, default=OLDEST_RELEASE, key=numbers)
+
+
+def _file_that_a_program_gets(context: CheckContext, load: Load) -> Path:
+    """Look a library up by name, as a program in cargo's output folder would."""
+    program = replace(load.root, path=context.output_folder / "program", rpath=(), runpath=())
+    candidates = load.loader.candidates(load.root.path.name, [program])
+    return candidates[0].path if candidates else load.root.path
+
+
+def _notable_imports(load: Load) -> list[str]:
+    """List the imports that are known products, or that come from outside the system."""
+    lines = []
     for edge in load.edges:
-        found = edge.found
-        if (
-            edge.first
-            and found.place
-            and (identify(edge.name).role not in ("", "glibc") or found.place.origin != "system")
-        ):
-            yield f"  {edge.name} => {found.place.path}"
-
-
-def _shadowed(ours: Path, chosen: Path, load: Load) -> Iterator[Finding]:
-    # The system's Visual C++ runtime is meant to win: ours is for machines that have none.
-    if identify(ours.name).role != "msvc" and not same_content(ours, chosen):
-        message = f"{ours.name} resolves to {chosen}, which hides {ours}"
-        yield finding(
-            "library-shadowed",
-            message,
-            f"delete {chosen}: it comes before {load.machine.variable}",
-            "error",
-        )
+        place = edge.found.place
+        if not (edge.first and place):
+            continue
+        if identify(edge.name).role not in ("", "glibc") or place.origin != "system":
+            lines.append(f"  {edge.name} => {place.path}")
+    return lines

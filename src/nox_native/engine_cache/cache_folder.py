@@ -1,7 +1,7 @@
-"""One cache folder: whether it may be emptied, and its record and lock. On the warm path.
+"""One cache folder: whether it may be emptied, and its record and mutex. On the warm path.
 
-All three are kept by the folder's real path, in one place per user, so every checkout and every toolchain directory
-sees the same ones and no repository can supply them.
+All three are kept by the folder's real path, in one place for each user. So every checkout and
+every toolchain directory sees the same ones, and no repository can supply them.
 """
 
 import os
@@ -11,25 +11,26 @@ from nox_native.base.errors import UsageError
 from nox_native.engine_cache import fingerprint
 from nox_native.engine_cache.fingerprint import Fingerprint
 
-_OWNED = b"nox-native may empty 1\n"
+_CLAIM_HEADER = b"nox-native may empty 1\n"
 
 
-class Folder:
-    def __init__(self, path: str, places: dict[str, str], *, built_in: bool) -> None:
-        """Refuses a folder that no one may empty. `places` is what `caches.places` returns."""
+class CacheFolder:
+    def __init__(self, path: str, protected: dict[str, str], *, built_in: bool) -> None:
+        """Refuse a folder that nobody may empty. `protected` is from `caches.protected_folders`."""
         self.path = os.path.realpath(path)
-        _refuse_unsafe(path, self.path, places)
-        real = os.fsencode(os.path.normcase(self.path))
-        stem = os.path.join(places["record"], f"{zlib.crc32(real):08x}{zlib.crc32(real[::-1]):08x}")
-        self.lock_path, self._record, self._owned = (
-            stem + ".lock",
-            stem + ".fingerprint",
-            stem + ".owned",
-        )
-        self._claim = _OWNED + real
-        # Where a built-in name is a link, what it leads to is someone's own folder.
-        unlinked = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        self._built_in = built_in and os.path.normcase(unlinked) == os.path.normcase(self.path)
+        _refuse_unsafe(path, self.path, protected)
+
+        path_bytes = os.fsencode(os.path.normcase(self.path))
+        name = f"{zlib.crc32(path_bytes):08x}{zlib.crc32(path_bytes[::-1]):08x}"
+        stem = os.path.join(protected["record"], name)
+        self.mutex_path = stem + ".lock"
+        self._record_path = stem + ".fingerprint"
+        self._claim_path = stem + ".owned"
+        self._claim = _CLAIM_HEADER + path_bytes
+
+        # Where a built-in name is a link, it leads to someone's own folder.
+        unfollowed = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        self._built_in = built_in and os.path.normcase(unfollowed) == os.path.normcase(self.path)
 
     def is_empty(self) -> bool:
         try:
@@ -39,73 +40,76 @@ class Folder:
             return True
 
     def is_ours(self) -> bool:
-        return self._built_in or _read(self._owned) == self._claim
+        return self._built_in or _read(self._claim_path) == self._claim
 
     def check_ours(self) -> None:
-        """Changes nothing. An empty folder passes, since `adopt` may take it unasked."""
-        if not (
-            self.is_ours() or self.is_empty() or self.is_ours()
-        ):  # another run may just have claimed and filled it
-            raise UsageError(
-                f"the engine cache {self.path} had files in it before nox-native first saw it, so it is not emptied",
-                f'if all of them may be deleted, run `nox -s clean-engines -- --adopt "{self.path}"` once',
-            )
+        """Refuse a folder that holds someone else's files. An empty one may be claimed unasked."""
+        if self.is_ours() or self.is_empty():
+            return
+        if self.is_ours():  # another run claimed and filled it between those two looks
+            return
+        raise UsageError(
+            f"the engine cache {self.path} had files in it before nox-native first saw it, so it is not emptied",
+            f'if all of them may be deleted, run `nox -s clean-engines -- --adopt "{self.path}"` once',
+        )
 
-    def adopt(self) -> None:
+    def claim(self) -> None:
         if not self.is_ours():
-            _write(self._owned, self._claim)
+            _write(self._claim_path, self._claim)
 
-    def recorded(self) -> "Fingerprint | None":
-        """Empty if there is no record; None if it is damaged."""
-        data = _read(self._record)
+    def read_record(self) -> "Fingerprint | None":
+        """Return what the folder was filled under: {} with no record, None with a damaged one."""
+        data = _read(self._record_path)
         return {} if data is None else fingerprint.decode(data)
 
-    def record(self, parts: Fingerprint) -> None:
-        _write(self._record, fingerprint.encode(parts))
+    def write_record(self, parts: Fingerprint) -> None:
+        _write(self._record_path, fingerprint.encode(parts))
 
-    def staleness(self, now: Fingerprint) -> list[str]:
-        """Why the record does not vouch for the folder. Empty if it does."""
-        recorded = self.recorded()
+    def why_stale(self, now: Fingerprint) -> list[str]:
+        """List the reasons not to trust the folder's contents. Empty if they are fresh."""
+        recorded = self.read_record()
+        if recorded is None:
+            return ["its record is damaged"]
         if not recorded:
-            return [
-                "its record is damaged"
-                if recorded is None
-                else "there is no record of what filled it"
-            ]
-        return fingerprint.changes(recorded, fingerprint.carried_over(recorded, now))
+            return ["there is no record of what filled it"]
+        return fingerprint.changes(recorded, fingerprint.carry_over(recorded, now))
 
 
-def holds(outer: str, inner: str) -> bool:
-    """Whether one real path is, or is a parent of, another."""
+def contains(outer: str, inner: str) -> bool:
+    """Tell whether one real path is, or is a parent of, another."""
     outer, inner = os.path.normcase(outer), os.path.normcase(inner)
     if os.path.join(inner, "").startswith(os.path.join(outer, "")):
         return True
-    try:  # macOS ignores case, and a folder can be mounted twice
-        return os.path.samefile(outer, inner[: len(outer)]) and inner[
-            len(outer) : len(outer) + 1
-        ] in ("", os.sep)
+    # macOS ignores case, and a folder can be mounted twice.
+    start, rest = inner[: len(outer)], inner[len(outer) :]
+    try:
+        return os.path.samefile(outer, start) and (not rest or rest.startswith(os.sep))
     except OSError:
         return False
 
 
-def _refuse_unsafe(given: str, real: str, places: dict[str, str]) -> None:
-    problem = ""
-    if os.path.dirname(real) == real:
-        problem = "is the root of a filesystem"
-    elif os.path.exists(real) and not os.path.isdir(real):
-        problem = "is not a folder"
-    for name, place in places.items():
-        place = os.path.realpath(place)
-        if holds(real, place):
-            problem = problem or f"{'is' if len(real) == len(place) else 'holds'} the {name} folder"
-        elif name in ("toolchain", "record") and holds(place, real):
-            problem = problem or f"is inside the {name} folder"
-    if problem:
-        shown = real if real == given else f"{given}, which leads to {real},"
+def _refuse_unsafe(written: str, real: str, protected: dict[str, str]) -> None:
+    if problem := _why_unsafe(real, protected):
+        shown = real if real == written else f"{written}, which leads to {real},"
         raise UsageError(
             f"refusing to treat {shown} as an engine cache: it {problem}",
             "under `dirs` in [[engine-cache]], name a folder that holds nothing but engines",
         )
+
+
+def _why_unsafe(path: str, protected: dict[str, str]) -> str:
+    if os.path.dirname(path) == path:
+        return "is the root of a filesystem"
+    if os.path.exists(path) and not os.path.isdir(path):
+        return "is not a folder"
+    for name, written in protected.items():
+        folder = os.path.realpath(written)
+        if contains(path, folder):
+            verb = "is" if len(path) == len(folder) else "holds"
+            return f"{verb} the {name} folder"
+        if name in ("toolchain", "record") and contains(folder, path):
+            return f"is inside the {name} folder"
+    return ""
 
 
 def _read(path: str) -> "bytes | None":
@@ -117,8 +121,6 @@ def _read(path: str) -> "bytes | None":
 
 
 def _write(path: str, data: bytes) -> None:
-    from pathlib import Path
-
     from nox_native.base.files import write_atomically
 
-    write_atomically(Path(path), data)
+    write_atomically(path, data)

@@ -1,4 +1,7 @@
-"""Digests of file contents, remembered for as long as a file's status stays the same. On the warm path."""
+"""Hash files, and remember each hash for as long as the file's status stays the same.
+
+On the warm path.
+"""
 
 import marshal
 import os
@@ -6,58 +9,56 @@ import time
 import zlib
 
 _FORMAT = 1
-_SETTLED_NS = (
-    2_000_000_000  # the coarsest file clock: a newer file could change again with the same status
-)
+# The coarsest file clock. A younger file could change again and keep the same status.
+_SETTLING_NS = 2_000_000_000
+
+_Memory = dict[str, tuple[tuple[int, ...], str]]
+"""Each file's status and hash, by its path."""
 
 
 class Digests:
-    """One memory, by name, in `folder`. Losing it costs only time."""
+    """The hashes that are remembered under one name in `folder`. Losing them costs only time."""
 
     def __init__(self, folder: str, name: str) -> None:
         self._path = os.path.join(folder, f"{zlib.crc32(os.fsencode(name)):08x}.digests")
-        self._settled_before = time.time_ns() - _SETTLED_NS
-        self._used: dict[str, tuple[tuple[int, ...], str]] = {}
-        self._known = self._load()
+        self._settled_before = time.time_ns() - _SETTLING_NS
+        self._remembered = self._load()
+        self._used: _Memory = {}
 
     def of(self, path: str) -> str:
-        """The file's SHA-256."""
-        status = os.stat(path)
-        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-        known = self._known.get(path)
-        if known and known[0] == stamp:
-            self._used[path] = known
-            return known[1]
-        digest = sha256(path)
-        if max(stamp[:2]) < self._settled_before:
-            self._used[path] = (stamp, digest)
+        """Return a file's SHA-256."""
+        info = os.stat(path)
+        status = (info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino)
+        remembered_status, digest = self._remembered.get(path, ((), ""))
+        if remembered_status != status:
+            from nox_native.base import files
+
+            digest = files.sha256_of(path)
+            if max(info.st_mtime_ns, info.st_ctime_ns) >= self._settled_before:
+                return digest
+        self._used[path] = (status, digest)
         return digest
 
     def save(self) -> None:
-        if self._used != self._known:
-            import contextlib
-            from pathlib import Path
+        """Remember the hashes that this run used, and forget the rest."""
+        if self._used == self._remembered:
+            return
+        from nox_native.base import files
 
-            from nox_native.base.files import write_atomically
+        data = marshal.dumps(self._used, 4)
+        try:
+            files.write_atomically(self._path, _header(data) + data)
+        except OSError:
+            return
 
-            data = marshal.dumps(self._used, 4)
-            with contextlib.suppress(OSError):
-                write_atomically(Path(self._path), _header(data) + data)
-
-    def _load(self) -> dict[str, tuple[tuple[int, ...], str]]:
+    def _load(self) -> _Memory:
         try:
             with open(self._path, "rb") as file:
-                header, data = file.readline(), file.read()
+                header = file.readline()
+                data = file.read()
         except OSError:
             return {}
         return marshal.loads(data) if header == _header(data) else {}
-
-
-def sha256(path: "str | os.PathLike[str]") -> str:
-    import hashlib
-
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _header(data: bytes) -> bytes:

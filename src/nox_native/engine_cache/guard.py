@@ -2,105 +2,113 @@
 
 import os
 
-from nox_native.base import mutex as locks
-from nox_native.base.mutex import Lock
+from nox_native.base import mutex, report
+from nox_native.base.mutex import Mutex
 from nox_native.engine_cache import fingerprint, watch
-from nox_native.engine_cache.cache_folder import Folder
+from nox_native.engine_cache.cache_folder import CacheFolder
 from nox_native.engine_cache.digests import Digests
 from nox_native.engine_cache.fingerprint import Fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from nox_native.engine_cache.inputs import CacheInputs, Watch
 
 
-def guard(note: "dict[str, Any]") -> list[Lock]:
-    """A shared lock on each cache of `caches.note`. While it is held, the cache matches this run."""
-    digests = Digests(note["places"]["record"], note["places"]["project"])
-    caches = survey(note, digests)
-    for folder, _, _ in caches:
-        folder.check_ours()
+class CacheState:
+    """One cache, and what this run would fill it under."""
+
+    def __init__(self, folder: CacheFolder, now: Fingerprint, idle_patterns: list[str]) -> None:
+        self.folder = folder
+        self.now = now
+        self.idle_patterns = idle_patterns
+        """The configured `watch` patterns that match no file."""
+
+
+def ensure_fresh(inputs: "CacheInputs") -> list[Mutex]:
+    """Empty the stale caches, and return a shared mutex on each cache.
+
+    While its mutex is held, a cache matches this run.
+    """
+    digests = digests_for(inputs)
+    caches = survey(inputs, digests)
+    for cache in caches:
+        cache.folder.check_ours()
     digests.save()
-    held: list[Lock] = []
+    held: list[Mutex] = []
     try:
-        for folder, now, unmatched in caches:
-            held.append(_fresh(folder, now, unmatched))
+        for cache in caches:
+            held.append(_acquire_fresh(cache))
     except BaseException:
-        for lock in held:
-            lock.release()
+        for shared in held:
+            shared.release()
         raise
     return held
 
 
-def survey(note: "dict[str, Any]", digests: Digests) -> list[tuple[Folder, Fingerprint, list[str]]]:
-    """Each cache, in locking order, with this run's fingerprint and the configured patterns that match no file."""
+def digests_for(inputs: "CacheInputs") -> Digests:
+    return Digests(inputs["protected"]["record"], inputs["protected"]["project"])
+
+
+def survey(inputs: "CacheInputs", digests: Digests) -> list[CacheState]:
+    """Fingerprint each cache. They are sorted, so that all runs take the mutexes in one order."""
+    specs = inputs["caches"]
     folders = [
-        Folder(cache["path"], note["places"], built_in=cache["built_in"])
-        for cache in note["caches"]
+        CacheFolder(spec["path"], inputs["protected"], built_in=spec["built_in"]) for spec in specs
     ]
-    machine = note["machine"]
+    machine = inputs["machine"]
     if machine is None:
-        from nox_native.engine_cache.caches import machine_parts
+        from nox_native.engine_cache import machine_parts
 
-        machine = machine_parts()
-    avoid = frozenset(cache["path"] for cache in note["caches"])
-    watched = {each for cache in note["caches"] for each in cache["watch"]}
-    files = {each: _files(each, avoid, digests) for each in watched}
-    found = []
-    for folder, cache in zip(folders, note["caches"], strict=True):
-        now = {**cache["parts"], **machine}
-        for each in cache["watch"]:
-            now |= files[each]
-        found.append(
-            (folder, now, [each[2] for each in cache["watch"] if not (each[0] or files[each])])
-        )
-    return sorted(found, key=lambda each: each[0].path)
+        machine = machine_parts.read()
+
+    cache_paths = frozenset(spec["path"] for spec in specs)
+    files_by_watch: dict[Watch, Fingerprint] = {}  # caches often watch the same files
+    states = []
+    for folder, spec in zip(folders, specs, strict=True):
+        state = CacheState(folder, spec["parts"] | machine, [])
+        for watched in spec["watch"]:
+            if watched not in files_by_watch:
+                files_by_watch[watched] = _file_parts(watched, cache_paths, digests)
+            state.now |= files_by_watch[watched]
+            crate, _, pattern = watched
+            if not crate and not files_by_watch[watched]:
+                state.idle_patterns.append(pattern)
+        states.append(state)
+    return sorted(states, key=lambda state: state.folder.path)
 
 
-def _files(watched: tuple[str, str, str], avoid: "frozenset[str]", digests: Digests) -> Fingerprint:
+def _file_parts(watched: "Watch", avoid: "frozenset[str]", digests: Digests) -> Fingerprint:
     crate, base, pattern = watched
-    prefix = fingerprint.FILE + (crate and crate + "/")
+    prefix = f"{fingerprint.FILE_PREFIX}{crate}/" if crate else fingerprint.FILE_PREFIX
     parts = {}
     for name, path in watch.matching(base, pattern, avoid).items():
         try:
-            parts[prefix + fingerprint.plain(name)] = digests.of(path)
-        except FileNotFoundError:  # an editor's scratch file
+            parts[prefix + fingerprint.printable(name)] = digests.of(path)
+        except FileNotFoundError:  # an editor's scratch file, already gone
             continue
     return parts
 
 
-def _fresh(folder: Folder, now: Fingerprint, unmatched: list[str]) -> Lock:
+def _acquire_fresh(cache: CacheState) -> Mutex:
+    folder = cache.folder
     waiting = None
     while True:
-        shared = locks.lock(folder.lock_path, shared=True)
-        why = folder.staleness(now)
-        if not why and folder.is_ours():
+        shared = mutex.acquire(folder.mutex_path, shared=True)
+        reasons = folder.why_stale(cache.now)
+        if not reasons and folder.is_ours():
             return shared
         shared.release()
-        # Never block on the exclusive lock: a run like this one may renew the cache first, and then use it for hours.
-        if exclusive := locks.try_lock(folder.lock_path):
+
+        from nox_native.engine_cache import emptying
+
+        # Never block on the exclusive mutex. A run like this one may renew the cache first, and
+        # then use it for hours.
+        if exclusive := mutex.try_acquire(folder.mutex_path):
             with exclusive:
-                _renew(folder, now, unmatched)
+                emptying.renew(folder, cache.now)
+            name = os.path.basename(folder.path)
+            for pattern in cache.idle_patterns:
+                report.warn(f"`{pattern}`, which the engine cache {name} watches, matches no file")
         else:
-            from nox_native.engine_cache.emptying import Waiting
-
-            waiting = waiting or Waiting(folder, "; ".join(why))
+            waiting = waiting or emptying.Waiting(folder, "; ".join(reasons))
             waiting.pause()
-
-
-def _renew(folder: Folder, now: Fingerprint, unmatched: list[str]) -> None:
-    from nox_native.base import report
-    from nox_native.engine_cache import emptying
-
-    folder.check_ours()
-    folder.adopt()
-    why, recorded = folder.staleness(now), folder.recorded() or {}
-    if why and not folder.is_empty():
-        what = emptying.contents(folder)
-        report.say(f"emptying the engine cache {folder.path} ({what}): {'; '.join(why)}")
-        emptying.empty(folder)
-    folder.record(fingerprint.carried_over(recorded, now))
-    for pattern in unmatched:
-        report.warn(
-            f"`{pattern}`, which the engine cache {os.path.basename(folder.path)} watches, matches no file"
-        )

@@ -1,61 +1,77 @@
-"""Find the files that a `watch` pattern names. On the warm path, where glob and pathlib cost too much."""
+"""Find the files that a `watch` pattern names. On the warm path, where glob costs too much."""
 
 import os
 
-Found = dict[str, str]
-"""Each file's path, by its name relative to the base, which is the same in every checkout."""
 
+def matching(base: str, pattern: str, avoid: "frozenset[str]" = frozenset()) -> dict[str, str]:
+    """Map each matching file's relative name, which is the same in every checkout, to its path.
 
-def matching(base: str, pattern: str, avoid: "frozenset[str]" = frozenset()) -> Found:
-    """A folder stands for all that is in it. Wildcards pass over hidden names and the folders in `avoid`.
-
-    `**` also stays out of links and of build folders, which cargo marks with CACHEDIR.TAG.
+    A folder stands for all that is in it. Wildcards skip hidden names and the folders in `avoid`.
+    `**` also skips links, and build folders, which cargo marks with CACHEDIR.TAG.
     """
-    found: Found = {}
-    _descend(base, "", [part for part in pattern.split("/") if part not in ("", ".")], avoid, found)
-    return found
+    search = _Search(avoid)
+    search.descend(base, "", [part for part in pattern.split("/") if part not in ("", ".")])
+    return search.found
 
 
-def _descend(path: str, name: str, parts: list[str], avoid: "frozenset[str]", found: Found) -> None:
-    if not parts and os.path.isfile(path):
-        found[name[:-1]] = path
-        return
-    part, *rest = parts or ["**"]
-    if not any(wildcard in part for wildcard in "*?["):
-        _descend(os.path.join(path, part), f"{name}{part}/", rest, avoid, found)
-        return
-    try:
-        with os.scandir(path) as listing:
-            entries = {entry.name: entry for entry in listing}
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    if part == "**":
-        if name and "CACHEDIR.TAG" in entries:
+class _Search:
+    def __init__(self, avoid: "frozenset[str]") -> None:
+        self.found: dict[str, str] = {}
+        self._avoid = avoid
+
+    def descend(self, path: str, prefix: str, parts: list[str]) -> None:
+        """Match the pattern's remaining `parts` below `path`, whose relative name is `prefix`."""
+        if not parts and os.path.isfile(path):
+            self.found[prefix.removesuffix("/")] = path
             return
-        for each, entry in entries.items():
-            if each[0] == "." or entry.path in avoid:
+        part, *rest = parts or ["**"]
+        if part == "**":
+            self._match_any_depth(path, prefix, rest)
+        elif _has_wildcard(part):
+            self._match_one_level(path, prefix, part, rest)
+        else:
+            self.descend(os.path.join(path, part), f"{prefix}{part}/", rest)
+
+    def _match_any_depth(self, path: str, prefix: str, rest: list[str]) -> None:
+        entries = _list(path)
+        if not entries or (prefix and "CACHEDIR.TAG" in entries):
+            return
+        for name, entry in entries.items():
+            if name.startswith(".") or entry.path in self._avoid:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                _descend(entry.path, f"{name}{each}/", parts, avoid, found)
+                self._match_any_depth(entry.path, f"{prefix}{name}/", rest)
             elif not rest and entry.is_file():
-                found[name + each] = entry.path
-        if rest:
-            _descend(path, name, rest, avoid, found)
-        return
-    for each in _names(list(entries), part):
-        entry = entries[each]
-        if not rest and entry.is_file():
-            found[name + each] = entry.path
-        elif entry.is_dir() and entry.path not in avoid:
-            _descend(entry.path, f"{name}{each}/", rest, avoid, found)
+                self.found[prefix + name] = entry.path
+        if rest:  # `**` can also stand for no folder at all
+            self.descend(path, prefix, rest)
+
+    def _match_one_level(self, path: str, prefix: str, part: str, rest: list[str]) -> None:
+        entries = _list(path)
+        for name in _filter(list(entries), part):
+            entry = entries[name]
+            if not rest and entry.is_file():
+                self.found[prefix + name] = entry.path
+            elif entry.is_dir() and entry.path not in self._avoid:
+                self.descend(entry.path, f"{prefix}{name}/", rest)
 
 
-def _names(names: list[str], pattern: str) -> list[str]:
-    if pattern[0] != ".":
-        names = [name for name in names if name[0] != "."]
-    if pattern[0] == "*" and not any(
-        wildcard in pattern[1:] for wildcard in "*?["
-    ):  # spares importing `re`
+def _list(path: str) -> "dict[str, os.DirEntry[str]]":
+    try:
+        with os.scandir(path) as listing:
+            return {entry.name: entry for entry in listing}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+
+
+def _has_wildcard(text: str) -> bool:
+    return any(wildcard in text for wildcard in "*?[")
+
+
+def _filter(names: list[str], pattern: str) -> list[str]:
+    if not pattern.startswith("."):
+        names = [name for name in names if not name.startswith(".")]
+    if pattern.startswith("*") and not _has_wildcard(pattern[1:]):  # the usual case needs no `re`
         ending = os.path.normcase(pattern[1:])
         return [name for name in names if os.path.normcase(name).endswith(ending)]
     import fnmatch

@@ -1,4 +1,7 @@
-"""Open the first GPU as a program would, and see whether NVML notices. Runs in a child process: see `isolated`."""
+"""Open the first GPU as a program would, and see whether NVML notices.
+
+Runs in a child process: see `isolated`.
+"""
 
 import ctypes
 import runpy
@@ -22,8 +25,7 @@ def main(request: dict[str, str]) -> dict[str, Any]:
         if code := getattr(cuda, name)(*arguments):
             text = ctypes.c_char_p()
             cuda.cuGetErrorName(code, ctypes.byref(text))
-            return {
-                "error": f"{name} fails with {(text.value or b'an unknown error').decode()} ({code})"
-            }
+            error_name = text.value.decode() if text.value else "an unknown error"
+            return {"error": f"{name} fails with {error_name} ({code})"}
     after, used_after = look()
     return {"error": "", "listed": bool(after - before), "memory": used_after - used_before}

@@ -10,121 +10,138 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import files, report
-from nox_native.base import mutex as locks
-from nox_native.diagnose.knowledge import table
-from nox_native.engine_cache import caches
-from nox_native.engine_cache.digests import Digests, sha256
+from nox_native.base import files, mutex, report
+from nox_native.diagnose.compatibility import engine_targets
+from nox_native.engine_cache import caches, machine_parts
+from nox_native.engine_cache.digests import Digests
 from nox_native.engines import onnx_file
-from nox_native.engines.builder import Builder, Job
+from nox_native.engines.builder import Builder
+from nox_native.engines.targets import Engine
 from nox_native.host import hardware, platforms
 
-_VERSION = 1
+_MANIFEST_VERSION = 1
 _OLDEST_DEFAULT_TARGET = 80
 
+Manifest = dict[str, Any]
 
-def make(job: Job, library: str, builder: Callable[[], Builder], *, force: bool = False) -> bool:
-    """Whether the engine had to be built. `library` names the TensorRT-RTX build; `builder` installs it."""
-    manifest_path = job.engine.with_name(job.engine.name + ".json")
-    with _turn(job.engine):
-        digests = Digests(str(caches.record_folder()), str(job.engine))
-        inputs = _inputs(job, library, digests)
-        manifest = _read(manifest_path)
-        needed = force or not _is_current(manifest, inputs, job.engine, digests)
-        if needed:
-            manifest = {"version": _VERSION, "inputs": inputs, **_build(job, builder())}
+
+def make(
+    engine: Engine, library: str, get_builder: Callable[[], Builder], *, force: bool = False
+) -> bool:
+    """Build an engine unless it is up to date, and return whether it was built.
+
+    `library` names the TensorRT-RTX build. `get_builder` installs it, and is called only if needed.
+    """
+    manifest_path = engine.path.with_name(engine.path.name + ".json")
+    with _wait_for_mutex(engine.path):
+        digests = Digests(str(caches.record_folder()), str(engine.path))
+        inputs = _inputs(engine, library, digests)
+        manifest = _read_manifest(manifest_path)
+        must_build = force or not _is_up_to_date(manifest, inputs, engine.path, digests)
+        if must_build:
+            result = _build(engine, get_builder())
+            manifest = {"version": _MANIFEST_VERSION, "inputs": inputs, **result}
             files.write_atomically(manifest_path, json.dumps(manifest, indent=2) + "\n")
         digests.save()
     if manifest["portable"]:
-        _warn_of_gpus_left_out(job)
+        _warn_of_gpus_left_out(engine)
     else:
         report.warn(
-            f"{job.engine} is not portable: it was built for this machine's GPU alone ({manifest['gpu']})"
+            f"{engine.path} is not portable: it was built for this machine's GPU alone ({manifest['gpu']})"
         )
-    return needed
+    return must_build
 
 
-def _turn(engine: Path) -> locks.Lock:
-    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(engine)))).hexdigest()[:16]
+def _wait_for_mutex(engine_path: Path) -> mutex.Mutex:
+    real_path = os.path.normcase(os.path.realpath(engine_path))
+    name = hashlib.sha256(os.fsencode(real_path)).hexdigest()[:16]
     path = caches.record_folder() / f"{name}.building"
-    if held := locks.try_lock(path):
+    if held := mutex.try_acquire(path):
         return held
-    report.say(f"waiting for another run to build {engine}")
-    return locks.lock(path)
+    report.say(f"waiting for another run to build {engine_path}")
+    return mutex.acquire(path)
 
 
-def _inputs(job: Job, library: str, digests: Digests) -> dict[str, Any]:
-    """Engine bytes vary with the machine that builds them, so only inputs can tell whether one is current."""
-    weights = onnx_file.weight_files(job.model)
+def _inputs(engine: Engine, library: str, digests: Digests) -> dict[str, Any]:
+    """Describe what an engine is built from. Its own bytes vary with the machine that builds it."""
+    weights = {}
+    for name in onnx_file.weight_files(engine.model):
+        weights[name] = digests.of(str(engine.model.parent / name))
+    shapes = {}
+    for name, shape_range in sorted(engine.shapes.items()):
+        shapes[name] = [list(shape) for shape in shape_range]
     return {
         "tensorrt-rtx": library,
         "platform": platforms.host().name,
-        "model": digests.of(str(job.model)),
-        "weights": {name: digests.of(str(job.model.parent / name)) for name in weights},
-        "sm": list(job.sm),
-        "shapes": {
-            name: [list(shape) for shape in shapes] for name, shapes in sorted(job.shapes.items())
-        },
+        "model": digests.of(str(engine.model)),
+        "weights": weights,
+        "sm": list(engine.sm),
+        "shapes": shapes,
     }
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_manifest(path: Path) -> Manifest:
+    """Read a manifest. One that is missing, damaged or in another format reads as {}."""
     try:
         manifest = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return {}
-    return manifest if isinstance(manifest, dict) and manifest.get("version") == _VERSION else {}
+    if isinstance(manifest, dict) and manifest.get("version") == _MANIFEST_VERSION:
+        return manifest
+    return {}
 
 
-def _is_current(
-    manifest: dict[str, Any], inputs: dict[str, Any], engine: Path, digests: Digests
+def _is_up_to_date(
+    manifest: Manifest, inputs: dict[str, Any], path: Path, digests: Digests
 ) -> bool:
-    if (
-        manifest.get("inputs") != inputs
-        or not engine.is_file()
-        or manifest.get("sha256") != digests.of(str(engine))
-    ):
+    if manifest.get("inputs") != inputs:
         return False
-    return manifest.get("portable") is True or (manifest.get("portable"), manifest.get("gpu")) == (
-        False,
-        _this_gpu(),
-    )
+    if not path.is_file() or manifest.get("sha256") != digests.of(str(path)):
+        return False
+    if manifest.get("portable") is False:
+        return manifest.get("gpu") == machine_parts.gpus()
+    return manifest.get("portable") is True
 
 
-def _build(job: Job, builder: Builder) -> dict[str, Any]:
-    job.engine.parent.mkdir(parents=True, exist_ok=True)
-    for left_by_a_killed_run in job.engine.parent.glob(
-        f".{glob.escape(job.engine.name)}.????????.tmp"
-    ):
+def _build(engine: Engine, builder: Builder) -> Manifest:
+    """Build an engine aside and move it into place. Returns the manifest's fields about it."""
+    folder, name = engine.path.parent, engine.path.name
+    folder.mkdir(parents=True, exist_ok=True)
+    for left_by_a_killed_run in folder.glob(f".{glob.escape(name)}.????????.tmp"):
         left_by_a_killed_run.unlink()
-    scratch = job.engine.with_name(f".{job.engine.name}.{os.urandom(4).hex()}.tmp")
-    report.say(f"building {job.engine} with {builder.label}")
+    scratch = folder / f".{name}.{os.urandom(4).hex()}.tmp"
+    report.say(f"building {engine.path} with {builder.label}")
     try:
-        portable = builder.build(job, scratch)
-        result = {"size": scratch.stat().st_size, "sha256": sha256(scratch), "portable": portable}
-        files.replace(scratch, job.engine)
+        portable = builder.build(engine, scratch)
+        result: Manifest = {
+            "size": scratch.stat().st_size,
+            "sha256": files.sha256_of(scratch),
+            "portable": portable,
+        }
+        files.replace(scratch, engine.path)
     finally:
         scratch.unlink(missing_ok=True)
-    return result if portable else {**result, "gpu": _this_gpu()}
+    if not portable:
+        result["gpu"] = machine_parts.gpus()
+    return result
 
 
-def _this_gpu() -> str:
-    return caches.machine_parts()["the GPU"]
-
-
-def _warn_of_gpus_left_out(job: Job) -> None:
-    known: list[int] = table("cuda")["tensorrt-rtx"]["sm"]
-    targets = job.sm or [sm for sm in known if sm >= _OLDEST_DEFAULT_TARGET]
+def _warn_of_gpus_left_out(engine: Engine) -> None:
     driver = hardware.detect()
-    for gpu in dict.fromkeys(driver.gpus if driver else ()):
-        if gpu.sm not in targets:
-            which = (
-                f"the targets {', '.join(map(str, job.sm))}" if job.sm else "the default targets"
-            )
-            wider = ",".join(map(str, sorted([*targets, gpu.sm])))
-            advice = (
-                f"pass --sm {wider}" if gpu.sm in known else "TensorRT-RTX has no target for it"
-            )
-            report.warn(
-                f"{which} of {job.engine.name} leave out this machine's {gpu.name} (sm {gpu.sm}): {advice}"
-            )
+    if driver is None:
+        return
+    if engine.sm:
+        targets = list(engine.sm)
+        which = f"the targets {', '.join(map(str, targets))}"
+    else:
+        targets = [sm for sm in engine_targets() if sm >= _OLDEST_DEFAULT_TARGET]
+        which = "the default targets"
+    for gpu in dict.fromkeys(driver.gpus):
+        if gpu.sm in targets:
+            continue
+        advice = "TensorRT-RTX has no target for it"
+        if gpu.sm in engine_targets():
+            advice = f"pass --sm {','.join(map(str, sorted([*targets, gpu.sm])))}"
+        report.warn(
+            f"{which} of {engine.path.name} leave out this machine's {gpu.name} (sm {gpu.sm}): {advice}"
+        )

@@ -10,34 +10,36 @@ from typing import Any
 
 import pynvml
 
-_INTERVAL = 0.01
+_SECONDS_BETWEEN_LOOKS = 0.01
 
 
 def main(request: dict[str, str]) -> dict[str, Any]:
-    """Create the file `request["flag"]` once the GPUs' present users are known, and watch until it is deleted."""
-    parent, flag = os.getppid(), Path(request["flag"])
-    before, least = look()
-    seen: dict[int, bool | None] = {}
-    rise = 0
+    """Create the flag file once the GPUs' present users are known, and watch until it is gone."""
+    parent = os.getppid()
+    flag = Path(request["flag"])
+    earlier_users, lowest_memory = look()
+    is_ours: dict[int, bool | None] = {}
+    memory_rise = 0
     flag.touch()
     while flag.exists() and os.getppid() == parent:
-        processes, used = look()
-        for pid in processes - before:
-            if pid not in seen:
-                seen[pid] = _has_variable(pid, request["mark"])
-        least = min(least, used)
-        rise = max(rise, used - least)
-        time.sleep(_INTERVAL)
+        users, memory = look()
+        for pid in users - earlier_users:
+            if pid not in is_ours:
+                is_ours[pid] = _has_variable(pid, request["mark"])
+        lowest_memory = min(lowest_memory, memory)
+        memory_rise = max(memory_rise, memory - lowest_memory)
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
     return {
-        "ours": [pid for pid, ours in seen.items() if ours],
-        "untraced": [pid for pid, ours in seen.items() if ours is None],
-        "memory": rise,
+        "ours": [pid for pid, ours in is_ours.items() if ours],
+        "untraced": [pid for pid, ours in is_ours.items() if ours is None],
+        "memory": memory_rise,
     }
 
 
 def look() -> tuple[set[int], int]:
-    """The processes that have a CUDA context, and the memory in use, as far as this driver tells."""
-    processes, used = set(), 0
+    """Return the processes with a CUDA context, and the memory in use, if the driver tells."""
+    processes = set()
+    used = 0
     for device in _devices():
         with contextlib.suppress(pynvml.NVMLError):
             processes |= {
@@ -57,7 +59,11 @@ def _devices() -> list[Any]:
 
 
 def _has_variable(pid: int, mark: str) -> bool | None:
-    """None where that cannot be told: on Windows, and in a container, whose driver gives the host's numbers."""
+    """Tell whether a process has `mark` in its environment.
+
+    Returns None where we cannot tell: on Windows, and in a container, where the driver reports
+    the host's process numbers.
+    """
     if sys.platform != "linux":
         return None
     try:

@@ -1,4 +1,4 @@
-"""Notice a change of NVIDIA driver or GPU without loading the driver. On the warm path: import only `os`."""
+"""Notice a change of NVIDIA driver or GPU without loading the driver. On the warm path."""
 
 import os
 import sys
@@ -16,29 +16,32 @@ _LINUX_GPUS = "/proc/driver/nvidia/gpus"
 
 
 def driver_stamp() -> str:
-    """Text that changes when the driver does (on Linux, also when a card does). Empty where there is no driver."""
-    if sys.platform == "win32":
-        candidates = [
-            os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "nvml.dll")
-        ]
-    else:
-        folders = [*filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":")), *_LINUX_FOLDERS]
-        candidates = [folder + "/libnvidia-ml.so.1" for folder in folders]
-    for path in candidates:
+    """Return text that changes when the driver does, or "" if there is no driver.
+
+    On Linux it also changes when a card does.
+    """
+    for path in _places_of_nvml():
         try:
             status = os.stat(path)
         except OSError:
             continue
-        return f"{path} {status.st_size} {status.st_mtime_ns} {_cards()}"
+        return f"{path} {status.st_size} {status.st_mtime_ns} {_card_models()}"
     return ""
 
 
-def _cards() -> list[str]:
+def _places_of_nvml() -> list[str]:
+    if sys.platform == "win32":
+        return [os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "nvml.dll")]
+    folders = [*os.environ.get("LD_LIBRARY_PATH", "").split(":"), *_LINUX_FOLDERS]
+    return [f"{folder}/libnvidia-ml.so.1" for folder in folders if folder]
+
+
+def _card_models() -> list[str]:
+    models = []
     try:
-        cards = []
         for slot in sorted(os.listdir(_LINUX_GPUS)):
             with open(f"{_LINUX_GPUS}/{slot}/information") as file:
-                cards.append(file.readline())
+                models.append(file.readline())
     except OSError:
         return []
-    return cards
+    return models

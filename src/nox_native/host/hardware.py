@@ -1,4 +1,4 @@
-"""The NVIDIA driver and GPUs of this machine."""
+"""Detect this machine's NVIDIA driver and GPUs."""
 
 from __future__ import annotations
 
@@ -27,12 +27,11 @@ class Driver:
 
 @functools.cache
 def detect() -> Driver | None:
-    """The driver as NVML reports it, or None where none answers."""
+    """Ask NVML, the driver's management library. Returns None if no driver answers."""
     if not driver_stamp():
         return None
     found = run_isolated(Path(__file__).with_name("nvml_child.py"), None, timeout=20).value
     if not found:
         return None
-    return Driver(
-        found["version"], found["cuda"], tuple(Gpu(name, sm) for name, sm in found["gpus"])
-    )
+    gpus = tuple(Gpu(name, sm) for name, sm in found["gpus"])
+    return Driver(found["version"], found["cuda"], gpus)

@@ -1,4 +1,4 @@
-"""Platforms as values, so that planning for one runs on any other."""
+"""The platforms that we serve, as values, so that a plan for one can be made on any other."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 
 from nox_native.base.errors import UsageError
+
+_LOADER_VARIABLES = {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}
 
 
 @dataclass(frozen=True)
@@ -26,51 +28,42 @@ class Platform:
 
     @property
     def exe(self) -> str:
+        """The ending of a program's file name."""
         return ".exe" if self.windows else ""
 
     @property
-    def pathsep(self) -> str:
-        return ";" if self.windows else ":"
-
-    @property
     def loader_variable(self) -> str:
-        return {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}[
-            self.system
-        ]
+        """The variable that lists the folders in which libraries are searched for."""
+        return _LOADER_VARIABLES[self.system]
 
 
 LINUX = Platform("linux", "x86_64", "x86_64-unknown-linux-gnu", "linux-64")
 LINUX_ARM = Platform("linux", "aarch64", "aarch64-unknown-linux-gnu", "linux-aarch64")
 WINDOWS = Platform("windows", "x86_64", "x86_64-pc-windows-msvc", "win-64")
 MACOS = Platform("macos", "arm64", "aarch64-apple-darwin", "osx-arm64")
-PLATFORMS = {each.name: each for each in (LINUX, LINUX_ARM, WINDOWS, MACOS)}
+PLATFORMS = {platform.name: platform for platform in (LINUX, LINUX_ARM, WINDOWS, MACOS)}
 
 
 def host() -> Platform:
-    system = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
-    if sys.platform == "win32":  # platform.machine() would ask WMI, which is slow
-        arch = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get(
-            "PROCESSOR_ARCHITECTURE", "AMD64"
-        )
+    """Return this machine's platform."""
+    if sys.platform == "win32":
+        system = "windows"
+        # platform.machine() would ask WMI, which is slow.
+        arch = os.environ.get("PROCESSOR_ARCHITEW6432")
+        arch = arch or os.environ.get("PROCESSOR_ARCHITECTURE", "AMD64")
     else:
+        system = "macos" if sys.platform == "darwin" else sys.platform
         arch = os.uname().machine
-    arch = arch.lower().replace("amd64", "x86_64")
-    try:
-        return PLATFORMS[f"{system}-{arch}"]
-    except KeyError:
-        raise UsageError(
-            f"nox-native has no tools for {system}-{arch}",
-            f"run it on one of: {', '.join(PLATFORMS)}",
-        ) from None
+    name = f"{system}-{arch.lower().replace('amd64', 'x86_64')}"
+    if name not in PLATFORMS:
+        fix = f"run it on one of: {', '.join(PLATFORMS)}"
+        raise UsageError(f"nox-native has no tools for {name}", fix)
+    return PLATFORMS[name]
 
 
 def for_triple(triple: str) -> Platform | None:
-    """The platform whose libraries a Rust target can load, if we know one."""
-    return next(
-        (
-            each
-            for each in PLATFORMS.values()
-            if triple.replace("windows-gnu", "windows-msvc") == each.triple
-        ),
-        None,
-    )
+    """Return the platform whose libraries a Rust target can load, if we serve one."""
+    for platform in PLATFORMS.values():
+        if triple.replace("windows-gnu", "windows-msvc") == platform.triple:
+            return platform
+    return None

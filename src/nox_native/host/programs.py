@@ -1,4 +1,4 @@
-"""Find programs on a PATH. On the warm path, where importing shutil costs too much."""
+"""Find programs on a search path. On the warm path, where importing shutil costs too much."""
 
 import os
 import sys
@@ -6,33 +6,35 @@ import sys
 from nox_native.base.errors import NoxNativeError
 
 MARKER = ".nox-native.json"
-"""The file that makes a folder an installed tool."""
+"""The file that marks a folder as a tool that we installed."""
 
 
 class ProgramNotFoundError(NoxNativeError):
     exit_code = 127
 
 
-def find(name: str, search_path: str) -> "str | None":
-    """Unlike Windows itself, this never looks in the current folder for a bare name."""
-    suffixes = [""]
-    if sys.platform == "win32":
-        known = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
-        suffixes = suffixes if os.path.splitext(name)[1].lower() in known else known
-    folders = (
-        [""]
-        if os.path.dirname(name)
-        else [each.strip('"') for each in search_path.split(os.pathsep) if each]
-    )
+def find(name: str, search_path: "str | None" = None) -> "str | None":
+    """Return a program's absolute path, searching PATH by default.
+
+    Unlike Windows itself, this never looks for a bare name in the current folder.
+    """
+    if search_path is None:
+        search_path = os.environ.get("PATH", "")
+    if os.path.dirname(name):
+        folders = [""]
+    else:
+        folders = [folder.strip('"') for folder in search_path.split(os.pathsep) if folder]
+    file_names = _file_names(name)
     for folder in folders:
-        for suffix in suffixes:
-            path = os.path.join(folder, name + suffix)
+        for file_name in file_names:
+            path = os.path.join(folder, file_name)
             if os.access(path, os.X_OK) and os.path.isfile(path):
                 return os.path.abspath(path)
     return None
 
 
-def require(name: str, search_path: str) -> str:
+def require(name: str, search_path: "str | None" = None) -> str:
+    """Like `find`, but a missing program is an error."""
     path = find(name, search_path)
     if path is None:
         raise ProgramNotFoundError(
@@ -43,10 +45,28 @@ def require(name: str, search_path: str) -> str:
 
 
 def host_cargo() -> "str | None":
-    """The machine's own cargo: not one that an activated shell has from us, but also rustup's when it is off PATH."""
-    rustup = os.path.join(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"), "bin")
-    for folder in (*os.environ.get("PATH", "").split(os.pathsep), rustup):
+    """Find the machine's own cargo, on PATH or where rustup puts it.
+
+    A cargo that we installed does not count, although an activated shell has it on PATH.
+    """
+    for folder in (
+        *os.environ.get("PATH", "").split(os.pathsep),
+        os.path.join(cargo_home(), "bin"),
+    ):
         path = find("cargo", folder)
         if path and not os.path.exists(os.path.join(os.path.dirname(folder), MARKER)):
             return path
     return None
+
+
+def cargo_home() -> str:
+    return os.environ.get("CARGO_HOME") or os.path.join(os.path.expanduser("~"), ".cargo")
+
+
+def _file_names(name: str) -> list[str]:
+    """List the file names that a command's name can stand for."""
+    if sys.platform == "win32":
+        endings = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
+        if os.path.splitext(name)[1].lower() not in endings:
+            return [name + ending for ending in endings]
+    return [name]

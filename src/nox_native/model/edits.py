@@ -1,75 +1,139 @@
-"""Apply edits to an inherited environment. Twice gives the same as once. On the warm path: no imports."""
+"""Changes to environment variables. On the warm path, so these are plain classes.
 
-Edit = tuple[str, str, list[str]]
-"""An action, a variable, and values.
-
-set      the one value, whatever was inherited
-unset
-path     folders that go first in a search path
-clang    our quoted arguments, which are added to the inherited ones; then what cargo's own [env] gives the variable.
-         Where only [env] sets it, it is left to that, as under plain cargo: another value here would rebuild bindgen
-         at each switch. CLANG_PATH then supplies the headers.
+Applying edits twice gives the same result as applying them once, and undoes what another
+project's edits added to the same variables.
 """
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Changes = dict[str, str | None]
+"""The final value of each variable that edits touch. None means that it must be unset."""
+
+
+class SetVariable:
+    """Give a variable this value, whatever was inherited."""
+
+    def __init__(self, name: str, value: str) -> None:
+        self.name = name
+        self.value = value
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        return {self.name: self.value}
+
+
+class UnsetVariable:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        return {self.name: None} if self.name in inherited else {}
+
+
+class PrependPath:
+    """Put folders at the front of a search path, and drop those of other installed tools."""
+
+    def __init__(self, name: str, folders: list[str]) -> None:
+        self.name = name
+        self.folders = folders
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        separator = ";" if windows else ":"
+        ours = {_comparable(folder, windows) for folder in self.folders}
+        inside_tools_folder = _comparable(tools_folder, windows) + "/"
+        folders = list(self.folders)
+        if before := inherited.get(self.name):
+            for folder in before.split(separator):
+                comparable = _comparable(folder, windows)
+                if comparable not in ours and not comparable.startswith(inside_tools_folder):
+                    folders.append(folder)
+        return {self.name: separator.join(folders)}
+
+
+class AppendFlags:
+    """Add compiler flags after the user's own, since the last flag wins.
+
+    Variants that name a target, as in NAME_x86_64_unknown_linux_gnu, get the flags too,
+    because build scripts prefer them.
+    """
+
+    def __init__(self, name: str, flags: list[str], cargo_value: str = "") -> None:
+        self.name = name
+        self.flags = flags
+        self.cargo_value = cargo_value
+        """What the `[env]` table of the user's cargo config gives this variable."""
+
+    @property
+    def quoted(self) -> str:
+        return " ".join(quote_flag(flag) for flag in self.flags)
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        names = [name for name in inherited if name.startswith(self.name + "_")]
+        # Where only cargo's config sets the variable, leave it to cargo. Any other value here
+        # would rerun build scripts at each switch between nox and plain cargo.
+        if self.name in inherited or not self.cargo_value:
+            names.insert(0, self.name)
+        changes: Changes = {}
+        for name in names:
+            users_flags = self._without_earlier_flags(inherited.get(name, ""), tools_folder)
+            changes[name] = f"{users_flags} {self.quoted}".lstrip()
+        return changes
+
+    def _without_earlier_flags(self, text: str, tools_folder: str) -> str:
+        """Remove what an earlier activation added: our flags, for any version of the tool."""
+        folder = tools_folder.replace("\\", "/") + "/"
+        for flag in self.flags:
+            if folder not in flag:
+                continue
+            opening = quote_flag(flag[: flag.index(folder)] + folder).removesuffix('"')
+            while (start := text.find(opening)) >= 0:
+                closing_quote = text.find('"', start + len(opening))
+                if closing_quote < 0:
+                    break
+                text = text[:start].removesuffix(" ") + text[closing_quote + 1 :]
+        return text
+
+
+Edit = SetVariable | UnsetVariable | PrependPath | AppendFlags
+_KINDS = {kind.__name__: kind for kind in (SetVariable, UnsetVariable, PrependPath, AppendFlags)}
 
 
 def apply(
-    edits: list[Edit], inherited: dict[str, str], store: str, *, windows: bool
-) -> "dict[str, str | None]":
-    """The final value of every managed variable; None for one that must go."""
+    edits: list[Edit], inherited: dict[str, str], tools_folder: str, *, windows: bool
+) -> Changes:
+    """Work out the final value of every variable that `edits` touch."""
     if windows:
         inherited = {name.upper(): value for name, value in inherited.items()}
-    changes: dict[str, str | None] = {}
-    for action, name, values in edits:
-        before = inherited.get(name)
-        if action == "path":
-            changes[name] = _search_path(values, before or "", store, windows)
-        elif action == "clang":
-            if before is not None or not values[1]:
-                changes[name] = _clang_arguments(values[0], before or "", store)
-            for (
-                other,
-                value,
-            ) in inherited.items():  # bindgen prefers a variable that names the target
-                if other.startswith(name + "_"):
-                    changes[other] = _clang_arguments(values[0], value, store)
-        elif action == "set":
-            changes[name] = values[0]
-        elif before is not None:
-            changes[name] = None
+    changes: Changes = {}
+    for edit in edits:
+        changes |= edit.changes(inherited, tools_folder, windows)
     return changes
 
 
-def quote_for_clang(argument: str) -> str:
-    """bindgen splits its variable by a POSIX shell's rules on every system."""
+def merge(inherited: dict[str, str], changes: Changes) -> dict[str, str]:
+    """Return the whole environment that results from `changes`."""
+    return {name: value for name, value in {**inherited, **changes}.items() if value is not None}
+
+
+def to_record(edit: Edit) -> "tuple[str, dict[str, Any]]":
+    """Turn an edit into plain values, which marshal and JSON can store."""
+    return type(edit).__name__, vars(edit)
+
+
+def from_record(kind: str, fields: "dict[str, Any]") -> Edit:
+    edit: Edit = _KINDS[kind](**fields)
+    return edit
+
+
+def quote_flag(flag: str) -> str:
+    """Quote by a POSIX shell's rules, which build scripts use on every system."""
     for special in '\\"$`':
-        argument = argument.replace(special, "\\" + special)
-    return f'"{argument}"'
+        flag = flag.replace(special, "\\" + special)
+    return f'"{flag}"'
 
 
-def _search_path(ours: list[str], before: str, store: str, windows: bool) -> str:
-    separator = ";" if windows else ":"
-
-    def plain(folder: str) -> str:
-        return (
-            folder.strip('"').replace("\\", "/").lower().rstrip("/")
-            if windows
-            else folder.rstrip("/")
-        )
-
-    taken, inside_store = {plain(folder) for folder in ours}, plain(store) + "/"
-    kept = [
-        each
-        for each in before.split(separator)
-        if plain(each) not in taken and not plain(each).startswith(inside_store)
-    ]
-    return separator.join([*ours, *(kept if before else ())])
-
-
-def _clang_arguments(ours: str, before: str, store: str) -> str:
-    """The user's arguments, less any that an earlier activation added, and then ours, since the last one wins."""
-    inside_store = quote_for_clang("-resource-dir=" + store.replace("\\", "/") + "/")[:-1]
-    while (start := before.find(inside_store)) >= 0 and (
-        end := before.find('"', start + len(inside_store))
-    ) >= 0:
-        before = before[:start].removesuffix(" ") + before[end + 1 :]
-    return f"{before} {ours}".lstrip()
+def _comparable(folder: str, windows: bool) -> str:
+    if windows:
+        folder = folder.strip('"').replace("\\", "/").lower()
+    return folder.rstrip("/")

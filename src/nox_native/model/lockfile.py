@@ -1,9 +1,11 @@
-"""The format of `nox-native.lock` and of the tested pins: what to install, never where it comes from."""
+"""Read and write `nox-native.lock`. The tested pins in `toolchains/pins/` have the same format.
+
+A lock says what to install, never where to get it, so one lock serves every network.
+"""
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -12,28 +14,26 @@ from pathlib import Path
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_atomically
 from nox_native.base.toml_files import Table, read_toml, toml_value
-from nox_native.host.platforms import Platform
-from nox_native.model import recipes, versions
-from nox_native.model.recipes import Source
-from nox_native.plan.matching import Need
+from nox_native.model import recipe_files, versions
 
 VERSION = 1
-_HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`.\n"
-_REMAKE = "restore it from version control, or delete it, then run `nox -s lock`"
+_HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`."
+_HOW_TO_REMAKE = "restore it from version control, or delete it, then run `nox -s lock`"
 
 
+# The field names of these two classes are the file's keys.
 @dataclass(frozen=True)
 class Archive:
     package: str
     version: str
     file: str
-    """A file name; for conda, with its subdirectory."""
+    """A file name. For conda, it starts with the channel's subdirectory."""
     size: int
     sha256: str
 
 
 @dataclass(frozen=True)
-class Entry:
+class LockedTool:
     name: str
     version: str
     platform: str
@@ -42,7 +42,7 @@ class Entry:
     publisher: str
     license: str
     definition: str
-    """For a project's own tool, a digest of what its configuration asks for."""
+    """For a user-defined tool, a digest of its origin in the configuration."""
     archives: tuple[Archive, ...]
 
     @property
@@ -50,131 +50,92 @@ class Entry:
         return sum(archive.size for archive in self.archives)
 
 
-@dataclass(frozen=True)
-class Want:
-    """A need on one platform, from one source: the thing that one entry of the lock answers."""
-
-    need: Need
-    platform: Platform
-    source: Source
-
-    @property
-    def definition(self) -> str:
-        if not self.need.recipe.own:
-            return ""
-        what = self.source.sha256 if self.source.kind == "url" else " ".join(self.source.specs)
-        return hashlib.sha256(f"{self.source.kind} {what}".encode()).hexdigest()[:12]
-
-    def is_about(self, entry: Entry) -> bool:
-        return (entry.name, entry.platform, entry.cuda) == (
-            self.need.name,
-            self.platform.name,
-            self.source.cuda,
-        )
-
-    def find(self, entries: Iterable[Entry]) -> Entry | None:
-        return next((entry for entry in entries if self.accepts(entry)), None)
-
-    def accepts(self, entry: Entry) -> bool:
-        same_source = (entry.source, entry.definition) == (self.source.kind, self.definition)
-        return (
-            self.is_about(entry) and same_source and (not entry.version or self.fits(entry.version))
-        )
-
-    def fits(self, version: str) -> bool:
-        return versions.fits(version, self.need.constraint)
-
-    def __str__(self) -> str:
-        cuda = f"(CUDA {self.source.cuda})" if self.source.cuda else ""
-        return " ".join(
-            filter(None, (self.need.name, self.need.constraint, cuda, "for", self.platform.name))
-        )
-
-
-def read(path: Path) -> list[Entry] | None:
+def read(path: Path) -> list[LockedTool] | None:
+    """Read a lock, or return None if there is none."""
     if not path.exists():
         return None
-    table = Table(read_toml(path, _REMAKE), path)
+    table = Table(read_toml(path, _HOW_TO_REMAKE), path)
     version = table.values.get("version")
     if type(version) is int and version > VERSION:
-        raise UsageError(
-            f"{path} has format {version}, which is newer than this nox-native",
-            "upgrade nox-native",
-        )
+        problem = f"{path} has format {version}, which is newer than this nox-native"
+        raise UsageError(problem, "upgrade nox-native")
     try:
         if version != VERSION:
             table.fail("version", "is missing or wrong", "")
-        return [_entry(tool) for tool in table.tables("tool")]
-    except UsageError as error:
-        raise UsageError(error.message, _REMAKE) from None
+        return [_parse_tool(tool) for tool in table.tables("tool")]
+    except UsageError as error:  # nobody edits a lock by hand, so every fault has the same fix
+        raise UsageError(error.message, _HOW_TO_REMAKE) from None
 
 
-def _entry(tool: Table) -> Entry:
-    archives = tuple(map(_archive, tool.tables("archives")))
+def _parse_tool(table: Table) -> LockedTool:
+    archives = tuple(_parse_archive(archive) for archive in table.tables("archives"))
     if not archives:
-        tool.fail("archives", "is missing", "")
-    if not re.fullmatch(r"[\w.+!-]*", tool.get("version", "")):
-        tool.fail("version", "is not a version", "")
-    return Entry(
-        name=tool.text("name"),
-        version=tool.get("version", ""),
-        platform=tool.text("platform"),
-        cuda=tool.get("cuda", 0),
-        source=tool.text("source"),
-        publisher=tool.get("publisher", ""),
-        license=tool.get("license", ""),
-        definition=tool.get("definition", ""),
+        table.fail("archives", "is missing", "")
+    version = table.get("version", "")
+    if not re.fullmatch(r"[\w.+!-]*", version):
+        table.fail("version", "is not a version", "")
+    return LockedTool(
+        name=table.required_text("name"),
+        version=version,
+        platform=table.required_text("platform"),
+        cuda=table.get("cuda", 0),
+        source=table.required_text("source"),
+        publisher=table.get("publisher", ""),
+        license=table.get("license", ""),
+        definition=table.get("definition", ""),
         archives=archives,
     )
 
 
-def _archive(table: Table) -> Archive:
-    if not re.fullmatch(r"[0-9a-f]{64}", table.text("sha256")):
+def _parse_archive(table: Table) -> Archive:
+    sha256 = table.required_text("sha256")
+    if not re.fullmatch(r"[0-9a-f]{64}", sha256):
         table.fail("sha256", "is not a SHA-256", "")
-    if not re.fullmatch(r"[\w.-]+", table.text("package")) or not table.text("package").strip("."):
+    # These two names end up in paths and addresses, so neither may lead to another folder.
+    package = table.required_text("package")
+    if not re.fullmatch(r"[\w.-]+", package) or not package.strip("."):
         table.fail("package", "is not a package's name", "")
-    if not re.fullmatch(r"([\w-]+/)?(?!\.\.?$)[^/\\:\0]+", table.text("file")):
+    file = table.required_text("file")
+    if not re.fullmatch(r"([\w-]+/)?(?!\.\.?$)[^/\\:\0]+", file):
         table.fail("file", "is not a file's name", "")
-    package, version, file = table.text("package"), table.get("version", ""), table.text("file")
-    return Archive(package, version, file, table.get("size", 0), table.text("sha256"))
+    return Archive(package, table.get("version", ""), file, table.get("size", 0), sha256)
 
 
-def write(path: Path, entries: Iterable[Entry]) -> None:
-    """One line per archive, in a fixed order, so that diffs are small. Equal content leaves the file alone."""
-    ordered = sorted(
-        set(entries),
-        key=lambda e: (e.name, e.platform, e.cuda, versions.parse(e.version), e.definition),
-    )
-    lines = [_HEADER + f"version = {VERSION}"]
-    for entry in ordered:
-        fields = asdict(entry)
-        archives = [f"  {{ {', '.join(_pairs(archive))} }}," for archive in fields.pop("archives")]
-        lines += ["", "[[tool]]", *_pairs(fields), "archives = [", *archives, "]"]
+def in_file_order(tools: Iterable[LockedTool]) -> list[LockedTool]:
+    """Sort tools as `write` does, without repeats."""
+
+    def position(tool: LockedTool) -> tuple[object, ...]:
+        return tool.name, tool.platform, tool.cuda, versions.parse(tool.version), tool.definition
+
+    return sorted(dict.fromkeys(tools), key=position)
+
+
+def write(path: Path, tools: Iterable[LockedTool]) -> None:
+    """Write a lock, with one line for each archive so that diffs are small."""
+    lines = [_HEADER, f"version = {VERSION}"]
+    for tool in in_file_order(tools):
+        fields = asdict(tool)
+        archives = fields.pop("archives")
+        lines += ["", "[[tool]]", *_assignments(fields), "archives = ["]
+        for archive in archives:
+            lines.append(f"  {{ {', '.join(_assignments(archive))} }},")
+        lines.append("]")
     text = "\n".join(lines) + "\n"
-    if not (path.exists() and path.read_bytes().replace(b"\r\n", b"\n") == text.encode()):
-        write_atomically(path, text)
+    # git may have checked the file out with Windows' line ends. That is no reason to rewrite it.
+    if path.exists() and path.read_bytes().replace(b"\r\n", b"\n") == text.encode():
+        return
+    write_atomically(path, text)
 
 
-def _pairs(fields: dict[str, object]) -> list[str]:
+def _assignments(fields: dict[str, object]) -> list[str]:
     return [f"{key} = {toml_value(value)}" for key, value in fields.items() if value]
 
 
 def pins_path(name: str) -> Path:
-    return recipes.FOLDER / "pins" / f"{name}.toml"
+    return recipe_files.FOLDER / "pins" / f"{name}.toml"
 
 
 @functools.cache
-def _pins(name: str) -> list[Entry]:
+def read_pins(name: str) -> list[LockedTool]:
+    """Read the tested pins of a shipped recipe."""
     return read(pins_path(name)) or []
-
-
-def tested_pin(want: Want) -> Entry | None:
-    """The first of the recipe's tested versions that fits."""
-    pins = _pins(want.need.name)
-    tested = want.need.recipe.tested
-    return want.find(
-        pin
-        for each in tested
-        for pin in pins
-        if versions.fits(pin.version, versions.of_prefix(each))
-    )

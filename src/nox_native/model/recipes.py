@@ -1,52 +1,31 @@
-"""Tools as data: the model of the files in `toolchains/`. docs/recipes.md describes every key."""
+"""What we know about a tool: who needs it, where it comes from, and how it is used.
+
+`recipe_files` reads these values from `toolchains/`. docs/recipes.md describes every key.
+"""
 
 from __future__ import annotations
 
-import functools
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from nox_native.base.toml_files import Table, read_toml
-from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.host.platforms import Platform
 from nox_native.model import versions
+from nox_native.model.crates import Crate, Graph
 
 CUDA_VERSIONS = (12, 13)
-KINDS = ("pypi", "conda", "url")
-_PACKAGE = Path(__file__).parents[1]
-FOLDER = (
-    _PACKAGE / "toolchains"
-    if (_PACKAGE / "toolchains").is_dir()
-    else _PACKAGE.parents[1] / "toolchains"
-)
 
-_RECIPE_KEYS = (
-    "tested",
-    "runtime",
-    "proprietary",
-    "large",
-    "on-request",
-    "replaces",
-    "unless",
-    "own-sdk",
-)
-_RULE_KEYS = (
-    *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
-    *("versions", "why", "env", "links", "for-lack-of"),
-)
-_SOURCE_KEYS = (
-    *(*KINDS, "platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
-    *("dependencies", "per-python"),
-    *("publisher", "third-party", "license", "files", "aliases", "scripts", "max-unpacked-mb"),
-    *("bin", "lib", "env", "clang-args", "provides", "requires", "beside-programs"),
-)
+# The tools that nox-native runs itself. Every other tool is known only through its recipe.
+RUST = "rust"
+SCCACHE = "sccache"
+UV = "uv"
 
 Variables = dict[str, str | None]
+"""Variables to export. None unsets one."""
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A crate that calls for the tool, and what it asks of it."""
+class CrateRule:
+    """A crate that calls for the tool, and what it asks of it: one `[[needed-by]]` table."""
 
     crate: str
     crate_versions: str = ""
@@ -62,32 +41,40 @@ class Rule:
 
 @dataclass(frozen=True)
 class Layout:
-    """How archives become a folder. Part of the folder's name, so a change never alters an installed tool."""
+    """How archives become a tool's folder.
+
+    These fields, with their names and order, are hashed into the folder's name. Changing one
+    makes every user install the tool again.
+    """
 
     files: dict[str, str] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     scripts: dict[str, str] = field(default_factory=dict)
     anchors: tuple[str, ...] = ()
-    """With no `files`, all is kept, and a lone top folder is dropped unless it has one of these names."""
+    """Without `files`, a lone top folder is dropped unless it has one of these names."""
 
 
 @dataclass(frozen=True)
 class Exports:
+    """What an installed tool adds to the environment. Paths are relative to its folder."""
+
     bin: tuple[str, ...] = ()
     lib: tuple[str, ...] = ()
     env: Variables = field(default_factory=dict)
-    clang_args: tuple[str, ...] = ()
+    flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     provides: tuple[str, ...] = ()
     beside_programs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Source:
+    """Where one build of a tool comes from: one `[[source]]` table."""
+
     platforms: tuple[str, ...]
     cuda: int
     kind: str
     specs: tuple[str, ...]
-    """Packages, of which the first gives the tool its version; or one address."""
+    """One address, or packages, of which the first gives the tool its version."""
     sha256: str
     conda_alone: tuple[str, ...]
     conda_without: tuple[str, ...]
@@ -102,25 +89,88 @@ class Source:
     exports: Exports
 
     def offers(self, constraint: str) -> bool:
-        """Whether a fitting version is within what this source's first wheel is limited to."""
-        limit = (
-            re.search(r"[<>=!~].*", self.specs[0])
-            if self.kind == "pypi" and not self.version_from
-            else None
-        )
-        return not limit or versions.satisfiable(versions.both(constraint, limit[0]))
+        """Tell whether `constraint` overlaps the versions that the first wheel is limited to."""
+        if self.kind != "pypi" or self.version_from:
+            return True
+        limit = re.search(r"[<>=!~].*", self.specs[0])
+        return not limit or versions.satisfiable(versions.all_of(constraint, limit[0]))
 
     def tool_version(self, package_version: str) -> str:
-        """The tool's own version, where its package counts differently. Empty if this release is not for us."""
+        """Convert a package's version to the tool's own. Returns "" for a release to ignore."""
         match = re.fullmatch(self.version_from or "(.*)", package_version)
         return match[1] if match else ""
+
+
+@dataclass(frozen=True)
+class Mock:
+    """How a crate is built without the real tool, or run without a GPU."""
+
+    crate: str
+    feature: str
+    """Replaces the tool with a stand-in."""
+    gpu_free_features: tuple[str, ...] = ()
+    """Use the real tool, but no GPU."""
+
+    def is_on(self, crate: Crate) -> bool:
+        return crate.name == self.crate and self.feature in crate.features
+
+    def features_that_avoid_the_gpu(self, crate: Crate) -> list[str]:
+        if crate.name != self.crate:
+            return []
+        return sorted(crate.features & {self.feature, *self.gpu_free_features})
+
+
+@dataclass(frozen=True)
+class Probe:
+    """How `doctor` proves that the tool works."""
+
+    kind: str
+    variable: str
+    """Names the file to try. Any tool that sets this variable gets the probe."""
+    missing_code: str = ""
+    cxx_crates: tuple[str, ...] = ()
+    provider_crate: str = ""
+    providers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CrateCache:
+    """The folders in which a crate caches engines for itself."""
+
+    crate: str
+    dirs: tuple[str, ...]
+    """Relative to the user's cache folder."""
+    watch: tuple[str, ...]
+    """Relative to the crate, where it is a workspace member or a path dependency."""
+
+
+@dataclass(frozen=True)
+class EngineSupport:
+    """What the engines of a tool depend on, and where crates cache them."""
+
+    title: str
+    """The tool's name in a cache's record. Changing it would empty every cache."""
+    crates: tuple[str, ...]
+    caches: tuple[CrateCache, ...]
+
+
+@dataclass(frozen=True)
+class OwnSdk:
+    """How to recognise the user's own copy of the tool."""
+
+    library: dict[str, str]
+    """For each system, a pattern for the library's file name. Its groups are the version."""
+    header: str
+    """A file that only a full SDK has."""
+    env: Variables
+    """Variables to add for a full SDK."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
     sources: tuple[Source, ...]
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[CrateRule, ...] = ()
     tested: tuple[str, ...] = ()
     runtime: bool = False
     proprietary: bool = False
@@ -128,135 +178,31 @@ class Recipe:
     on_request: bool = False
     replaces: str = ""
     unless: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    own_sdk: Table | None = None
-    own: bool = False
-    """Defined in the project's configuration."""
+    gpu_crates: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    mock: Mock | None = None
+    probe: Probe | None = None
+    engines: EngineSupport | None = None
+    own_sdk: OwnSdk | None = None
+    user_defined: bool = False
+    """True if the project's configuration gives the sources."""
 
     def sources_for(self, platform: Platform) -> list[Source]:
         return [source for source in self.sources if platform.name in source.platforms]
 
+    def is_cancelled_by(self, crate: Crate) -> bool:
+        """Tell whether a crate's features let it do without the tool."""
+        if self.mock and self.mock.is_on(crate):
+            return True
+        return crate.has_any_feature(self.unless.get(crate.name, ()))
 
-@functools.cache
-def shipped() -> dict[str, Recipe]:
-    return {
-        path.stem: _recipe(path.stem, Table(read_toml(path), path))
-        for path in sorted(FOLDER.glob("*.toml"))
-    }
+    def is_mocked_in(self, graph: Graph) -> bool:
+        return self.mock is not None and any(self.mock.is_on(crate) for crate in graph)
 
-
-def _recipe(name: str, table: Table) -> Recipe:
-    table.allow((*_RECIPE_KEYS, *_SOURCE_KEYS, "needed-by", "source"))
-    defaults = {key: value for key, value in table.values.items() if key in _SOURCE_KEYS}
-    unless = table.table("unless")
-    return Recipe(
-        name=name,
-        sources=tuple(parse_source(overlay(defaults, source)) for source in table.tables("source")),
-        rules=tuple(map(_rule, table.tables("needed-by"))),
-        tested=table.items("tested", str),
-        runtime=table.get("runtime", False),
-        proprietary=table.get("proprietary", False),
-        large=table.get("large", False),
-        on_request=table.get("on-request", False),
-        replaces=table.get("replaces", ""),
-        unless={crate: unless.items(crate, str) for crate in unless.values},
-        own_sdk=table.table("own-sdk") if "own-sdk" in table.values else None,
-    )
-
-
-def overlay(defaults: dict[str, object], table: Table) -> Table:
-    """A source on top of the keys that all sources share. Tables merge; other values replace."""
-    values = {**defaults, **table.values}
-    for key, default in defaults.items():
-        if isinstance(default, dict) and isinstance(table.values.get(key), dict):
-            values[key] = {**default, **table.values[key]}
-    return Table(values, table.file, table.prefix)
-
-
-def _rule(table: Table) -> Rule:
-    table.allow(_RULE_KEYS)
-    return Rule(
-        crate=table.text("crate"),
-        crate_versions=table.get("crate-versions", ""),
-        features=table.items("features", str),
-        unless_features=table.items("unless-features", str),
-        highest_feature=table.get("highest-feature", ""),
-        versions=table.get("versions", ""),
-        why=table.get("why", ""),
-        links=table.get("links", ""),
-        for_lack_of=_texts(table.table("for-lack-of")),
-        env=variables(table.table("env")),
-    )
-
-
-def parse_source(table: Table) -> Source:
-    table.allow(_SOURCE_KEYS)
-    kinds = [kind for kind in KINDS if kind in table.values]
-    if len(kinds) > 1:
-        table.fail("", f"has both {kinds[0]} and {kinds[1]}", "keep one of them")
-    exports = Exports(
-        bin=_inside(table, "bin"),
-        lib=_inside(table, "lib"),
-        env=variables(table.table("env")),
-        clang_args=table.items("clang-args", str),
-        provides=_inside(table, "provides"),
-        beside_programs=_inside(table, "beside-programs"),
-    )
-    files, aliases, scripts = (_texts(table.table(key)) for key in ("files", "aliases", "scripts"))
-    named = [
-        *exports.bin,
-        *exports.lib,
-        *re.findall(r"\{root\}/([^/]+)", "/".join(map(str, exports.env.values()))),
-    ]
-    anchors = () if files else tuple(sorted({path.split("/")[0] for path in named}))
-    publisher = table.get("publisher", "conda-forge" if "conda" in kinds else "")
-    return Source(
-        platforms=table.choices("platforms", PLATFORMS) or tuple(PLATFORMS),
-        cuda=table.get("cuda", 0),
-        kind=kinds[0] if kinds else "conda" if "conda-alone" in table.values else "",
-        specs=table.items(kinds[0], str) if kinds else (),
-        sha256=table.get("sha256", "").strip().lower().removeprefix("sha256:"),
-        conda_alone=table.items("conda-alone", str),
-        conda_without=table.items("conda-without", str),
-        dependencies=table.items("dependencies", str),
-        per_python=table.items("per-python", str),
-        version_from=table.get("version-from", ""),
-        publisher=f"{publisher} (third party)" if table.get("third-party", False) else publisher,
-        license=table.get("license", ""),
-        requires=table.items("requires", str),
-        max_unpacked_mb=table.get("max-unpacked-mb", 0),
-        layout=Layout(files, aliases, scripts, anchors),
-        exports=exports,
-    )
-
-
-def variables(table: Table) -> Variables:
-    """Variables to export. `false` unsets one."""
-    for name in table.values:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            table.fail(name, "is not a variable's name", "use letters, digits and underscores")
-        if name.upper() in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):
-            table.fail(
-                name, "would replace the whole search path", "list the folders under `bin` or `lib`"
-            )
-        if table.values[name] is not False and "\0" in table.get(name, ""):
-            table.fail(name, "holds a NUL, which no variable can", "remove it")
-    return {name: None if value is False else value for name, value in table.values.items()}
-
-
-def _texts(table: Table) -> dict[str, str]:
-    return {key: table.get(key, "") for key in table.values}
-
-
-def _inside(table: Table, key: str) -> tuple[str, ...]:
-    paths = tuple(
-        path.replace("\\", "/").removeprefix("{root}/").removeprefix("./")
-        for path in table.items(key, str)
-    )
-    for path in paths:
-        if re.search(r"^/|[:;]|(^|/)\.\.(/|$)", path):
-            table.fail(
-                key,
-                f"has {path!r}, which is not inside the tool",
-                'write a relative folder, such as "bin"',
-            )
-    return paths
+    def runs_on_gpu(self, crate: Crate) -> bool:
+        """Tell whether a crate, with its features, uses this tool to compute on a GPU."""
+        if crate.name not in self.gpu_crates:
+            return False
+        if self.mock and self.mock.features_that_avoid_the_gpu(crate):
+            return False
+        features = self.gpu_crates[crate.name]
+        return not features or crate.has_any_feature(features)

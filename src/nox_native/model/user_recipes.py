@@ -1,4 +1,4 @@
-"""A tool that the project's configuration defines, turned into a recipe like any other."""
+"""Turn a tool that the project's configuration defines into a recipe like any other."""
 
 from __future__ import annotations
 
@@ -6,66 +6,76 @@ import dataclasses
 import re
 
 from nox_native.base.toml_files import Table
-from nox_native.host.platforms import PLATFORMS
-from nox_native.model.recipes import KINDS, Recipe, Source, overlay, parse_source
+from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model.recipe_files import SOURCE_KINDS, parse_source, with_defaults
+from nox_native.model.recipes import Recipe, Source
 
-_SOURCE_KEYS = (*KINDS, "sha256", "bin", "lib", "env", "license", "publisher", "max-unpacked-mb")
-OWN_KEYS = (*_SOURCE_KEYS, *PLATFORMS)
-_CONDA_WINDOWS_BIN = (".", "Library/bin", "Scripts", "bin")
+_SOURCE_KEYS = (
+    *SOURCE_KINDS,
+    *("sha256", "bin", "lib", "env", "license", "publisher", "max-unpacked-mb"),
+)
+DEFINITION_KEYS = (*_SOURCE_KEYS, *PLATFORMS)
+"""The keys that make an entry under [tools] a definition, and not just a choice of version."""
+_CONDA_WINDOWS_BIN = [".", "Library/bin", "Scripts", "bin"]
 
 
-def own_recipe(name: str, tool: Table, shipped: Recipe | None) -> Recipe:
-    """Under a shipped tool's name, the same crates call for it, but it comes from the project's source."""
+def parse_user_recipe(name: str, tool: Table, shipped: Recipe | None) -> Recipe:
+    """Read a definition. One that has a shipped tool's name is called for by the same crates."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", name):
-        tool.fail(
-            "", "is not a usable name", "use up to 40 letters, digits, dots, dashes and underscores"
-        )
-    sources = tuple(filter(None, (_source(tool, platform) for platform in PLATFORMS)))
+        fix = "use up to 40 letters, digits, dots, dashes and underscores"
+        tool.fail("", "is not a usable name", fix)
+    sources = []
+    for platform in PLATFORMS.values():
+        table = _keys_for(platform, tool)
+        source = parse_source(table)
+        _check_origin(source, table)
+        if source.kind or "path" in tool.values:
+            sources.append(source)
     if not sources:
-        tool.fail(
-            "",
-            "does not say where the tool comes from",
-            "add url and sha256, or pypi, conda or path",
-        )
+        fix = "add url and sha256, or pypi, conda or path"
+        tool.fail("", "does not say where the tool comes from", fix)
     return dataclasses.replace(
-        shipped or Recipe(name, ()), sources=sources, tested=(), own_sdk=None, own=True
+        shipped or Recipe(name, ()),
+        sources=tuple(sources),
+        tested=(),
+        own_sdk=None,
+        user_defined=True,
     )
 
 
-def _source(tool: Table, platform: str) -> Source | None:
-    shared = {key: tool.values[key] for key in _SOURCE_KEYS if key in tool.values}
-    for key, value in list(shared.items()):
-        if isinstance(value, dict) and key != "env":  # url = { linux-x86_64 = "..." }
-            tool.table(key).allow(PLATFORMS)
-            del shared[key]
-            if platform in value:
-                shared[key] = value[platform]
-    specific = tool.table(platform)
-    specific.allow(_SOURCE_KEYS)
-    if any(kind in specific.values for kind in KINDS):
-        shared = {key: value for key, value in shared.items() if key not in (*KINDS, "sha256")}
-    table = overlay(
-        {**shared, "platforms": platform},
-        specific if specific.values else Table({}, tool.file, tool.prefix),
-    )
-    if "bin" not in table.values:
-        table.values["bin"] = (
-            list(_CONDA_WINDOWS_BIN) if "conda" in table.values and "windows" in platform else "bin"
-        )
-    source = parse_source(table)
+def _keys_for(platform: Platform, tool: Table) -> Table:
+    """Collect the keys that apply on one platform."""
+    common: dict[str, object] = {"platforms": platform.name}
+    for key in _SOURCE_KEYS:
+        value = tool.values.get(key)
+        if isinstance(value, dict) and key != "env":  # as in url = { linux-x86_64 = "..." }
+            tool.table(key).allow_only(PLATFORMS)
+            value = value.get(platform.name)
+        if value is not None:
+            common[key] = value
+
+    specific = tool.table(platform.name)  # as in linux-x86_64 = { url = "..." }
+    specific.allow_only(_SOURCE_KEYS)
+    if not specific.values:
+        specific = Table({}, tool.file, tool.prefix)  # so that errors name the tool's own key
+    if any(kind in specific.values for kind in SOURCE_KINDS):
+        for key in (*SOURCE_KINDS, "sha256"):
+            common.pop(key, None)
+
+    table = with_defaults(specific, common)
+    is_conda_on_windows = "conda" in table.values and platform.windows
+    table.values.setdefault("bin", _CONDA_WINDOWS_BIN if is_conda_on_windows else "bin")
+    return table
+
+
+def _check_origin(source: Source, table: Table) -> None:
     if source.kind and not (source.specs and all(spec.strip() for spec in source.specs)):
         table.fail(source.kind, "is empty", "name a package or an address")
-    if source.kind == "url":
-        if len(source.specs) > 1 or not re.match(r"(?i)https?://[^/]|file://", source.specs[0]):
-            table.fail(
-                "url",
-                "is not one http, https or file address",
-                "for a file on this machine, use `path`",
-            )
-        if not re.fullmatch(r"[0-9a-f]{64}", source.sha256):
-            table.fail(
-                "sha256",
-                "must be the file's SHA-256, 64 hex digits",
-                "get it from `sha256sum FILE`",
-            )
-    return source if source.kind or "path" in tool.values else None
+    if source.kind != "url":
+        return
+    if len(source.specs) > 1 or not re.match(r"(?i)https?://[^/]|file://", source.specs[0]):
+        fix = "for a file on this machine, use `path`"
+        table.fail("url", "is not one http, https or file address", fix)
+    if not re.fullmatch(r"[0-9a-f]{64}", source.sha256):
+        fix = "get it from `sha256sum FILE`"
+        table.fail("sha256", "must be the file's SHA-256, 64 hex digits", fix)

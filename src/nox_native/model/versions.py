@@ -1,4 +1,4 @@
-"""Version constraints, in PEP 440's notation for tools and crates alike."""
+"""Compare versions of tools and crates. Constraints use PEP 440's notation for both."""
 
 from __future__ import annotations
 
@@ -11,37 +11,47 @@ from packaging.version import InvalidVersion, Version
 
 @functools.cache
 def parse(version: str) -> Version:
+    """Parse a version. Of one that PEP 440 does not allow, only the leading numbers count."""
     try:
         return Version(version.partition("+")[0])
     except InvalidVersion:
-        numbers = re.match(r"\d+(\.\d+)*", version)
-        return Version(numbers[0] if numbers else "0")
+        leading_numbers = re.match(r"\d+(\.\d+)*", version)
+        return Version(leading_numbers[0] if leading_numbers else "0")
+
+
+def numbers(text: str) -> tuple[int, ...]:
+    """Extract every number from a driver's version or a file's name, for comparing."""
+    return tuple(int(digits) for digits in re.findall(r"\d{1,18}", text))
 
 
 def fits(version: str, constraint: str) -> bool:
     return not constraint or SpecifierSet(constraint).contains(parse(version), prereleases=True)
 
 
-def of_prefix(prefix: str) -> str:
+def starting_with(prefix: str) -> str:
+    """Make the constraint that a prefix such as "20.1" stands for."""
     return f"=={prefix}.*" if prefix else ""
 
 
-def both(*constraints: str) -> str:
-    return ",".join(dict.fromkeys(filter(None, constraints)))
+def all_of(*constraints: str) -> str:
+    """Join constraints into one that requires them all."""
+    return ",".join(dict.fromkeys(constraint for constraint in constraints if constraint))
 
 
 def satisfiable(constraint: str) -> bool:
-    """Whether any version can fit. If one does, then so does one at or just above a bound."""
-    bounds = ["0", *re.findall(r"\d+(?:\.\d+)*", constraint)]
-    return any(fits(bound + above, constraint) for bound in bounds for above in ("", ".0.0.1"))
+    """Tell whether any version fits. If one does, then so does one at or just above a bound."""
+    for bound in ("0", *re.findall(r"\d+(?:\.\d+)*", constraint)):
+        if fits(bound, constraint) or fits(f"{bound}.0.0.1", constraint):
+            return True
+    return False
 
 
-def fields(version: str) -> dict[str, str]:
-    """The placeholders that a recipe may use for a version."""
+def placeholders(version: str) -> dict[str, str]:
+    """Return the values of `{version}`, `{major}`, `{minor}` and `{patch}` in a recipe."""
     major, minor, patch, *_ = [*version.split("."), "0", "0"]
     return {"version": version, "major": major, "minor": minor, "patch": patch}
 
 
 def fill(template: str, values: dict[str, str]) -> str:
-    """Replace each known `{name}` once. Any other brace is text."""
+    """Replace each `{name}` that `values` has. Any other brace is plain text."""
     return re.sub(r"\{([\w-]+)\}", lambda match: values.get(match[1], match[0]), template)

@@ -1,133 +1,150 @@
-"""Pick the platform and the build of each needed tool, for this machine."""
+"""Choose the platform and the build of each required tool, for this machine."""
 
 from __future__ import annotations
 
 import functools
-import os
-import subprocess
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from nox_native.base import report
+from nox_native.base import processes, report
 from nox_native.base.errors import UsageError
-from nox_native.host import programs
+from nox_native.host import hardware, platforms, programs
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
-from nox_native.model.lockfile import Want
 from nox_native.model.recipes import Source
-from nox_native.plan import matching as needs
-from nox_native.plan.matching import Need, Reason
+from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
+from nox_native.plan import matching
 from nox_native.project.config import Config
-from nox_native.project.discovery import Project
 
 
 @dataclass
 class Chooser:
-    project: Project
     config: Config
+    lock_path: Path
     host: Platform
-    target: Platform | str
-    """Where the built programs run; a bare triple if we have nothing for it."""
+    target_triple: str
+    """Where the built programs run. Empty for this machine."""
     every_feature: bool
-    """Then what only some feature needs, and cannot or should not be had, is left out instead of refused."""
+    """If set, a tool that only some feature requires may be left out rather than refused."""
     left_out: list[str] = field(default_factory=list)
 
-    def wants(self, found: list[Need]) -> list[Want]:
-        pending, wants = needs.merge(found), []
+    def choose(self, requirements: list[Requirement]) -> list[PlatformRequirement]:
+        """Choose a build for each requirement, and for the tools that those builds require."""
+        pending = matching.merge(requirements)
+        chosen = []
         while pending:
-            if want := self._want(pending.pop(0)):
-                wants.append(want)
-                taken = {each.need.name for each in wants} | {each.name for each in pending}
-                required = [
-                    name
-                    for name in want.source.requires
-                    if name not in taken and want.platform == self.host
-                ]
-                pending += [needs.requested(self.config, name, want.need.name) for name in required]
-        return wants
+            build = self._choose_one(pending.pop(0))
+            if build is None:
+                continue
+            chosen.append(build)
+            if build.platform != self.host:
+                continue
+            known = {requirement.name for requirement in (*chosen, *pending)}
+            for name in build.source.requires:
+                if name not in known:
+                    pending.append(self.config.require(name, build.name))
+        return chosen
 
-    def _want(self, need: Need) -> Want | None:
-        platform = self.target if need.recipe.runtime else self.host
-        if isinstance(platform, str):
-            report.warn(
-                f"there is no {need.name} for the target {platform}; the build goes on without it"
-            )
+    def _choose_one(self, requirement: Requirement) -> PlatformRequirement | None:
+        platform = self._platform_for(requirement)
+        if platform is None:
+            problem = f"there is no {requirement.name} for the target {self.target_triple}"
+            report.warn(f"{problem}; the build goes on without it")
             return None
-        need = replace(need, reasons=tuple(filter(self._holds_here, need.reasons)))
-        if not (need.reasons and need.applies_to(platform)):
+
+        reasons = tuple(reason for reason in requirement.reasons if self._holds_here(reason))
+        requirement = replace(requirement, reasons=reasons)
+        if not reasons or not requirement.applies_to(platform):
             return None
-        sources = need.recipe.sources_for(platform)
-        if not sources and all(reason.for_lack_of for reason in need.reasons):
-            return None  # it only stands in for something of the host's
-        if self.every_feature and (why := _why_not_unasked(need, sources)):
-            self.left_out.append(f"{need.name} (for {need.asked_by}) {why}")
+        sources = requirement.recipe.sources_for(platform)
+        if not sources and all(reason.for_lack_of for reason in reasons):
+            return None  # it would only have stood in for something of the host's
+        if self.every_feature and (why := _why_leave_out(requirement, sources)):
+            self.left_out.append(f"{requirement.name} (for {requirement.asked_by}) {why}")
             return None
-        need.check()
+
+        requirement.check_satisfiable()
         if not sources:
-            where = ", ".join(
-                dict.fromkeys(name for source in need.recipe.sources for name in source.platforms)
-            )
-            raise UsageError(
-                f"{need.name} does not exist for {platform.name} (only for {where}), but {need.asked_by} needs it",
-                f"build without it, or limit it with `platforms` under [tools.{need.name}]",
-            )
-        wants = [Want(need, platform, source) for source in sources]
-        return self._cuda_build(wants) if sources[0].cuda and not need.setting.path else wants[0]
+            raise _not_on_platform_error(requirement, platform)
+        builds = [PlatformRequirement.of(requirement, platform, source) for source in sources]
+        if sources[0].cuda and not requirement.setting.path:
+            return self._choose_cuda_build(builds)
+        return builds[0]
+
+    def _platform_for(self, requirement: Requirement) -> Platform | None:
+        """Build tools are the host's, and run-time libraries the target's."""
+        if requirement.recipe.runtime and self.target_triple:
+            return platforms.for_triple(self.target_triple)
+        return self.host
 
     def _holds_here(self, reason: Reason) -> bool:
-        probe = reason.for_lack_of.get(self.host.system)
-        return not reason.for_lack_of or bool(probe and not _succeeds(probe))
+        if not reason.for_lack_of:
+            return True
+        command = reason.for_lack_of.get(self.host.system)
+        return bool(command and not _succeeds(command))
 
-    def _cuda_build(self, builds: list[Want]) -> Want:
-        """The configured build, else the newest that the driver runs, preferring one that is locked or pinned."""
-        need = builds[0].need
-        builds = sorted(builds, key=lambda want: -want.source.cuda)
-        fitting = [want for want in builds if want.source.offers(need.constraint)] or builds
-        only = f"{need.name} {need.constraint}".strip()
-        only += f" (for {need.asked_by}) exists for {builds[0].platform.name} only with CUDA {fitting[0].source.cuda}"
+    def _choose_cuda_build(self, builds: list[PlatformRequirement]) -> PlatformRequirement:
+        """Take the configured build, or else the newest that the driver runs."""
+        builds = sorted(builds, key=lambda build: build.source.cuda, reverse=True)
+        fitting = [build for build in builds if build.source.offers(build.constraint)] or builds
         if self.config.cuda:
-            for want in fitting:
-                if want.source.cuda == self.config.cuda:
-                    return want
-            raise UsageError(
-                f"the config asks for CUDA {self.config.cuda}, but {only}", "remove `cuda` from it"
-            )
-        from nox_native.host import hardware
+            for build in fitting:
+                if build.source.cuda == self.config.cuda:
+                    return build
+            problem = f"the config asks for CUDA {self.config.cuda}, but {_only_with(fitting[0])}"
+            raise UsageError(problem, "remove `cuda` from it")
 
         driver = hardware.detect()
-        usable = [want for want in fitting if driver is None or want.source.cuda <= driver.cuda]
-        if driver and not usable and len(fitting) < len(builds):
+        usable = [build for build in fitting if not driver or build.source.cuda <= driver.cuda]
+        if driver and not usable:
+            if len(fitting) == len(builds):
+                return fitting[-1]  # it still builds; `doctor` and `gpu` report the old driver
             raise UsageError(
-                f"{only}, but driver {driver.version} runs CUDA {driver.cuda} at most",
-                f"update the driver, or ask for an older version; to build anyway, set cuda = {fitting[0].source.cuda}",
+                f"{_only_with(fitting[0])}, but driver {driver.version} runs CUDA {driver.cuda} at most",
+                "update the driver, or ask for an older version; "
+                f"to build anyway, set cuda = {fitting[0].source.cuda}",
             )
-        usable = (
-            usable or fitting[-1:]
-        )  # it still builds; `doctor` and `gpu` say that the driver is too old
-        entries = (lockfile.read(self.project.lock_path) or []) if len(usable) > 1 else []
-        return next(
-            (want for want in usable if want.find(entries) or lockfile.tested_pin(want)), usable[0]
-        )
+        if len(usable) > 1:  # prefer one that needs no look-up
+            lock = lockfile.read(self.lock_path) or []
+            for build in usable:
+                if build.find_in(lock) or build.tested_pin():
+                    return build
+        return usable[0]
 
 
 @functools.cache
 def _succeeds(command: str) -> bool:
     name, *arguments = command.split()
-    program = programs.find(name, os.environ.get("PATH", ""))
-    return (
-        program is not None
-        and subprocess.run([program, *arguments], capture_output=True).returncode == 0
-    )
+    program = programs.find(name)
+    return program is not None and processes.capture([program, *arguments]).ok
 
 
-def _why_not_unasked(need: Need, sources: list[Source]) -> str:
-    if not versions.satisfiable(
-        replace(need, setting=replace(need.setting, version="")).constraint
-    ):
+def _why_leave_out(requirement: Requirement, sources: list[Source]) -> str:
+    """Say why preparing for every feature should skip a tool, or return ""."""
+    if not versions.satisfiable(requirement.reasons_constraint):
         return "has a version that depends on the features; it is installed when a build needs it"
-    if need.setting.always or all(reason.who == need.setting.file for reason in need.reasons):
-        return ""
+    setting = requirement.setting
+    if setting.always or requirement.askers == [setting.file]:
+        return ""  # the user asked for it by name
     if not sources:
         return "does not exist for this platform"
-    return (
-        "is a download of about a gigabyte; name its feature to get it" if need.recipe.large else ""
+    if requirement.recipe.large:
+        return "is a download of about a gigabyte; name its feature to get it"
+    return ""
+
+
+def _not_on_platform_error(requirement: Requirement, platform: Platform) -> UsageError:
+    names: list[str] = []
+    for source in requirement.recipe.sources:
+        names += source.platforms
+    problem = f"{requirement.name} does not exist for {platform.name}"
+    return UsageError(
+        f"{problem} (only for {', '.join(dict.fromkeys(names))}), but {requirement.asked_by} needs it",
+        f"build without it, or limit it with `platforms` under [tools.{requirement.name}]",
     )
+
+
+def _only_with(build: PlatformRequirement) -> str:
+    tool = f"{build.name} {build.constraint}".strip()
+    where = f"for {build.platform.name} only with CUDA {build.source.cuda}"
+    return f"{tool} (for {build.asked_by}) exists {where}"

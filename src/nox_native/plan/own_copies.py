@@ -1,111 +1,96 @@
-"""A tool that the user already has, as a folder or an archive (`path` under [tools])."""
+"""Locate a tool that the user already has, as a folder or an archive: `path` under [tools]."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from nox_native.base import files, report
-from nox_native.base import mutex as locks
 from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import Table
 from nox_native.model import versions
-from nox_native.model.lockfile import Want
-from nox_native.model.recipes import Exports, variables
-from nox_native.store import folders as store
-from nox_native.store.folders import Tool
+from nox_native.model.recipes import Exports, OwnSdk
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.tool import Tool
+from nox_native.store import folders, marker
+
+# Users often name a folder that is one level too high or too low.
+_LIBRARY_FOLDERS = (".", "lib", "bin", "*/lib", "*/bin", "../lib", "../bin")
 
 
-def given_path(want: Want, project_root: Path) -> Path:
-    return Path(
-        os.path.abspath(
-            project_root / os.path.expanduser(want.need.setting.path.strip().strip('"'))
-        )
-    )
+def locate(requirement: PlatformRequirement, project_root: Path) -> Tool:
+    """Describe the user's copy.
 
-
-def locate(home: Path, want: Want, project_root: Path, *, read_only: bool) -> Tool:
-    need, path = want.need, given_path(want, project_root)
-    remove = f"remove the `path` of `{need.name}` from {need.setting.file}"
-    if not (need.recipe.own or need.recipe.own_sdk):
-        raise UsageError(
-            f"`{need.name}` cannot be taken from a path alone",
-            f"add `bin`, `lib` or `env`, or {remove}",
-        )
+    An SDK that is still in its archive has no version yet. Call `identify` after unpacking it.
+    """
+    written = requirement.setting.path.strip().strip('"')
+    path = Path(os.path.abspath(project_root / os.path.expanduser(written)))
+    name, recipe = requirement.name, requirement.recipe
+    if not (recipe.user_defined or recipe.own_sdk):
+        fix = f"add `bin`, `lib` or `env`, or {_remove_path(requirement)}"
+        raise UsageError(f"`{name}` cannot be taken from a path alone", fix)
     if not path.exists():
-        raise UsageError(f"{need.name}: there is nothing at {path}", f"correct it, or {remove}")
-    root = path if path.is_dir() else _unpacked(home, want, path, read_only)
-    if need.recipe.own_sdk is None:
-        return Tool(want, None, need.setting.version, root, want.source.exports)
-    if not root.exists():
-        return Tool(want, None, "", root, Exports(provides=(".",)))
-    tool = _inspect(want, root, need.recipe.own_sdk)
-    if tool is None:
+        fix = f"correct it, or {_remove_path(requirement)}"
+        raise UsageError(f"{name}: there is nothing at {path}", fix)
+
+    root = path if path.is_dir() else folders.own_archive_folder(requirement, path)
+    if recipe.own_sdk is None:
+        version = requirement.setting.version
+        return Tool(requirement, None, version, root, requirement.source.exports, path)
+    unidentified = Tool(requirement, None, "", root, Exports(provides=(".",)), path)
+    if path.is_file() and marker.damaged_files(root):
+        return unidentified
+    return identify(unidentified)
+
+
+def identify(tool: Tool) -> Tool:
+    """Read an SDK's version and folders from its files, and check that the crates can use it."""
+    requirement, sdk = tool.requirement, tool.recipe.own_sdk
+    if sdk is None or tool.version:
+        return tool
+    found = _find_library(tool, sdk)
+    if found is None:
         raise UsageError(
-            f"{path} does not hold {need.name} for {want.platform.name}",
-            f"name the SDK's folder (the one with lib and include) or its archive, or {remove}",
+            f"{tool.own_copy} does not hold {tool.name} for {requirement.platform.name}",
+            "name the SDK's folder (the one with lib and include) or its archive, "
+            f"or {_remove_path(requirement)}",
         )
-    for reason in need.reasons:
-        if not versions.fits(tool.version, reason.versions):
+    library, version = found
+    for reason in requirement.reasons:
+        if not versions.fits(version, reason.versions):
             raise UsageError(
-                f"{reason}, but {path} holds {need.name} {tool.version}",
-                f"{remove}, and the right version will be installed",
+                f"{reason}, but {tool.own_copy} holds {tool.name} {version}",
+                f"{_remove_path(requirement)}, and the right version will be installed",
             )
-    return tool
+
+    root = library.parents[1] if library.parent.name in ("lib", "bin") else library.parent
+    env = dict(requirement.source.exports.env)
+    if (root / sdk.header).is_file():
+        env |= sdk.env
+    exports = Exports(
+        lib=(library.parent.relative_to(root).as_posix(),),
+        env=env,
+        provides=(library.relative_to(root).as_posix(),),
+    )
+    return replace(tool, version=version, root=root, exports=exports)
 
 
-def _inspect(want: Want, folder: Path, sdk: Table) -> Tool | None:
-    """Find the SDK's library in `folder`, also when that is one level too high or too low."""
-    library = re.compile(sdk.table("library").text(want.platform.system))
-    folders = (".", "lib", "bin", "*/lib", "*/bin", "../lib", "../bin")
-    for pattern in folders:
-        found = [
-            (path, match)
-            for path in folder.glob(f"{pattern}/*")
-            if (match := library.fullmatch(path.name))
-        ]
-        if len({match.groups()[:2] for _, match in found}) > 1:
-            choices = ", ".join(sorted({str(path.parent) for path, _ in found}))
-            raise UsageError(
-                f"{folder} holds several versions of {want.need.name}: {choices}",
-                "name one of them",
-            )
-        if found:
-            path, match = Path(os.path.normpath(found[0][0])), found[0][1]
-            root = path.parents[1] if path.parent.name in ("lib", "bin") else path.parent
-            full = (root / sdk.text("header")).is_file()
-            exports = Exports(
-                lib=(path.parent.relative_to(root).as_posix(),),
-                env={**want.source.exports.env, **(variables(sdk.table("env")) if full else {})},
-                provides=(path.relative_to(root).as_posix(),),
-            )
-            return Tool(want, None, ".".join(match.groups()), root, exports)
+def _find_library(tool: Tool, sdk: OwnSdk) -> tuple[Path, str] | None:
+    """Find the SDK's library, and the version in its name."""
+    pattern = re.compile(sdk.library[tool.requirement.platform.system])
+    for folder in _LIBRARY_FOLDERS:
+        numbers_by_path = {}
+        for path in tool.root.glob(f"{folder}/*"):
+            if match := pattern.fullmatch(path.name):
+                numbers_by_path[path] = match.groups()
+        if len({numbers[:2] for numbers in numbers_by_path.values()}) > 1:
+            choices = ", ".join(sorted({str(path.parent) for path in numbers_by_path}))
+            problem = f"{tool.root} holds several versions of {tool.name}: {choices}"
+            raise UsageError(problem, "name one of them")
+        for path, numbers in numbers_by_path.items():
+            return Path(os.path.normpath(path)), ".".join(numbers)
     return None
 
 
-def _unpacked(home: Path, want: Want, archive: Path, read_only: bool) -> Path:
-    from nox_native.model.recipes import Layout
-    from nox_native.store.unpack import Unpacker
-
-    with archive.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    layout = want.source.layout if want.need.recipe.own else Layout()
-    root = store.folder_for(home, want.need.name, [digest], layout)
-    if read_only:
-        return root
-    locks.lease(str(root))
-    with locks.lock(store.install_lock(root)):
-        if store.damaged(root):
-            report.say(f"unpacking {archive}")
-            work = store.work_folder(root)
-            files.remove_tree(work)
-            try:
-                unpacker = Unpacker(work / "t", root, layout, "", want.source.max_unpacked_mb)
-                unpacker.add(archive, archive.name, want.need.name)
-                unpacker.finish()
-                store.publish(work / "t", root, f"{want.need.name} from {archive.name}")
-            finally:
-                files.remove_tree(work)
-    return root
+def _remove_path(requirement: PlatformRequirement) -> str:
+    return f"remove the `path` of `{requirement.name}` from {requirement.setting.file}"

@@ -1,182 +1,187 @@
-"""From a project and a selection to a plan: which tool, at which version, in which folder."""
+"""Make a plan: which tools a build uses, at which versions, in which folders."""
 
 from __future__ import annotations
 
-import os
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.base import mutex as locks
 from nox_native.base import settings
-from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.errors import UsageError
 from nox_native.host import platforms
 from nox_native.host.platforms import Platform
-from nox_native.host.programs import host_cargo
-from nox_native.model.lockfile import Entry, Want
-from nox_native.plan import pinning as locking
-from nox_native.plan import survey
+from nox_native.model.crates import Graph
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.recipes import RUST, SCCACHE
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.tool import Tool
+from nox_native.plan import coverage, own_copies, rust, survey, target_folder
 from nox_native.plan.choosing import Chooser
-from nox_native.project import discovery as projects
-from nox_native.project.cargo import Cargo, Graph
-from nox_native.project.cargo_settings import UserConfig
+from nox_native.plan.pinning import FindNewest, LockUpdate, Pinner
+from nox_native.plan.target_folder import TargetFolder
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.store import folders as store
-from nox_native.store.folders import Tool
+from nox_native.store import folders
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a plan is asked to cover."""
+
+    project: Project
+    selection: Selection
+    extra_tools: tuple[str, ...] = ()
+    """Tools that the session itself needs."""
+    every_feature: bool = False
 
 
 @dataclass(frozen=True)
 class Plan:
-    project: Project
+    request: Request
     selection: Selection
+    """The requested selection, with the configured features added."""
     host: Platform
-    home: Path
-    user_config: UserConfig
+    target_triple: str
+    """What cargo builds for. Empty for a plain build for this machine."""
+    cargo_settings: CargoSettings
     cargo: Cargo | None
-    """None for a project with no Rust; and, read-only, on a machine whose Rust is not installed yet."""
+    """None for a project with no Rust, and in a preview where our Rust is not installed yet."""
     graph: Graph
     tools: tuple[Tool, ...]
-    left_out: tuple[str, ...] = ()
-    """What preparing for every feature did not install, and why."""
+    left_out: tuple[str, ...]
+    """The tools that preparing for every feature skips, and why."""
+    lock_update: LockUpdate | None
+    local_lock: list[LockedTool] | None
+
+    @property
+    def project(self) -> Project:
+        return self.request.project
 
     def tool(self, name: str) -> Tool | None:
-        return next((tool for tool in self.tools if tool.name == name), None)
+        for tool in self.tools:
+            if tool.name == name:
+                return tool
+        return None
+
+    @functools.cached_property
+    def target_folder(self) -> TargetFolder | None:
+        """Where cargo builds. Finding out runs cargo, so it waits until someone asks."""
+        if self.cargo is None:
+            return None
+        return target_folder.find(self.cargo, self.cargo_settings, self.graph, self.host)
+
+    @property
+    def short_target_folder(self) -> str:
+        """The folder that replaces a target folder too deep for Windows, or ""."""
+        return self.target_folder.short if self.host.windows and self.target_folder else ""
+
+    @property
+    def cargo_arguments(self) -> list[str]:
+        """What the configuration adds to a cargo command: default features, and the manifest."""
+        requested = self.request.selection
+        arguments = [flag for flag in self.selection.flags if flag not in requested.flags]
+        manifest = self.project.manifest
+        is_elsewhere = manifest and manifest.parent != self.project.working_folder
+        if is_elsewhere and not requested.manifest_path:
+            arguments.append(f"--manifest-path={manifest}")
+        return arguments
 
 
-def find_project(selection: Selection) -> Project:
-    return projects.find(Path.cwd(), "".join(selection.values("--manifest-path")[-1:]))
-
-
-def plan(
-    selection: Selection,
-    extra: tuple[str, ...] = (),
-    *,
-    every_feature: bool = False,
-    read_only: bool = False,
+def make_plan(
+    request: Request, cargo: Cargo | None, find_newest: FindNewest, *, extend_lock: bool
 ) -> Plan:
-    """Plan for a selection, or for `every_feature`, plus the `extra` tools.
+    """Plan for a request. This writes no lock and installs nothing.
 
-    Unless `read_only`, this extends the lock where it must, and installs Rust if cargo is needed and missing.
+    With `extend_lock`, the plan also says how the lock must grow to hold its tools.
     """
-    project, host = find_project(selection), platforms.host()
-    config = project.config
-    if host.name not in project.shared.platforms and settings.locked():
-        raise UsageError(
-            f"`platforms` leaves out {host.name}, which this machine is",
-            "add it, and run `nox -s lock`",
-        )
-    if config.features and not (selection.names_features or every_feature):
-        selection = selection.plus(f"--features={','.join(config.features)}")
-    cargo, own_rust = find_cargo(project, selection, read_only=read_only)
-    graphs: list[Graph] | None = [()] if project.manifest else None
-    if cargo:
-        graphs = (survey.graphs_of_every_feature if every_feature else survey.graphs_of)(
-            cargo, selection, config
-        )
-    user_config = UserConfig(Path.cwd())
-    target = _target(selection, user_config, host)
-    requests = (*extra, *(["rust"] if own_rust else []), *(["sccache"] if config.sccache else []))
+    project, host = request.project, platforms.host()
+    selection = request.selection
+    if not request.every_feature:
+        selection = selection.with_default_features(project.config.features)
+    cargo_settings = CargoSettings(project.working_folder)
+    triples = cargo_settings.target_triples(selection, host)
+    target_triple = triples[0] if triples else ""
+    graphs = _survey(request, cargo, selection)
 
-    def choose(under: Config) -> tuple[list[Want], list[str]]:
-        chooser = Chooser(project, under, host, target, every_feature)
-        asked = [locking.on_request(project, under, name) for name in requests]
-        return chooser.wants([*survey.needs_of(graphs, under), *asked]), chooser.left_out
+    def choose(config: Config) -> tuple[list[PlatformRequirement], list[str]]:
+        requirements = survey.requirements_of(graphs, config)
+        for name in _tools_on_request(request):
+            requirements.append(coverage.on_request(name, project, config))
+        chooser = Chooser(config, project.lock_path, host, target_triple, request.every_feature)
+        return chooser.choose(requirements), chooser.left_out
 
-    wanted, left_out = choose(config)
-    shared = wanted
-    if config is not project.shared:
+    chosen, left_out = choose(project.config)
+    shared = chosen
+    if project.has_local_config:
         try:
-            shared = choose(project.shared)[0]
+            shared, _ = choose(project.shared_config)
         except UsageError:  # the local file may be what makes this machine work
             shared = []
-    own = {want.need.name for want in wanted if want.need.setting.path}
-    locked = [want for want in wanted if not want.need.setting.path]
-    shared = [want for want in shared if want.need.name not in own]
-    entries = iter(locking.answer(project, locked, shared, cargo, read_only=read_only))
-    home = settings.home()
-    tools = [
-        _tool(home, project, want, None if want.need.setting.path else next(entries), read_only)
-        for want in wanted
-    ]
-    graph = tuple(dict.fromkeys(crate for each in graphs or () for crate in each))
+
+    own_copy_names = {requirement.name for requirement in chosen if requirement.setting.path}
+    pins = Pinner(project, cargo, find_newest).pin(
+        [requirement for requirement in chosen if requirement.name not in own_copy_names],
+        [requirement for requirement in shared if requirement.name not in own_copy_names],
+        extend_lock=extend_lock,
+    )
     return Plan(
-        project, selection, host, home, user_config, cargo, graph, tuple(tools), tuple(left_out)
+        request=request,
+        selection=selection,
+        host=host,
+        target_triple=target_triple,
+        cargo_settings=cargo_settings,
+        cargo=cargo,
+        graph=_union(graphs or []),
+        tools=_locate(chosen, pins.tools, project.root),
+        left_out=tuple(left_out),
+        lock_update=pins.lock_update,
+        local_lock=pins.local_lock,
     )
 
 
-def find_cargo(
-    project: Project, selection: Selection, *, read_only: bool = False
-) -> tuple[Cargo | None, bool]:
-    """The cargo to ask, and whether it is ours. The machine's own comes first, so rustup's pin rules."""
-    if project.manifest is None:
-        return None, False
-    env, program = dict(os.environ), host_cargo()
-    setting = project.config.tools.get("rust")
-    own = program is None or bool(setting and setting.always)
-    if program is None or own:
-        rust = _rust(project)
-        if not read_only:
-            install([rust])
-        elif not rust.installed:
-            return None, True
-        program = str(rust.root / rust.exports.bin[0] / f"cargo{platforms.host().exe}")
-    env["PATH"] = os.pathsep.join([os.path.dirname(program), env.get("PATH", "")])
-    flags = {flag for flag in selection.flags if flag in ("--locked", "--frozen", "--offline")}
-    common = (*sorted(flags | ({"--offline"} if settings.offline() else set())),)
-    return Cargo(program, project.manifest, env, common, read_only), own
-
-
-def require_cargo(selection: Selection, problem: str) -> tuple[Project, Cargo]:
-    """For work that only a Cargo project allows. `problem` is the error for any other."""
-    project = find_project(selection)
-    cargo, _ = find_cargo(project, selection)
-    if cargo is None:
-        raise UsageError(problem, "set `manifest` in the config")
-    return project, cargo
-
-
-def install(tools: list[Tool] | tuple[Tool, ...], *, verify: bool = False) -> list[Tool]:
-    """Lease each tool, and install those that are missing or, with `verify`, damaged. Returns those."""
-    ours = [tool for tool in tools if tool.entry]
-    for tool in ours:
-        locks.lease(str(tool.root))
-    missing = {
-        tool.root: tool
-        for tool in ours
-        if not tool.installed or (verify and store.damaged(tool.root))
-    }
-    if missing:
-        from nox_native.store import install as installer
-
-        installer.install(list(missing.values()))
-    return list(missing.values())
-
-
-def _rust(project: Project) -> Tool:
-    """Rust comes before the graph, and so before the lock can be extended; the plan locks it afterwards."""
+def check_host_is_covered(project: Project) -> None:
+    """Refuse a locked run on a platform that the lock leaves out."""
     host = platforms.host()
-    wants = locking.wants_on(
-        host, locking.on_request(project, project.config, "rust"), project.config
-    )
-    if not wants:
-        raise NoxNativeError(
-            f"there is no cargo here, and we have no Rust for {host.name}", "install rustup"
-        )
-    shared = wants if settings.locked() and project.config is project.shared else []
-    entry = locking.answer(project, wants[:1], shared[:1], None, read_only=True)[0]
-    return store.locate(settings.home(), wants[0], entry)
+    if host.name not in project.shared_config.platforms and settings.locked():
+        problem = f"`platforms` leaves out {host.name}, which this machine is"
+        raise UsageError(problem, "add it, and run `nox -s lock`")
 
 
-def _tool(home: Path, project: Project, want: Want, entry: Entry | None, read_only: bool) -> Tool:
-    if entry:
-        return store.locate(home, want, entry)
-    from nox_native.plan import own_copies as own_sdk
+def _survey(request: Request, cargo: Cargo | None, selection: Selection) -> list[Graph] | None:
+    if request.project.manifest is None:
+        return None
+    if cargo is None:
+        return [()]  # there are crates, but nothing can tell us which
+    if request.every_feature:
+        return survey.graphs_of_every_feature(cargo, selection, request.project.config)
+    return survey.graphs_of(cargo, selection, request.project.config)
 
-    return own_sdk.locate(home, want, project.root, read_only=read_only)
+
+def _tools_on_request(request: Request) -> list[str]:
+    names = list(request.extra_tools)
+    if rust.uses_our_rust(request.project):
+        names.append(RUST)
+    if request.project.config.sccache:
+        names.append(SCCACHE)
+    return names
 
 
-def _target(selection: Selection, user_config: UserConfig, host: Platform) -> Platform | str:
-    """The platform that the built programs run on; or the triple, if we have nothing for it."""
-    triple = next(iter(selection.values("--target") or user_config.targets()), "host-tuple")
-    return host if triple == "host-tuple" else platforms.for_triple(triple) or triple
+def _union(graphs: list[Graph]) -> Graph:
+    return tuple(dict.fromkeys(crate for graph in graphs for crate in graph))
+
+
+def _locate(
+    requirements: list[PlatformRequirement], pinned: list[LockedTool], project_root: Path
+) -> tuple[Tool, ...]:
+    """Give each tool its folder. `pinned` has a version for each that is not the user's copy."""
+    versions = iter(pinned)
+    tools = []
+    for requirement in requirements:
+        if requirement.setting.path:
+            tools.append(own_copies.locate(requirement, project_root))
+        else:
+            tools.append(folders.locate(requirement, next(versions)))
+    return tuple(tools)

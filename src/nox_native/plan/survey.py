@@ -1,42 +1,56 @@
-"""Put questions to cargo until the needs of a selection, or of every feature, are known."""
+"""Ask cargo for as many crate graphs as it takes to know what a project requires."""
 
 from __future__ import annotations
 
-from nox_native.plan import matching as needs
+from concurrent import futures
+
+from nox_native.model.crates import Graph
+from nox_native.model.requirements import Requirement
+from nox_native.plan import matching
 from nox_native.project import features
-from nox_native.project.cargo import Cargo, Graph
+from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
 from nox_native.project.selection import Selection
 
+_QUESTIONS_AT_ONCE = 4
+
 
 def graphs_of(cargo: Cargo, selection: Selection, config: Config) -> list[Graph]:
-    """One graph; or two, where dev-dependencies may or may not be built and could switch on a mock."""
+    """Return a selection's graph.
+
+    There are two if dev-dependencies may or may not be built, and could turn on a mock.
+    """
     graph = cargo.graph(selection)
-    if selection.dev is None and needs.unsettled(graph, config):
+    if selection.dev is None and matching.feature_sensitive_crates(graph, config):
         return [cargo.graph(Selection(selection.flags, dev=False)), graph]
     return [graph]
 
 
 def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> list[Graph]:
-    """`--all-features` alone would not do: a mock feature hides the SDK, and `v_1_7` hides `v_1_6`."""
+    """Return enough graphs to cover every feature of every member.
+
+    `--all-features` alone would not do: a mock feature hides the real library, and a feature
+    for a newer version hides the one for an older.
+    """
     whole = cargo.graph(base.plus("--workspace", "--all-features"))
-    unsettled = needs.unsettled(whole, config)
-    if not unsettled:
+    sensitive = matching.feature_sensitive_crates(whole, config)
+    if not sensitive:
         return [whole]
-    from concurrent.futures import ThreadPoolExecutor
+    selections = features.each_feature_alone(cargo, sensitive, base)
+    graphs = []
+    with futures.ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
+        for answer in pool.map(lambda selection: graphs_of(cargo, selection, config), selections):
+            graphs += answer
+    return [*graphs, whole]
 
-    with ThreadPoolExecutor(4) as pool:
-        each = pool.map(
-            lambda one: graphs_of(cargo, one, config), features.one_by_one(cargo, unsettled, base)
-        )
-        return [*(graph for graphs in each for graph in graphs), whole]
 
-
-def needs_of(
+def requirements_of(
     graphs: list[Graph] | None, config: Config, *, for_lock: bool = False
-) -> list[needs.Need]:
+) -> list[Requirement]:
+    """List what all these graphs require. `graphs` is None for a project with no Rust."""
     if graphs is None:
-        return needs.of_graph(None, config)
-    return needs.merge(
-        (need for graph in graphs for need in needs.of_graph(graph, config)), for_lock=for_lock
-    )
+        return matching.requirements_of(None, config)
+    requirements = []
+    for graph in graphs:
+        requirements += matching.requirements_of(graph, config)
+    return matching.merge(requirements, for_lock=for_lock)

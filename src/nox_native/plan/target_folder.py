@@ -1,67 +1,79 @@
-"""How long the paths of a build get. link.exe and cl.exe stop at 259 characters, whatever Windows allows."""
+"""Decide where cargo puts its output.
+
+link.exe and cl.exe stop at 259 characters, whatever Windows allows. So a deep checkout is built
+in a short folder inside the toolchain directory.
+"""
 
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
-from nox_native.host.platforms import WINDOWS
+from nox_native.base.toml_files import read_toml
+from nox_native.host.platforms import WINDOWS, Platform
+from nox_native.model.crates import Graph
+from nox_native.plan.rust import TARGET_FOLDER_VARIABLES
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
+from nox_native.store import folders
 
-LIMIT = 259
-_HASH, _UNIT = "h" * 16, "u" * 25
-# The deepest files that Microsoft's tools are handed, below a profile's folder, by the crate that brings them about.
-_SHAPES = {
-    "": (
-        rf"build\{{crate}}-{_HASH}\build_script_build-{_HASH}.build_script_build.{_HASH}-cgu.00.rcgu.o",
-        rf"build\{{crate}}-{_HASH}\build_script_build-{_HASH}.{_UNIT}.0000000.rcgu.o",
-        rf"deps\{{crate}}-{_HASH}.{{crate}}.{_HASH}-cgu.00.rcgu.o",
-    ),
-    "cxx-build": (
-        rf"build\{{crate}}-{_HASH}\out\cxxbridge\sources\{{crate}}\src\bindings\module.rs.cc",
-    ),
-    "cmake": (
-        rf"build\{{crate}}-{_HASH}\out\build\CMakeFiles\CMakeScratch\TryCompile-000000"
-        r"\cmTC_00000.dir\Debug\cmTC_00000.tlog\cmTC_00000.lastbuildstate",
-    ),
-}
+PATH_LIMIT = 259
 
 
 @dataclass(frozen=True)
-class TargetChoice:
+class TargetFolder:
     usual: str
-    longest: int
-    """The length of the longest path under `usual`."""
-    short: str
-    """The directory to build in instead, if one is needed, allowed and any shorter."""
+    """Where plain cargo would build."""
+    longest: int = 0
+    """On Windows, the estimated length of the longest path under `usual`."""
+    short: str = ""
+    """The folder to build in instead, if one is needed, allowed, and any shorter."""
 
     @property
-    def directory(self) -> str:
+    def path(self) -> str:
         return self.short or self.usual
 
     @property
     def excess(self) -> int:
-        return self.longest - len(self.usual) + len(self.directory) - LIMIT
+        """By how many characters the longest path under `path` passes the limit."""
+        return self.longest - len(self.usual) + len(self.path) - PATH_LIMIT
 
 
-def locked_crates(cargo_lock: str) -> set[str]:
-    """Cargo.lock covers every feature, so the choice does not flip between builds."""
-    return set(re.findall(r'(?m)^name = "([^"]+)"', cargo_lock))
+def find(cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platform) -> TargetFolder:
+    """Ask cargo for its target folder, and on Windows swap one that is too deep."""
+    usual = cargo.target_folder
+    if not host.windows:
+        return TargetFolder(str(usual))
+    short_targets = folders.short_targets_folder()
+    if usual.is_relative_to(short_targets):  # from the cargo config that we generated
+        usual = cargo.workspace / "target"
+    is_set = any(cargo.env.get(name) for name in TARGET_FOLDER_VARIABLES)
+    users_choice = is_set or bool(cargo_settings.get("build", "target-dir"))
+    # Cargo.lock covers every feature, so the choice does not flip between builds.
+    crates = {package["name"] for package in cargo.locked_packages()}
+    crates = crates or {crate.name for crate in graph}
+    return choose(str(usual), crates, str(short_targets), users_choice=users_choice)
 
 
-def longest_below_target(crates: Iterable[str]) -> int:
-    names = {"", *crates}
-    crate = max(names, key=len)
-    deepest = max(
-        len(shape.format(crate=crate)) for cause in names & set(_SHAPES) for shape in _SHAPES[cause]
-    )
-    return len(rf"\{WINDOWS.triple}\release") + 1 + deepest
-
-
-def choose(usual: str, crates: Iterable[str], home: str, *, users_choice: bool) -> TargetChoice:
+def choose(
+    usual: str, crates: Collection[str], short_targets: str, *, users_choice: bool
+) -> TargetFolder:
     longest = len(usual) + longest_below_target(crates)
-    short = str(PureWindowsPath(home, "t", hashlib.sha256(usual.lower().encode()).hexdigest()[:6]))
-    helps = longest > LIMIT and not users_choice and len(short) < len(usual)
-    return TargetChoice(usual, longest, short if helps else "")
+    name = hashlib.sha256(usual.lower().encode()).hexdigest()[:6]
+    short = str(PureWindowsPath(short_targets, name))
+    if longest > PATH_LIMIT and not users_choice and len(short) < len(usual):
+        return TargetFolder(usual, longest, short)
+    return TargetFolder(usual, longest)
+
+
+def longest_below_target(crates: Collection[str]) -> int:
+    """Estimate the length of the longest path below the target folder."""
+    known = read_toml(Path(__file__).with_name("deepest_paths.toml"))
+    templates = list(known["always"])
+    for crate in crates:
+        templates += known["with-crate"].get(crate, [])
+    longest_crate = max(crates, key=len, default="")
+    paths = [path.format(crate=longest_crate, hash="h" * 16, unit="u" * 25) for path in templates]
+    return len(f"\\{WINDOWS.triple}\\release\\") + max(len(path) for path in paths)

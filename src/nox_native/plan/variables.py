@@ -1,54 +1,93 @@
-"""What the environment needs for a set of tools. A pure function of the tools and the platform."""
+"""Turn a plan's tools into edits to the environment."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 
+from nox_native.base import settings
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
-from nox_native.model.edits import Edit, quote_for_clang
-from nox_native.store.folders import Tool
+from nox_native.model.edits import AppendFlags, Edit, PrependPath, SetVariable, UnsetVariable
+from nox_native.model.recipes import RUST, Variables
+from nox_native.model.tool import Tool
+from nox_native.plan.planner import Plan
 
-CLANG_ARGUMENTS = "BINDGEN_EXTRA_CLANG_ARGS"
 
+def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
+    """List the edits that make a plan's tools usable, or `tools` in their place.
 
-def for_tools(tools: Sequence[Tool], host: Platform, own_clang_arguments: str = "") -> list[Edit]:
-    paths: dict[str, list[str]] = {"PATH": []}
-    variables: dict[str, str | None] = {}
-    clang = []
-    for tool in tools:
-        root: PurePath = (PureWindowsPath if host.windows else PurePosixPath)(tool.root)
-        fields = {**versions.fields(tool.version), "exe": host.exe}
-        exports = tool.exports
-        if tool.want.platform == host:
-            for name, folders in (("PATH", exports.bin), (host.loader_variable, exports.lib)):
-                for folder in folders:
-                    paths.setdefault(name, []).append(str(root / versions.fill(folder, fields)))
-        for env in (exports.env, *(reason.env for reason in tool.want.need.reasons)):
-            for name, value in env.items():
-                variables[name.upper() if host.windows else name] = value and _expand(
-                    value, root, fields
-                )
-        clang += [
-            versions.fill(each, {**fields, "root": root.as_posix()}) for each in exports.clang_args
-        ]
-    edits: list[Edit] = [
-        ("path", name, list(dict.fromkeys(folders))) for name, folders in paths.items()
-    ]
-    edits += [
-        ("unset", name, []) if value is None else ("set", name, [value])
-        for name, value in variables.items()
-    ]
-    if clang:
-        edits.append(
-            ("clang", CLANG_ARGUMENTS, [" ".join(map(quote_for_clang, clang)), own_clang_arguments])
-        )
+    Where two tools set the same variable, the later one wins.
+    """
+    if tools is None:
+        tools = plan.tools
+    edits: list[Edit] = [*_search_paths(plan, tools), *_variables(plan.host, tools)]
+    edits += _flags(plan, tools)
+    if plan.cargo and settings.offline():
+        edits.append(SetVariable("CARGO_NET_OFFLINE", "true"))
+    if plan.short_target_folder:
+        edits.append(SetVariable("CARGO_TARGET_DIR", plan.short_target_folder))
     return edits
 
 
-def _expand(value: str, root: PurePath, fields: dict[str, str]) -> str:
-    """A value that is one path into the tool gets the platform's separators."""
-    if value.startswith("{root}/") and isinstance(root, PureWindowsPath) and " " not in value:
-        value = value.replace("/", "\\")
-    return versions.fill(value, {**fields, "root": str(root)})
+def _search_paths(plan: Plan, tools: Sequence[Tool]) -> list[PrependPath]:
+    host = plan.host
+    paths: dict[str, list[str]] = {"PATH": []}
+    for tool in tools:
+        if tool.requirement.platform != host:
+            continue
+        for name, folders in (("PATH", tool.exports.bin), (host.loader_variable, tool.exports.lib)):
+            for folder in folders:
+                path = _root(tool, host) / versions.fill(folder, _placeholders(tool, host))
+                paths.setdefault(name, []).append(str(path))
+
+    # rustup may be installed although this shell is too old to have it on PATH.
+    if plan.cargo and not plan.tool(RUST):
+        cargo_folder = os.path.dirname(plan.cargo.program)
+        on_path = os.environ.get("PATH", "").split(os.pathsep)
+        if cargo_folder not in map(os.path.abspath, on_path):
+            paths["PATH"].append(cargo_folder)
+    return [PrependPath(name, list(dict.fromkeys(folders))) for name, folders in paths.items()]
+
+
+def _variables(host: Platform, tools: Sequence[Tool]) -> list[SetVariable | UnsetVariable]:
+    edits: dict[str, SetVariable | UnsetVariable] = {}
+    for tool in tools:
+        variables: Variables = dict(tool.exports.env)
+        for reason in tool.requirement.reasons:
+            variables |= reason.env
+        for written_name, template in variables.items():
+            name = written_name.upper() if host.windows else written_name
+            if template is None:
+                edits[name] = UnsetVariable(name)
+            else:
+                edits[name] = SetVariable(name, _expand(template, tool, host))
+    return list(edits.values())
+
+
+def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:
+    edits: dict[str, AppendFlags] = {}
+    for tool in tools:
+        # Flags are split by a POSIX shell's rules, so their paths use forward slashes.
+        root = _root(tool, plan.host).as_posix()
+        placeholders = {**_placeholders(tool, plan.host), "root": root}
+        for name, templates in tool.exports.flags.items():
+            edit = edits.setdefault(name, AppendFlags(name, [], plan.cargo_settings.variable(name)))
+            edit.flags += [versions.fill(template, placeholders) for template in templates]
+    return list(edits.values())
+
+
+def _expand(template: str, tool: Tool, host: Platform) -> str:
+    is_one_path = template.startswith("{root}/") and " " not in template
+    if is_one_path and host.windows:
+        template = template.replace("/", "\\")
+    return versions.fill(template, {**_placeholders(tool, host), "root": str(_root(tool, host))})
+
+
+def _root(tool: Tool, host: Platform) -> PurePath:
+    return PureWindowsPath(tool.root) if host.windows else PurePosixPath(tool.root)
+
+
+def _placeholders(tool: Tool, host: Platform) -> dict[str, str]:
+    return {**versions.placeholders(tool.version), "exe": host.exe}

@@ -1,4 +1,8 @@
-"""Questions to cargo. `cargo tree` is the only view of the features that one particular build enables."""
+"""Ask cargo about a project.
+
+Only `cargo tree` shows the features that one particular build turns on. Cargo.lock holds no
+features, and `cargo metadata` merges those of every member.
+"""
 
 from __future__ import annotations
 
@@ -6,104 +10,99 @@ import contextlib
 import functools
 import json
 import re
-import subprocess
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import report
+from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.toml_files import read_foreign_toml
+from nox_native.model.crates import Crate, Graph
 from nox_native.project.discovery import workspace_root
 from nox_native.project.selection import Selection
 
-_PATIENCE = 3
-_RESTORING = threading.Lock()
-_LINE = re.compile(r"(\S+) v(\S+?)(?: \(proc-macro\))?(?: \((.*)\))?\|([^|]*?)(?: \(\*\))?")
-_USERS_MISTAKES = re.compile(
-    r"does not (contain|have) (this|these|the|a) feature|contains? (this|these) feature|did not match any packages"
-    r"|not found in workspace|target specification|cannot specify features|can only be used together"
+_SECONDS_BEFORE_NOTICE = 3
+_CARGO_LOCK_GUARD = threading.Lock()
+# As in "app v1.0.0 (proc-macro) (/path/to/app)|default,std (*)".
+_TREE_LINE = re.compile(
+    r"(?P<name>\S+) v(?P<version>\S+?)(?: \(proc-macro\))?(?: \((?P<source>.*)\))?"
+    r"\|(?P<features>[^|]*?)(?: \(\*\))?"
+)
+_ABSOLUTE_PATH = re.compile(r"/|\\\\|[A-Za-z]:\\")
+_WRONG_SELECTION = re.compile(
+    r"does not (contain|have) (this|these|the|a) feature|contains? (this|these) feature"
+    r"|did not match any packages|not found in workspace|target specification"
+    r"|cannot specify features|can only be used together"
 )
 
 
 @dataclass(frozen=True)
-class Crate:
-    name: str
-    version: str
-    features: frozenset[str]
-    folder: str = ""
-    """Set for a workspace member or path dependency."""
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.version.partition('+')[0]}"
-
-
-Graph = tuple[Crate, ...]
-
-
-def parse_tree(text: str) -> Graph:
-    crates: dict[Crate, None] = {}
-    for line in dict.fromkeys(text.splitlines()):
-        if match := _LINE.fullmatch(line):
-            name, version, source, features = match.groups()
-            folder = source if source and re.match(r"/|\\\\|[A-Za-z]:\\", source) else ""
-            crates[Crate(name, version, frozenset(filter(None, features.split(","))), folder)] = (
-                None
-            )
-    return tuple(crates)
-
-
-@dataclass(frozen=True)
 class Cargo:
+    """One cargo program, aimed at one manifest. It remembers its answers."""
+
     program: str
     manifest: Path
+    working_folder: Path
     env: dict[str, str]
-    common: tuple[str, ...] = ()
-    """Flags for every query, such as --offline."""
+    common_flags: tuple[str, ...] = ()
+    """Flags for every question, such as --offline."""
     read_only: bool = False
+    """Leave Cargo.lock as it is."""
     _answers: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @property
     def workspace(self) -> Path:
         return workspace_root(self.manifest)
 
+    @property
+    def lock_path(self) -> Path:
+        return self.workspace / "Cargo.lock"
+
+    @property
+    def target_folder(self) -> Path:
+        """Where plain cargo builds, under the user's variables and config."""
+        return Path(self.metadata()["target_directory"])
+
     def graph(self, selection: Selection) -> Graph:
-        flags = selection.without("--manifest-path", "--locked", "--frozen", "--offline").flags
+        """List the crates that a selection builds, with their features."""
         edges = "no-dev" if selection.dev is False else "normal,build,dev"
-        spelled = [
-            flag.replace("-Z=", "-Z", 1) if flag.startswith("-Z=") else flag for flag in flags
-        ]
-        return parse_tree(
-            self._ask("tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}", *spelled)
-        )
+        arguments = ["tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}"]
+        for flag in selection.without("--manifest-path", "--locked", "--frozen", "--offline").flags:
+            arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
+        return parse_tree(self._ask(*arguments))
 
     def metadata(self) -> dict[str, Any]:
-        """The workspace's members with their declared features and targets. Nothing is resolved."""
+        """Describe the workspace's members, without resolving their dependencies."""
         answer: dict[str, Any] = json.loads(
             self._ask("metadata", "--no-deps", "--format-version=1")
         )
         return answer
 
+    def locked_packages(self) -> list[dict[str, Any]]:
+        """Read the packages in Cargo.lock, which covers every feature."""
+        packages: list[dict[str, Any]] = read_foreign_toml(self.lock_path).get("package", [])
+        return packages
+
+    def version(self) -> str:
+        """Return what `cargo --version --verbose` prints."""
+        command = [self.program, "--version", "--verbose"]
+        return processes.capture(command, env=self.env, cwd=self.working_folder).output
+
     def _ask(self, *arguments: str) -> str:
         if arguments not in self._answers:
-            command = [
-                self.program,
-                *arguments,
-                f"--manifest-path={self.manifest}",
-                "--color=never",
-                *self.common,
-            ]
-            self._answers[arguments] = (
-                self._run_leaving_lock(command) if self.read_only else self._run(command)
-            )
+            command = [self.program, *arguments, f"--manifest-path={self.manifest}"]
+            command += ["--color=never", *self.common_flags]
+            run = self._run_and_restore_lock if self.read_only else self._run
+            self._answers[arguments] = run(command)
         return self._answers[arguments]
 
-    def _run_leaving_lock(self, command: list[str]) -> str:
-        """If Cargo.lock is missing or behind, cargo cannot answer without writing it, so put back what was there."""
+    def _run_and_restore_lock(self, command: list[str]) -> str:
         with contextlib.suppress(NoxNativeError):
             return self._run(command if "--locked" in command else [*command, "--locked"])
-        lock = self.workspace / "Cargo.lock"
-        with _RESTORING:
+        # Cargo.lock is missing or out of date, and cargo cannot answer without writing it.
+        lock = self.lock_path
+        with _CARGO_LOCK_GUARD:
             before = lock.read_bytes() if lock.exists() else None
             try:
                 return self._run(command)
@@ -114,28 +113,39 @@ class Cargo:
                     lock.write_bytes(before)
 
     def _run(self, command: list[str]) -> str:
-        notice = threading.Timer(_PATIENCE, _say_why_it_is_slow)
+        notice = threading.Timer(_SECONDS_BEFORE_NOTICE, _say_once_why_it_is_slow)
         notice.daemon = True
         notice.start()
         try:
-            done = subprocess.run(
-                command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True
-            )
+            cargo = processes.capture(command, env=self.env, cwd=self.working_folder)
         finally:
             notice.cancel()
-        if done.returncode == 0:
-            return done.stdout.decode(errors="replace")
-        said = done.stderr.decode(errors="replace").strip()
-        said = said[max(said.find("error"), 0) :].removeprefix("error: ")
-        if _USERS_MISTAKES.search(said):
-            raise UsageError(
-                f"cargo refused the selection: {said}", "correct the features, package or target"
-            )
-        raise NoxNativeError(
-            f"cargo could not read {self.manifest}: {said}", "mend it until `cargo tree` works"
-        )
+        if cargo.ok:
+            return cargo.output
+        message = cargo.errors.strip()
+        if "error" in message:  # skip the progress lines before it
+            message = message[message.index("error") :].removeprefix("error: ")
+        if _WRONG_SELECTION.search(message):
+            fix = "correct the features, package or target"
+            raise UsageError(f"cargo refused the selection: {message}", fix)
+        fix = "correct the error above; `cargo tree` shows it too"
+        raise NoxNativeError(f"cargo could not read {self.manifest}: {message}", fix)
+
+
+def parse_tree(text: str) -> Graph:
+    """Parse the output of `cargo tree`, dropping repeats."""
+    crates = []
+    for line in dict.fromkeys(text.splitlines()):
+        match = _TREE_LINE.fullmatch(line)
+        if not match:
+            continue
+        source = match["source"] or ""
+        folder = source if _ABSOLUTE_PATH.match(source) else ""
+        features = frozenset(match["features"].split(",")) - {""}
+        crates.append(Crate(match["name"], match["version"], features, folder))
+    return tuple(dict.fromkeys(crates))
 
 
 @functools.cache
-def _say_why_it_is_slow() -> None:
+def _say_once_why_it_is_slow() -> None:
     report.say("waiting for cargo to resolve the crate graph, which may download crates")

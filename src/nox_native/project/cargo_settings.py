@@ -1,92 +1,86 @@
-"""The user's own cargo settings, as far as they bear on the toolchain."""
+"""Read the user's own cargo and rustup settings, as far as they affect the toolchain."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import read_text, read_toml
+from nox_native.base.toml_files import read_foreign_toml, read_text
+from nox_native.host.platforms import Platform
+from nox_native.host.programs import cargo_home
+from nox_native.project.selection import Selection
 
-GENERATED = "nox-native.toml"
-"""The file that `cargo-config` writes into `.cargo`."""
-
-
-def cargo_home() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+GENERATED_FILE = "nox-native.toml"
+"""The file that `cargo-config` writes into `.cargo`. It holds our settings, not the user's."""
 
 
-class UserConfig:
+class CargoSettings:
+    """The cargo config files that apply in a folder."""
+
     def __init__(self, start: Path) -> None:
-        self.inputs: list[Path] = []
-        """Every place that was looked at, whether or not a file is there."""
-        folders = dict.fromkeys(
-            [*(folder / ".cargo" for folder in (start, *start.parents)), cargo_home()]
-        )
-        self._layers = [
-            layer
-            for folder in folders
-            for name in ("config", "config.toml")
-            for layer in self._read(folder / name)
-        ]
+        self.files: dict[Path, dict[str, Any]] = {}
+        """Each place that cargo looks at, strongest first, and its contents if it is there."""
+        folders = [folder / ".cargo" for folder in (start, *start.parents)]
+        for folder in (*folders, Path(cargo_home())):
+            self._read(folder / "config")
+            self._read(folder / "config.toml")
 
-    def _read(self, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-        if path in self.inputs or path.name == GENERATED:
+    def _read(self, path: Path) -> None:
+        if path in self.files or path.name == GENERATED_FILE:
             return
-        self.inputs.append(path)
-        values = lenient_toml(path)
-        yield path, values
-        includes = values.get("include", [])
-        for include in reversed(includes if isinstance(includes, list) else [includes]):
-            name = include.get("path") if isinstance(include, dict) else include
-            yield from self._read(Path(os.path.normpath(path.parent / str(name))))
+        self.files[path] = read_foreign_toml(path)
+        includes = self.files[path].get("include", [])
+        if not isinstance(includes, list):
+            includes = [includes]
+        for include in reversed(includes):  # a later include wins
+            self._read(Path(os.path.normpath(path.parent / included_path(include))))
 
     def get(self, table: str, key: str) -> Any:
-        return next(
-            (layer[table][key] for _, layer in self._layers if key in layer.get(table, {})), None
-        )
-
-    def path(self, table: str, key: str) -> str:
-        """A setting that is a path, which cargo reads from the folder above the file's."""
-        file = next((file for file, layer in self._layers if key in layer.get(table, {})), None)
-        return os.path.abspath(file.parents[1] / str(self.get(table, key))) if file else ""
+        for values in self.files.values():
+            if key in values.get(table, {}):
+                return values[table][key]
+        return None
 
     def variable(self, name: str) -> str:
+        """Return what the `[env]` table gives a variable, or ""."""
         value = self.get("env", name)
-        return str((value.get("value") if isinstance(value, dict) else value) or "")
+        if isinstance(value, dict):
+            value = value.get("value")
+        return str(value or "")
 
-    def targets(self) -> list[str]:
-        target = os.environ.get("CARGO_BUILD_TARGET") or self.get("build", "target") or []
-        return [target] if isinstance(target, str) else list(target)
+    def target_triples(self, selection: Selection, host: Platform) -> list[str]:
+        """List the targets that cargo builds for. Empty for a plain build for this machine."""
+        triples = (
+            selection.values("--target")
+            or os.environ.get("CARGO_BUILD_TARGET")
+            or self.get("build", "target")
+            or []
+        )
+        if isinstance(triples, str):
+            triples = [triples]
+        return [host.triple if triple == "host-tuple" else triple for triple in triples]
 
 
-def lenient_toml(path: Path) -> dict[str, Any]:
-    """A file of cargo's, or nothing: cargo reports its own broken files."""
-    try:
-        return read_toml(path)
-    except (OSError, UsageError):
-        return {}
+def included_path(include: object) -> str:
+    """Return the path in one item of `include`, which is either a string or a table."""
+    return str(include.get("path") if isinstance(include, dict) else include)
 
 
 def toolchain_files(start: Path) -> list[Path]:
-    return [
-        folder / name
-        for folder in (start, *start.parents)
-        for name in ("rust-toolchain", "rust-toolchain.toml")
-    ]
+    """List the places where rustup looks for a pinned toolchain, nearest first."""
+    names = ("rust-toolchain", "rust-toolchain.toml")
+    return [folder / name for folder in (start, *start.parents) for name in names]
 
 
 def pinned_channel(start: Path) -> str:
-    """The channel that rust-toolchain.toml asks rustup for, or nothing."""
-    path = next((each for each in toolchain_files(start) if each.is_file()), None)
-    if path is None:
-        return ""
-    bare = read_text(path).strip()
-    return (
-        bare
-        if re.fullmatch(r"[\w.-]+", bare)
-        else str(lenient_toml(path).get("toolchain", {}).get("channel", ""))
-    )
+    """Return the channel that rust-toolchain.toml asks rustup for, or ""."""
+    for path in toolchain_files(start):
+        if not path.is_file():
+            continue
+        text = read_text(path).strip()
+        if re.fullmatch(r"[\w.-]+", text):  # the old format holds only the channel
+            return text
+        return str(read_foreign_toml(path).get("toolchain", {}).get("channel", ""))
+    return ""

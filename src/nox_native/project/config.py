@@ -1,19 +1,24 @@
-"""The project's configuration: `[tool.nox-native]` or `nox-native.toml`, and the machine's local file."""
+"""Read the configuration: `[tool.nox-native]` or `nox-native.toml`, and the local file."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS
-from nox_native.model import recipes
-from nox_native.model.own_tools import OWN_KEYS, own_recipe
-from nox_native.model.recipes import Recipe
-from nox_native.project.engine_config import Engine, EngineCache, parse_engine, parse_engine_cache
+from nox_native.model import recipe_files
+from nox_native.model.recipes import CUDA_VERSIONS, Recipe
+from nox_native.model.requirements import Reason, Requirement, ToolSetting
+from nox_native.model.user_recipes import DEFINITION_KEYS, parse_user_recipe
+from nox_native.project.engine_config import (
+    CacheSetting,
+    EngineSetting,
+    parse_cache_setting,
+    parse_engine_setting,
+)
 
 FILE = "nox-native.toml"
 LOCAL_FILE = "nox-native.local.toml"
@@ -22,17 +27,6 @@ KEYS = (
     *("cuda", "sccache", "tools", "engine-cache", "engine"),
 )
 TOOL_KEYS = ("version", "always", "platforms", "path")
-
-
-@dataclass(frozen=True)
-class ToolSetting:
-    version: str = ""
-    """A prefix; empty for the default."""
-    always: bool = False
-    platforms: tuple[str, ...] = ()
-    path: str = ""
-    file: str = ""
-    """The name of the file that lists this tool, for messages."""
 
 
 @dataclass(frozen=True)
@@ -48,102 +42,121 @@ class Config:
     tools: dict[str, ToolSetting]
     recipes: dict[str, Recipe]
     """The shipped recipes and the project's own."""
-    engine_caches: tuple[EngineCache, ...]
-    engines: tuple[Engine, ...]
+    engine_caches: tuple[CacheSetting, ...]
+    engines: tuple[EngineSetting, ...]
+
+    def require(self, name: str, who: str) -> Requirement:
+        """Make a requirement for a tool that no crate calls for. `who` is shown as the reason."""
+        return Requirement(self.recipes[name], (Reason(who),), self.tools.get(name, ToolSetting()))
 
 
-def shared_table(root: Path) -> Table | None:
-    """The committed configuration, if this folder has any."""
-    pyproject = root / "pyproject.toml"
-    found = None
-    if pyproject.is_file() and re.search(rb"nox.native|\0", pyproject.read_bytes()):
-        tool = Table(read_toml(pyproject), pyproject).table("tool")
-        if "nox_native" in tool.values:
-            tool.fail("nox_native", "is not a known table", "did you mean `[tool.nox-native]`?")
-        if "nox-native" in tool.values:
-            found = tool.table("nox-native")
-    if not (root / FILE).is_file():
-        return found
-    if found:
-        raise UsageError(
-            f"both {root / FILE} and {pyproject} configure nox-native", "keep one of the two"
-        )
-    return _own_file(root / FILE)
+def read_shared(root: Path) -> Table | None:
+    """Read a folder's committed configuration, if it has one."""
+    pyproject, own_file = root / "pyproject.toml", root / FILE
+    in_pyproject = _read_pyproject(pyproject)
+    if not own_file.is_file():
+        return in_pyproject
+    if in_pyproject:
+        problem = f"both {own_file} and {pyproject} configure nox-native"
+        raise UsageError(problem, "keep one of the two")
+    return _read_own_file(own_file)
 
 
-def local_table(root: Path) -> Table | None:
-    return _own_file(root / LOCAL_FILE) if (root / LOCAL_FILE).is_file() else None
+def read_local(root: Path) -> Table | None:
+    """Read a folder's uncommitted configuration, if it has one."""
+    path = root / LOCAL_FILE
+    return _read_own_file(path) if path.is_file() else None
 
 
-def _own_file(path: Path) -> Table:
+def _read_pyproject(path: Path) -> Table | None:
+    # Parse only a file that may concern us. A NUL means UTF-16, in which the search cannot tell.
+    if not path.is_file() or not re.search(rb"nox.native|\0", path.read_bytes()):
+        return None
+    tool = Table(read_toml(path), path).table("tool")
+    if "nox_native" in tool.values:
+        tool.fail("nox_native", "is not a known table", "did you mean `[tool.nox-native]`?")
+    return tool.table("nox-native") if "nox-native" in tool.values else None
+
+
+def _read_own_file(path: Path) -> Table:
     table = Table(read_toml(path), path)
-    if "tool" in table.values and "nox-native" in table.table("tool").values:
-        table.fail(
-            "tool.nox-native", "belongs in pyproject.toml", "in this file, put the keys at the top"
-        )
+    if "nox-native" in table.table("tool").values:
+        fix = "in this file, put the keys at the top"
+        table.fail("tool.nox-native", "belongs in pyproject.toml", fix)
     return table
 
 
-def parse(*layers: Table | None) -> Config:
-    """Combine files. A later one wins, key by key, also within a tool."""
-    tables = [layer for layer in layers if layer]
+def parse(*files: Table | None) -> Config:
+    """Combine files into one configuration. A later file wins, key by key, also within a tool."""
+    tables = [table for table in files if table]
     for table in tables:
-        table.allow(KEYS)
+        table.allow_only(KEYS)
 
-    def source(key: str) -> Table:
-        return next((table for table in reversed(tables) if key in table.values), Table({}, ""))
+    def winner(key: str) -> Table:
+        for table in reversed(tables):
+            if key in table.values:
+                return table
+        return Table({}, "")
 
-    cuda = source("cuda").get("cuda", 0)
-    if "cuda" in source("cuda").values and cuda not in recipes.CUDA_VERSIONS:
-        source("cuda").fail(
-            "cuda", f"cannot be {cuda}", f"write {' or '.join(map(str, recipes.CUDA_VERSIONS))}"
-        )
-    tools, known = _tools(tables)
+    cuda = _parse_cuda(winner("cuda"))
+    tools, recipes = _parse_tools(tables)
+    caches = winner("engine-cache").tables("engine-cache")
+    engines = winner("engine").tables("engine")
     return Config(
-        manifest=source("manifest").get("manifest", "").replace("\\", "/"),
-        platforms=source("platforms").choices("platforms", PLATFORMS) or tuple(PLATFORMS),
-        features=source("features").items("features", str),
-        mock_features=source("mock-features").items("mock-features", str),
-        gpu_features=source("gpu-features").items("gpu-features", str),
+        manifest=winner("manifest").get("manifest", "").replace("\\", "/"),
+        platforms=winner("platforms").choices("platforms", PLATFORMS) or tuple(PLATFORMS),
+        features=winner("features").list_of("features", str),
+        mock_features=winner("mock-features").list_of("mock-features", str),
+        gpu_features=winner("gpu-features").list_of("gpu-features", str),
         cuda=cuda,
-        sccache=source("sccache").get("sccache", False),
+        sccache=winner("sccache").get("sccache", False),
         tools=tools,
-        recipes=known,
-        engine_caches=tuple(map(parse_engine_cache, source("engine-cache").tables("engine-cache"))),
-        engines=tuple(map(parse_engine, source("engine").tables("engine"))),
+        recipes=recipes,
+        engine_caches=tuple(parse_cache_setting(table) for table in caches),
+        engines=tuple(parse_engine_setting(table) for table in engines),
     )
 
 
-def _tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Recipe]]:
-    merged: dict[str, Table] = {}
-    for tools in (table.table("tools") for table in tables):
-        for name, value in tools.values.items():
-            values: dict[str, Any] = value if isinstance(value, dict) else {"version": value}
-            earlier = merged[name].values if name in merged else {}
-            merged[name] = Table({**earlier, **values}, tools.file, f"{tools.prefix}{name}.")
-    known = dict(recipes.shipped())
+def _parse_cuda(table: Table) -> int:
+    cuda = table.get("cuda", 0)
+    if "cuda" in table.values and cuda not in CUDA_VERSIONS:
+        table.fail("cuda", f"cannot be {cuda}", f"write {' or '.join(map(str, CUDA_VERSIONS))}")
+    return cuda
+
+
+def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Recipe]]:
+    recipes = dict(recipe_files.shipped())
     settings = {}
-    for name, tool in merged.items():
-        tool.allow((*TOOL_KEYS, *OWN_KEYS))
-        if set(tool.values) - set(TOOL_KEYS):
-            known[name] = own_recipe(name, tool, known.get(name))
-        elif name not in known:
-            tool.fail(
-                "",
-                "has no recipe",
-                f"{suggest(name, known)} (a tool of your own needs url, pypi or conda)",
-            )
+    for name, tool in _merge_tools(tables).items():
+        tool.allow_only((*TOOL_KEYS, *DEFINITION_KEYS))
+        if any(key in DEFINITION_KEYS for key in tool.values):
+            recipes[name] = parse_user_recipe(name, tool, recipes.get(name))
+        elif name not in recipes:
+            fix = f"{suggest(name, recipes)} (a tool of your own needs url, pypi or conda)"
+            tool.fail("", "has no recipe", fix)
         settings[name] = ToolSetting(
-            version=_version(tool),
+            version=_parse_version(tool),
             always=tool.get("always", False),
             platforms=tool.choices("platforms", PLATFORMS),
             path=tool.get("path", ""),
             file=Path(str(tool.file)).name,
         )
-    return settings, known
+    return settings, recipes
 
 
-def _version(tool: Table) -> str:
+def _merge_tools(tables: list[Table]) -> dict[str, Table]:
+    """Make one table for each tool. A bare value, as in `NAME = "20"`, is its version."""
+    merged: dict[str, Table] = {}
+    for table in tables:
+        tools = table.table("tools")
+        for name, value in tools.values.items():
+            keys = value if isinstance(value, dict) else {"version": value}
+            earlier_keys = merged[name].values if name in merged else {}
+            merged[name] = Table({**earlier_keys, **keys}, tools.file, f"{tools.prefix}{name}.")
+    return merged
+
+
+def _parse_version(tool: Table) -> str:
     value = tool.values.get("version", "default")
     if isinstance(value, float):
         tool.fail("version", "is a number, which cannot tell 1.2 from 1.20", "put it in quotes")
@@ -151,9 +164,6 @@ def _version(tool: Table) -> str:
     if version == "default":
         return ""
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)*", version):
-        tool.fail(
-            "version",
-            f"cannot be {value!r}",
-            'write "default", or a version or its start, such as "20.1"',
-        )
+        fix = 'write "default", or a version or its start, such as "20.1"'
+        tool.fail("version", f"cannot be {value!r}", fix)
     return version

@@ -12,101 +12,118 @@ from nox_native.project import config
 from nox_native.project.config import Config
 
 LOCK_FILE = "nox-native.lock"
+_WORKSPACE_TABLE = rb"(?m)^(\xef\xbb\xbf)?\s*(\[\s*)?workspace\s*[\].]"
 
 
 @dataclass(frozen=True)
 class Project:
     root: Path
+    """The folder of the configuration and the lock."""
+    working_folder: Path
+    """Where the user's command starts. cargo and rustup look for their settings from here."""
     manifest: Path | None
-    """The Cargo.toml that commands are about; None for a project with no Rust."""
+    """The Cargo.toml that commands are about. None for a project with no Rust."""
     config: Config
-    shared: Config
+    shared_config: Config
     """The configuration without the local file. Only this shapes the lock."""
 
     @property
     def lock_path(self) -> Path:
         return self.root / LOCK_FILE
 
+    @property
+    def has_local_config(self) -> bool:
+        return self.config is not self.shared_config
+
+    def files_that_locate_it(self) -> list[Path]:
+        """List every file whose appearance or change could alter what `find_project` returns."""
+        names = ("Cargo.toml", "pyproject.toml", config.FILE, config.LOCAL_FILE)
+        folders = {self.working_folder, *self.working_folder.parents, self.root}
+        return [folder / name for folder in folders for name in names]
+
 
 class NoProjectError(UsageError):
-    pass
+    """The folder is in no project."""
 
 
-def find(start: Path, manifest_path: str = "") -> Project:
-    """The nearest configured folder, unless a cargo workspace that it does not speak for is nearer."""
-    manifest = (
-        Path(os.path.abspath(start / manifest_path)) if manifest_path else _nearest_manifest(start)
-    )
-    if manifest and not manifest.is_file():
-        raise UsageError(f"there is no {manifest}", "give --manifest-path the path of a Cargo.toml")
-    workspace = workspace_root(manifest) if manifest else None
-    folders = [start, *start.parents, *(manifest.parents if manifest else ())]
-    configured = next((folder for folder in folders if _is_configured(folder)), None)
-    if configured:
-        project = _load(configured)
-        if manifest and project.manifest and workspace == workspace_root(project.manifest):
-            nearer = manifest_path or manifest.is_relative_to(configured)
-            return (
-                _load(configured, manifest)
-                if nearer and (manifest_path or start != configured)
-                else project
+def find_project(start: Path, manifest_path: str = "") -> Project:
+    """Find the nearest configured folder, unless an unrelated cargo workspace is nearer."""
+    manifest = _find_manifest(start, manifest_path)
+    configured = _find_configured_folder(start, manifest)
+    if manifest is None:
+        if configured is None:
+            raise NoProjectError(
+                f"there is no Cargo.toml or nox-native configuration in {start} or above it",
+                "run this inside your project, or start one with `nox-native init`",
             )
-        if not workspace or not (manifest_path or workspace.is_relative_to(configured)):
-            return project
-    if workspace is None:
-        raise NoProjectError(
-            f"there is no Cargo.toml or nox-native configuration in {start} or above it",
-            "run this inside your project, or start one with `nox-native init`",
-        )
-    return _load(workspace, manifest)
+        return _load(configured, start)
+
+    workspace = workspace_root(manifest)
+    if configured is None:
+        return _load(workspace, start, manifest)
+
+    project = _load(configured, start)
+    if project.manifest and workspace_root(project.manifest) == workspace:
+        # The configuration is this workspace's. Inside a member, commands are about that member.
+        inside_member = start != configured and manifest.is_relative_to(configured)
+        return _load(configured, start, manifest) if manifest_path or inside_member else project
+    if manifest_path or workspace.is_relative_to(configured):
+        return _load(workspace, start, manifest)
+    return project
 
 
 def workspace_root(manifest: Path) -> Path:
-    """The folder of the Cargo.lock that this manifest has or will get."""
+    """Find the folder of the Cargo.lock that this manifest has or will get."""
     for folder in manifest.parents:
         candidate = folder / "Cargo.toml"
-        if candidate.is_file():
-            has_table = re.search(
-                rb"(?m)^(\xef\xbb\xbf)?\s*(\[\s*)?workspace\s*[\].]", candidate.read_bytes()
-            )
-            if has_table or (candidate == manifest and (folder / "Cargo.lock").is_file()):
-                return folder
+        if not candidate.is_file():
+            continue
+        if re.search(_WORKSPACE_TABLE, candidate.read_bytes()):
+            return folder
+        if candidate == manifest and (folder / "Cargo.lock").is_file():
+            return folder
     return manifest.parent
 
 
-def inputs(start: Path, root: Path) -> list[Path]:
-    """Every file whose appearance or change could alter what `find` returns."""
-    names = ("Cargo.toml", "pyproject.toml", config.FILE, config.LOCAL_FILE)
-    return [folder / name for folder in {start, *start.parents, root} for name in names]
-
-
-def _nearest_manifest(start: Path) -> Path | None:
-    return next(
-        (
-            each / "Cargo.toml"
-            for each in (start, *start.parents)
-            if (each / "Cargo.toml").is_file()
-        ),
-        None,
-    )
-
-
-def _is_configured(folder: Path) -> bool:
-    return (folder / config.LOCAL_FILE).is_file() or config.shared_table(folder) is not None
-
-
-def _load(root: Path, manifest: Path | None = None) -> Project:
-    shared, local = config.shared_table(root), config.local_table(root)
-    committed = config.parse(shared)
-    effective = config.parse(shared, local) if local else committed
-    if manifest is None:
-        manifest = Path(os.path.abspath(root / (effective.manifest or "Cargo.toml")))
-        if manifest.is_dir():
-            manifest /= "Cargo.toml"
+def _find_manifest(start: Path, manifest_path: str) -> Path | None:
+    if manifest_path:
+        manifest = Path(os.path.abspath(start / manifest_path))
         if not manifest.is_file():
-            if effective.manifest:
-                raise UsageError(
-                    f"`manifest` names {manifest}, which does not exist", "correct it in the config"
-                )
-            manifest = None
-    return Project(root, manifest, effective, committed)
+            fix = "give --manifest-path the path of a Cargo.toml"
+            raise UsageError(f"there is no {manifest}", fix)
+        return manifest
+    for folder in (start, *start.parents):
+        if (folder / "Cargo.toml").is_file():
+            return folder / "Cargo.toml"
+    return None
+
+
+def _find_configured_folder(start: Path, manifest: Path | None) -> Path | None:
+    folders = [start, *start.parents]
+    if manifest:
+        folders += manifest.parents
+    for folder in folders:
+        if (folder / config.LOCAL_FILE).is_file() or config.read_shared(folder) is not None:
+            return folder
+    return None
+
+
+def _load(root: Path, start: Path, manifest: Path | None = None) -> Project:
+    shared_file = config.read_shared(root)
+    local_file = config.read_local(root)
+    shared = config.parse(shared_file)
+    effective = config.parse(shared_file, local_file) if local_file else shared
+    manifest = manifest or _configured_manifest(root, effective)
+    return Project(root, start, manifest, effective, shared)
+
+
+def _configured_manifest(root: Path, effective: Config) -> Path | None:
+    manifest = Path(os.path.abspath(root / (effective.manifest or "Cargo.toml")))
+    if manifest.is_dir():
+        manifest /= "Cargo.toml"
+    if manifest.is_file():
+        return manifest
+    if effective.manifest:
+        problem = f"`manifest` names {manifest}, which does not exist"
+        raise UsageError(problem, "correct it in the config")
+    return None

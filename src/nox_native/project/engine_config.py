@@ -1,4 +1,4 @@
-"""The `[[engine-cache]]` and `[[engine]]` tables."""
+"""Read the `[[engine-cache]]` and `[[engine]]` tables."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from nox_native.base.toml_files import Table
 ShapeRange = tuple[tuple[int, ...], ...]
 """The smallest, the usual and the largest shape of one input."""
 
+_SHAPE = r"[0-9]{1,9}(x[0-9]{1,9})*"
 SHAPE_FIX = (
     "write one shape, as 1x3x224x224, or MIN:OPT:MAX, as 1x3x224x224:4x3x224x224:8x3x224x224"
 )
@@ -17,7 +18,7 @@ SM_FIX = "write compute capabilities times ten, as 75 for 7.5"
 
 
 @dataclass(frozen=True)
-class EngineCache:
+class CacheSetting:
     dirs: tuple[str, ...]
     watch: tuple[str, ...] = ()
     crates: tuple[str, ...] = ()
@@ -25,57 +26,59 @@ class EngineCache:
 
 
 @dataclass(frozen=True)
-class Engine:
+class EngineSetting:
     model: str
     sm: tuple[int, ...] = ()
     out: str = ""
     shapes: dict[str, ShapeRange] = field(default_factory=dict)
 
 
-def parse_engine_cache(table: Table) -> EngineCache:
-    table.allow(("dirs", "watch", "crates"))
-    dirs, watch = _paths(table, "dirs"), _paths(table, "watch")
+def parse_cache_setting(table: Table) -> CacheSetting:
+    table.allow_only(("dirs", "watch", "crates"))
+    dirs = _paths(table, "dirs")
+    watch = _paths(table, "watch")
     if not dirs:
         table.fail("dirs", "is missing", 'add dirs = ["{user-cache}/myapp/engines"]')
     for folder in dirs:
-        if re.search(r"[{}*?]", re.sub(r"^\{user-cache\}(/|$)", "", folder)):
+        after_placeholder = re.sub(r"^\{user-cache\}(/|$)", "", folder)
+        if re.search(r"[{}*?]", after_placeholder):
             table.fail(
                 "dirs",
                 f"cannot hold {folder!r}",
                 "name one folder; only a leading {user-cache} is filled in",
             )
     for pattern in watch:
-        if re.search(r"^[/~]|^[A-Za-z]:|[{}]|[^/]\*\*|\*\*[^/]", pattern):
+        is_absolute = re.match(r"[/~]|[A-Za-z]:", pattern)
+        is_malformed = re.search(r"[{}]|[^/]\*\*|\*\*[^/]", pattern)  # `**` must stand alone
+        if is_absolute or is_malformed:
             table.fail(
                 "watch",
                 f"cannot hold {pattern!r}",
                 'write a pattern relative to the project, as "src/**/*.rs"',
             )
-    return EngineCache(dirs, watch, table.items("crates", str))
+    return CacheSetting(dirs, watch, table.list_of("crates", str))
 
 
-def parse_engine(table: Table) -> Engine:
-    table.allow(("model", "sm", "out", "shapes"))
-    given, shapes = table.table("shapes"), {}
+def parse_engine_setting(table: Table) -> EngineSetting:
+    table.allow_only(("model", "sm", "out", "shapes"))
+    given = table.table("shapes")
+    shapes = {}
     for name in given.values:
         try:
             shapes[name] = parse_shape_range(given.get(name, ""))
         except ValueError as error:
             given.fail(name, str(error), SHAPE_FIX)
     try:
-        sm = parse_sm(",".join(map(str, table.items("sm", int))))
+        sm = parse_sm(",".join(map(str, table.list_of("sm", int))))
     except ValueError as error:
         table.fail("sm", str(error), SM_FIX)
-    return Engine(
-        _path(table, "model", table.text("model")),
-        sm,
-        _path(table, "out", table.get("out", "")),
-        shapes,
-    )
+    model = _path(table, "model", table.required_text("model"))
+    out = _path(table, "out", table.get("out", ""))
+    return EngineSetting(model, sm, out, shapes)
 
 
 def parse_sm(text: str) -> tuple[int, ...]:
-    """`75,8.9 sm_120` as sorted numbers. Which of them exist is for TensorRT-RTX to say."""
+    """Parse compute capabilities, as in `75,8.9 sm_120`. The builder checks which ones exist."""
     found = set()
     for word in text.replace(",", " ").split():
         match = re.fullmatch(r"(?:sm_?)?([2-9]|1[0-9])\.?([0-9])", word, re.IGNORECASE)
@@ -86,21 +89,25 @@ def parse_sm(text: str) -> tuple[int, ...]:
 
 
 def parse_shape_range(text: str) -> ShapeRange:
+    """Parse `1x3x8x8` or `MIN:OPT:MAX`. One shape stands for all three."""
     parts = text.strip().split(":")
-    if len(parts) not in (1, 3) or not all(
-        re.fullmatch(r"[0-9]{1,9}(x[0-9]{1,9})*", part) for part in parts
-    ):
+    if len(parts) == 1:
+        parts *= 3
+    if len(parts) != 3 or not all(re.fullmatch(_SHAPE, part) for part in parts):
         raise ValueError(f"cannot be {text!r}")
-    shapes = tuple(tuple(map(int, part.split("x"))) for part in (parts * 3)[:3])
-    if len(set(map(len, shapes))) > 1:
+    shapes = []
+    for part in parts:
+        shapes.append(tuple(int(size) for size in part.split("x")))
+    if len({len(shape) for shape in shapes}) > 1:
         raise ValueError(f"has shapes of different ranks in {text!r}")
-    if not all(least <= usual <= most for least, usual, most in zip(*shapes, strict=True)):
-        raise ValueError(f"does not go from the smallest shape to the largest in {text!r}")
-    return shapes
+    for smallest, usual, largest in zip(*shapes, strict=True):
+        if not smallest <= usual <= largest:
+            raise ValueError(f"does not go from the smallest shape to the largest in {text!r}")
+    return tuple(shapes)
 
 
 def _paths(table: Table, key: str) -> tuple[str, ...]:
-    paths = table.items(key, str)
+    paths = table.list_of(key, str)
     if not all(path.strip() for path in paths):
         table.fail(key, "has an empty item", "remove it")
     return tuple(_path(table, key, path) for path in paths)

@@ -1,4 +1,4 @@
-"""The features that a project declares, and which of them mean "mock" and "GPU"."""
+"""Find out which of a project's features turn on a mock, use a GPU, or reach some crates."""
 
 from __future__ import annotations
 
@@ -6,101 +6,126 @@ from collections.abc import Callable
 from typing import Any
 
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.project.cargo import Cargo, Graph
+from nox_native.model.crates import Graph
+from nox_native.model.recipes import Mock
+from nox_native.project.cargo import Cargo
+from nox_native.project.config import Config
 from nox_native.project.selection import Selection
 
-_MOCKS = frozenset({"mock", "mock_runtime"})
+Member = dict[str, Any]
+"""A workspace member, as `cargo metadata` describes it."""
 
 
-def one_by_one(cargo: Cargo, crates: set[str], base: Selection) -> list[Selection]:
-    """For each member that can depend on one of `crates`: its defaults, and each of its features alone."""
-    inverted = base.plus("--workspace", "--all-features")
-    users = {
-        user.name
-        for crate in {each for each in cargo.graph(inverted) if each.name in crates}
-        for user in cargo.graph(inverted.plus(f"--invert={crate.name}@{crate.version}"))
-    }
+def each_feature_alone(cargo: Cargo, crate_names: set[str], base: Selection) -> list[Selection]:
+    """List selections for each member that can depend on one of these crates.
+
+    They are the member's defaults, no features, and each of its features alone.
+    """
+    everything = base.plus("--workspace", "--all-features")
+    dependents = set()
+    for crate in cargo.graph(everything):
+        if crate.name in crate_names:
+            inverted = cargo.graph(everything.plus(f"--invert={crate.name}@{crate.version}"))
+            dependents |= {dependent.name for dependent in inverted}
+
     selections = []
     for member in cargo.metadata()["packages"]:
-        if member["name"] in users:
-            package = base.plus(f"--package={member['name']}@{member['version']}")
-            alone = [
-                package.plus("--no-default-features", f"--features={name}")
-                for name in _declared(member)
-            ]
-            selections += [package, package.plus("--no-default-features"), *alone]
+        if member["name"] not in dependents:
+            continue
+        defaults = base.plus(f"--package={member['name']}@{member['version']}")
+        bare = defaults.plus("--no-default-features")
+        selections += [defaults, bare]
+        selections += [bare.plus(f"--features={name}") for name in _effective_features(member)]
     return selections
 
 
-def mock_features(cargo: Cargo, base: Selection) -> list[str]:
-    """The features that build against trtx's mock API, else those with "mock" in their names."""
-    if _is_mock(cargo.graph(base)):
+def mock_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
+    """Choose the features for the `mock` session."""
+    if config.mock_features:
+        return list(config.mock_features)
+
+    def is_mocked(graph: Graph) -> bool:
+        return any(recipe.is_mocked_in(graph) for recipe in config.recipes.values())
+
+    if is_mocked(cargo.graph(base)):
         return []
-    if found := _smallest(cargo, base, _is_mock):
-        return found
-    real = [] if _uses_trtx(cargo.graph(base)) else _smallest(cargo, base, _uses_trtx)
-    for member in _selected(cargo, base):
-        for dependency in member["dependencies"]:
-            if dependency["name"] == "trtx":
-                return [*real, f"{dependency['rename'] or 'trtx'}/mock"]
-    if named := [
-        name for member in _selected(cargo, base) for name in member["features"] if "mock" in name
-    ]:
-        return named
-    raise UsageError(
-        "no feature of this project selects a mock API",
-        'add mock-features = ["NAME"] to the config',
-    )
+    if features := _smallest_features(cargo, base, is_mocked):
+        return features
+    for recipe in config.recipes.values():
+        if recipe.mock and (features := _mock_through_dependency(cargo, base, recipe.mock)):
+            return features
+    for member in _selected_members(cargo, base):
+        features += [name for name in member["features"] if "mock" in name]
+    if features:
+        return features
+    fix = 'add mock-features = ["NAME"] to the config'
+    raise UsageError("no feature of this project selects a mock API", fix)
 
 
-def gpu_features(cargo: Cargo, base: Selection) -> list[str]:
-    """The features that reach the real TensorRT-RTX or ONNX Runtime's CUDA provider."""
+def gpu_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
+    """Choose the features for the `gpu` session."""
+    if config.gpu_features:
+        return list(config.gpu_features)
+
+    def uses_gpu(graph: Graph) -> bool:
+        recipes = config.recipes.values()
+        return any(recipe.runs_on_gpu(crate) for recipe in recipes for crate in graph)
+
     if uses_gpu(cargo.graph(base)):
         return []
-    if found := _smallest(cargo, base, uses_gpu):
-        return found
-    raise UsageError(
-        "no feature of this project uses a GPU", 'add gpu-features = ["NAME"] to the config'
-    )
+    if features := _smallest_features(cargo, base, uses_gpu):
+        return features
+    fix = 'add gpu-features = ["NAME"] to the config'
+    raise UsageError("no feature of this project uses a GPU", fix)
 
 
-def uses_gpu(graph: Graph) -> bool:
-    cuda = any(crate.name == "ort" and "cuda" in crate.features for crate in graph)
-    return cuda or any(crate.name == "trtx" and not crate.features & _MOCKS for crate in graph)
+def _mock_through_dependency(cargo: Cargo, base: Selection, mock: Mock) -> list[str]:
+    """Turn on a direct dependency's own mock feature, as in `DEPENDENCY/mock`."""
+
+    def uses_crate(graph: Graph) -> bool:
+        return any(crate.name == mock.crate for crate in graph)
+
+    for member in _selected_members(cargo, base):
+        for dependency in member["dependencies"]:
+            if dependency["name"] != mock.crate:
+                continue
+            feature = f"{dependency['rename'] or mock.crate}/{mock.feature}"
+            if uses_crate(cargo.graph(base)):
+                return [feature]
+            return [*_smallest_features(cargo, base, uses_crate), feature]
+    return []
 
 
-def _uses_trtx(graph: Graph) -> bool:
-    return any(crate.name == "trtx" for crate in graph)
+def _effective_features(member: Member) -> dict[str, list[str]]:
+    """Map a member's features to what they enable. An empty feature cannot change the graph."""
+    features = member["features"].items()
+    return {name: enables for name, enables in features if enables and name != "default"}
 
 
-def _is_mock(graph: Graph) -> bool:
-    return any(crate.name == "trtx" and "mock" in crate.features for crate in graph)
+def _selected_members(cargo: Cargo, base: Selection) -> list[Member]:
+    names = {crate.name for crate in cargo.graph(base.plus("--depth=0"))}
+    return [member for member in cargo.metadata()["packages"] if member["name"] in names]
 
 
-def _declared(member: dict[str, Any]) -> list[str]:
-    """A member's features that enable something. An empty one cannot change the graph."""
-    return [name for name, enables in member["features"].items() if enables and name != "default"]
+def _smallest_features(
+    cargo: Cargo, base: Selection, is_enough: Callable[[Graph], bool]
+) -> list[str]:
+    """Find the features that are each enough alone, leaving out those that build on another."""
+    declared: dict[str, list[str]] = {}
+    for member in _selected_members(cargo, base):
+        declared |= _effective_features(member)
 
-
-def _selected(cargo: Cargo, base: Selection) -> list[dict[str, Any]]:
-    roots = {crate.name for crate in cargo.graph(base.plus("--depth=0"))}
-    return [member for member in cargo.metadata()["packages"] if member["name"] in roots]
-
-
-def _smallest(cargo: Cargo, base: Selection, wanted: Callable[[Graph], bool]) -> list[str]:
-    """The features that are enough on their own, less those that only add to another such feature."""
-    declared = {
-        name: member["features"][name]
-        for member in _selected(cargo, base)
-        for name in _declared(member)
-    }
     enough = []
     for name in declared:
         try:
-            if wanted(cargo.graph(base.plus(f"--features={name}"))):
-                enough.append(name)
+            graph = cargo.graph(base.plus(f"--features={name}"))
         except NoxNativeError:
             continue  # a feature that cannot be resolved here is not the one
-    # cargo makes up a feature for each optional dependency; the project's code is gated on one of its own.
-    named = [name for name in enough if declared[name] != [f"dep:{name}"]] or enough
-    return [name for name in named if not set(declared[name]) & set(named)] or named
+        if is_enough(graph):
+            enough.append(name)
+
+    # cargo invents a feature for each optional dependency. The project's code is more likely
+    # to be gated on a feature that its authors wrote.
+    written = [name for name in enough if declared[name] != [f"dep:{name}"]] or enough
+    basic = [name for name in written if set(declared[name]).isdisjoint(written)]
+    return basic or written

@@ -1,39 +1,36 @@
-"""Which packages, features and target a command line asks cargo for. On the warm path: no imports."""
+"""Read from a command line which packages, features and target it asks cargo for.
+
+On the warm path.
+"""
 
 from nox_native.base.errors import UsageError
 
-_SHORT = {"F": "--features", "p": "--package", "Z": "-Z", "j": "--jobs", "m": "--manifest-path"}
-_GRAPH_VALUES = {
-    "--features",
-    "--package",
-    "--exclude",
-    "--manifest-path",
-    "--target",
-    "--config",
-    "-Z",
+_LONG_NAMES = {
+    "F": "--features",
+    "p": "--package",
+    "Z": "-Z",
+    "j": "--jobs",
+    "m": "--manifest-path",
+}
+# The options that change the crate graph, with and without a value.
+_GRAPH_OPTIONS = {
+    *("--features", "--package", "--exclude", "--manifest-path", "--target", "--config", "-Z"),
 }
 _GRAPH_SWITCHES = {
-    "--all-features",
-    "--no-default-features",
-    "--workspace",
-    "--locked",
-    "--frozen",
-    "--offline",
+    *("--all-features", "--no-default-features", "--workspace"),
+    *("--locked", "--frozen", "--offline"),
 }
-_DEV_TARGETS = {
-    "--all-targets",
-    "--tests",
-    "--test",
-    "--examples",
-    "--example",
-    "--benches",
-    "--bench",
-}
-_OTHER_VALUES = {
+# The other options that take a value. We must know them to tell the value from a plain word.
+_OTHER_OPTIONS = {
     *("--bin", "--example", "--test", "--bench", "--jobs", "--profile"),
     *("--target-dir", "--artifact-dir", "--color", "--message-format"),
 }
-_FEATURE_FLAGS = ("--features", "--all-features", "--no-default-features")
+_BUILDS_DEV_DEPENDENCIES = {
+    *("--all-targets", "--tests", "--test", "--examples", "--example", "--benches", "--bench"),
+}
+_BUILDING_SUBCOMMANDS = ("build", "check", "run", "test", "bench", "clippy", "doc")
+_PROFILE_FOLDERS = {"dev": "debug", "test": "debug", "bench": "release"}
+FEATURE_FLAGS = ("--features", "--all-features", "--no-default-features")
 
 
 class Selection:
@@ -46,80 +43,130 @@ class Selection:
     ) -> None:
         self.flags = tuple(flags)
         self.dev = dev
-        """Whether dev-dependencies are built. None: unknown, so be ready for both."""
+        """Whether dev-dependencies are built. None if unknown: then prepare for both cases."""
 
     def values(self, name: str) -> list[str]:
-        return [flag[len(name) + 1 :] for flag in self.flags if flag.startswith(name + "=")]
+        return option_values(self.flags, name)
 
     def without(self, *names: str) -> "Selection":
-        return Selection(
-            [flag for flag in self.flags if flag.partition("=")[0] not in names], self.dev
-        )
+        kept = [flag for flag in self.flags if flag.partition("=")[0] not in names]
+        return Selection(kept, self.dev)
 
     def plus(self, *flags: str) -> "Selection":
         return Selection([*self.flags, *flags], self.dev)
 
+    def with_default_features(self, features: tuple[str, ...]) -> "Selection":
+        """Add the configured features, unless the selection names its own."""
+        return self if self.names_features else self.plus(*feature_flags(features))
+
     @property
     def names_features(self) -> bool:
-        return self.without(*_FEATURE_FLAGS).flags != self.flags
+        return any(flag.partition("=")[0] in FEATURE_FLAGS for flag in self.flags)
+
+    @property
+    def is_open(self) -> bool:
+        """True if no feature or package is named. Some commands then cover every feature."""
+        return not (self.names_features or self.values("--package") or self.values("--exclude"))
+
+    @property
+    def manifest_path(self) -> str:
+        return last_value(self.flags, "--manifest-path")
 
 
-def scan(arguments: list[str], *, stop_at_word: bool) -> tuple[list[str], list[str], list[str]]:
-    """Sort cargo-style arguments into graph flags, other options, and the rest (after `--`, or the first word)."""
-    flags: list[str] = []
-    others: list[str] = []
-    rest = list(arguments)
-    while rest:
-        if stop_at_word and not rest[0].startswith("-"):
-            break
-        word = rest.pop(0)
-        if word == "--":
-            break
-        name, value = _split(word, others)
-        if value is None and (name in _GRAPH_VALUES or name in _OTHER_VALUES):
-            if rest and not rest[0].startswith("-"):
-                value = rest.pop(0)
-            elif name in _GRAPH_VALUES:
+class Arguments:
+    """A cargo-style command line, sorted into three lists.
+
+    Options are in their long `--name=value` form.
+    """
+
+    def __init__(self, words: list[str], *, stop_at_word: bool) -> None:
+        self.graph_flags: list[str] = []
+        self.other_options: list[str] = []
+        self.rest = list(words)
+        """What follows `--`; or, with `stop_at_word`, all from the first word that is no option."""
+        while self.rest:
+            if stop_at_word and not self.rest[0].startswith("-"):
+                break
+            word = self.rest.pop(0)
+            if word == "--":
+                break
+            self._take(word)
+
+    def _take(self, word: str) -> None:
+        name, value = self._split(word)
+        if not name:
+            return
+        if value is None and (name in _GRAPH_OPTIONS or name in _OTHER_OPTIONS):
+            if self.rest and not self.rest[0].startswith("-"):
+                value = self.rest.pop(0)
+            elif name in _GRAPH_OPTIONS:
                 raise UsageError(f"{word} needs a value", f"write {word} VALUE")
-        if name:
-            text = name if value is None else f"{name}={value}"
-            (flags if name in _GRAPH_VALUES or name in _GRAPH_SWITCHES else others).append(text)
-    return flags, others, rest
+        option = name if value is None else f"{name}={value}"
+        if name in _GRAPH_OPTIONS or name in _GRAPH_SWITCHES:
+            self.graph_flags.append(option)
+        else:
+            self.other_options.append(option)
+
+    def _split(self, word: str) -> "tuple[str, str | None]":
+        """Return an option's long name, and its value if that is attached."""
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
+            if name == "--all":
+                name = "--workspace"
+            return name, value if equals else None
+        if not word.startswith("-"):
+            return word, None
+        # Short switches can precede an option in one word, as in `-vrF feature`.
+        for position, letter in enumerate(word[1:], start=1):
+            if letter in _LONG_NAMES:
+                return _LONG_NAMES[letter], word[position + 1 :].removeprefix("=") or None
+            self.other_options.append("-" + letter)
+        return "", None
 
 
-def _split(word: str, others: list[str]) -> "tuple[str, str | None]":
-    """One option's long name and attached value. Plain short switches, as in `-vrF x`, go to `others`."""
-    if word.startswith("--"):
-        name, equals, value = word.partition("=")
-        return "--workspace" if name == "--all" else name, value if equals else None
-    if not word.startswith("-"):
-        return word, None
-    for index, letter in enumerate(word[1:], 2):
-        if letter in _SHORT:
-            return _SHORT[letter], word[index:].removeprefix("=") or None
-        others.append("-" + letter)
-    return "", None
+def of_cargo(subcommand: str, words: list[str]) -> Selection:
+    """Work out what `cargo SUBCOMMAND WORDS` will build."""
+    arguments = Arguments(words, stop_at_word=subcommand == "run")
+    dev: bool | None = None
+    if subcommand in ("test", "bench"):
+        dev = True
+    elif subcommand in ("build", "check", "run"):
+        names = {option.partition("=")[0] for option in arguments.other_options}
+        dev = bool(names & _BUILDS_DEV_DEPENDENCIES)
+    return Selection(arguments.graph_flags, dev)
 
 
-def of_cargo(subcommand: str, arguments: list[str]) -> Selection:
-    """What `cargo SUBCOMMAND ARGUMENTS` will build."""
-    flags, others, _ = scan(arguments, stop_at_word=subcommand == "run")
-    if subcommand not in ("build", "check", "run"):
-        return Selection(flags, dev=subcommand in ("test", "bench") or None)
-    return Selection(flags, dev=any(option.partition("=")[0] in _DEV_TARGETS for option in others))
-
-
-def of_exec(arguments: list[str]) -> tuple[Selection, list[str]]:
-    """Split `[FLAGS] [--] COMMAND...`. With no flags, a cargo command speaks for itself."""
-    flags, others, command = scan(arguments, stop_at_word=True)
-    if others or not command:
-        problem = f"exec does not take {others[0]}" if others else "exec needs a command"
-        raise UsageError(
-            problem, "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND"
-        )
-    if not flags and command[0] == "cargo" and command[1:2] and command[1] in _CARGO_BUILDS:
+def of_exec(words: list[str]) -> tuple[Selection, list[str]]:
+    """Split `[FLAGS] [--] COMMAND...`. With no flags, those of a cargo command are used."""
+    arguments = Arguments(words, stop_at_word=True)
+    usage = "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND"
+    if arguments.other_options:
+        raise UsageError(f"exec does not take {arguments.other_options[0]}", usage)
+    command = arguments.rest
+    if not command:
+        raise UsageError("exec needs a command", usage)
+    builds = len(command) > 1 and command[0] == "cargo" and command[1] in _BUILDING_SUBCOMMANDS
+    if builds and not arguments.graph_flags:
         return of_cargo(command[1], command[2:]), command
-    return Selection(flags), command
+    return Selection(arguments.graph_flags), command
 
 
-_CARGO_BUILDS = ("build", "check", "run", "test", "bench", "clippy", "doc")
+def option_values(options: "list[str] | tuple[str, ...]", name: str) -> list[str]:
+    """Pick the values of one option from a list of `--name=value` words."""
+    prefix = name + "="
+    return [option.removeprefix(prefix) for option in options if option.startswith(prefix)]
+
+
+def last_value(options: "list[str] | tuple[str, ...]", name: str) -> str:
+    values = option_values(options, name)
+    return values[-1] if values else ""
+
+
+def feature_flags(features: "list[str] | tuple[str, ...]") -> list[str]:
+    """Make the flag that turns on these features. There is none for no features."""
+    return [f"--features={','.join(features)}"] if features else []
+
+
+def profile_folder(profile: str) -> str:
+    """Name the folder, inside the target folder, where cargo puts a profile's output."""
+    return _PROFILE_FOLDERS.get(profile, profile)

@@ -1,98 +1,98 @@
-"""Run a command in the toolchain's environment."""
+"""Run a command in the toolchain's environment. On the warm path."""
 
 import os
 import sys
 
-from nox_native.base.mutex import Lock
-from nox_native.host.programs import require
-from nox_native.run.saved_result import Ready
+from nox_native.base import report
+from nox_native.base.mutex import Mutex
+from nox_native.host import programs
+from nox_native.run.environment import Environment
 
 
-def stage(ready: Ready, command: "list[str] | tuple[()]" = ()) -> None:
-    """Put in place what `cargo clean` removes, and so must be seen to before every command."""
-    if ready.notes.get("beside"):
+def place_dlls(environment: Environment, command: "list[str] | None" = None) -> None:
+    """Copy DLLs next to cargo's programs. Runs before every command: `cargo clean` deletes them."""
+    if environment.dll_placement:
         from nox_native.windows import beside
 
-        libraries, target_dir, triple = ready.notes["beside"]
-        beside.place(libraries, target_dir, triple, command)
+        beside.place(environment.dll_placement, command or [], environment.working_folder)
 
 
-def _guard(ready: Ready, runs_programs: bool) -> list[Lock]:
-    """Check the caches that the command will use. The locks keep others from emptying them while it runs."""
-    if "sccache" in ready.tools:
-        from nox_native.run import sccache
-
-        sccache.check(ready)
-    if not (runs_programs and ready.notes.get("engines")):
-        return []
-    from nox_native.engine_cache.guard import guard
-
-    return guard(ready.notes["engines"])
-
-
-def become(ready: Ready, command: list[str]) -> int:
-    """Hand this process over to the command, so that its streams, signals and exit code are its own."""
-    stage(ready, command)
-    env = ready.environ()
-    program = require(command[0], env["PATH"])
-    for lock in _guard(ready, runs_programs=True):
-        os.set_inheritable(lock.descriptor, True)
+def replace_process(environment: Environment, command: list[str]) -> int:
+    """Hand this process over to the command, with its streams, signals and exit code."""
+    place_dlls(environment, command)
+    env = environment.variables()
+    program = programs.require(command[0], env["PATH"])
+    _check_compiler_cache(environment)
+    for held in _check_engine_caches(environment):
+        held.pass_to_children()
     sys.stdout.flush()
-    if sys.platform == "win32":
+
+    if sys.platform == "win32":  # which has no exec, so stay and wait
         import signal
 
-        from nox_native.base import relay as process
+        from nox_native.base import processes
 
-        signal.signal(
-            signal.SIGINT, lambda *_: None
-        )  # the console tells the command too, and it decides
-        return process.run([program, *command[1:]], env, capture=False).code
-    import _signal  # type: ignore[import-not-found]  # `signal` itself imports enum
+        signal.signal(signal.SIGINT, lambda *_: None)  # the command gets Ctrl-C too, and decides
+        code, _ = processes.run_visibly([program, *command[1:]], env, keep_output=False)
+        return code
 
-    for number in (
-        _signal.SIGPIPE,
-        _signal.SIGXFSZ,
-    ):  # Python ignores these, and a child would inherit that
-        _signal.signal(number, _signal.SIG_DFL)
+    import _signal  # type: ignore[import-not-found]  # `signal` would import enum
+
+    # Python ignores these two signals, and the command would inherit that.
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    report.running([program, *command[1:]])
     return os.execve(program, command, env)
 
 
 def run(
-    ready: Ready,
+    environment: Environment,
     command: list[str],
     *,
-    env: "dict[str, str] | None" = None,
+    extra_env: "dict[str, str] | None" = None,
     cwd: "str | None" = None,
 ) -> int:
-    """Run the command as a session does: its output passes through, and a failure is explained beneath it."""
-    from nox_native.base import relay as process
+    """Run a command as a session does: its output passes through, and a failure is explained."""
+    from nox_native.base import processes
 
-    stage(ready, command)
-    env = {**ready.environ(), **(env or {})}
-    program = require(command[0], env["PATH"])
-    # Any program but cargo may be interactive, and needs the real terminal.
-    capture = command[0] == "cargo" or not sys.stderr.isatty()
-    held = _guard(ready, runs_programs=command[:2] not in (["cargo", "build"], ["cargo", "check"]))
+    place_dlls(environment, command)
+    env = environment.variables() | (extra_env or {})
+    program = programs.require(command[0], env["PATH"])
+    # Any program but cargo may be interactive, and then needs the real terminal.
+    keep_output = command[0] == "cargo" or not sys.stderr.isatty()
+    if keep_output and sys.platform == "win32":
+        from nox_native.windows import console
+
+        env = console.cargo_display_variables() | env
+
+    _check_compiler_cache(environment)
+    only_compiles = command[:2] in (["cargo", "build"], ["cargo", "check"])
+    cache_mutexes = [] if only_compiles else _check_engine_caches(environment)
     try:
-        result = process.run([program, *command[1:]], env, capture=capture, cwd=cwd)
+        code, output = processes.run_visibly(
+            [program, *command[1:]], env, keep_output=keep_output, cwd=cwd
+        )
     finally:
-        for lock in held:
-            lock.release()
-    if result.code:
-        _explain(result.output)
-    return result.code
+        for held in cache_mutexes:
+            held.release()
+    if code:
+        from nox_native.run import failures
+
+        failures.explain(output)
+    return code
 
 
-def _explain(output: str) -> None:
-    from nox_native.base import report
-    from nox_native.diagnose.explain.logs import explain_lines
-    from nox_native.diagnose.render import render
+def _check_compiler_cache(environment: Environment) -> None:
+    if "sccache" in environment.tools:
+        from nox_native.run import sccache
 
-    findings = explain_lines(output.splitlines())
-    if sys.platform == "win32":
-        from nox_native.windows import locked_files
+        sccache.check(environment)
 
-        if held := locked_files.findings(locked_files.named_in(output)):
-            findings = [*held, *(each for each in findings if each.code != "file-locked")]
-    if findings:
-        report.say(f"\nnox-native recognises this failure:\n{render(findings)}")
+
+def _check_engine_caches(environment: Environment) -> list[Mutex]:
+    """Empty the stale caches. The returned mutexes keep others from emptying them meanwhile."""
+    if not environment.engine_caches:
+        return []
+    from nox_native.engine_cache import guard
+
+    return guard.ensure_fresh(environment.engine_caches)

@@ -1,168 +1,123 @@
-"""The cold path: plan, install, and work out the environment and what it depends on."""
+"""The steps from a request to an environment: get cargo, plan, write the lock, install."""
 
 from __future__ import annotations
 
-import os
-import time
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection
+from dataclasses import replace
 
-from nox_native.base import report, settings
+from nox_native.base import mutex, report, settings
 from nox_native.base.errors import NoxNativeError
-from nox_native.model import recipes
-from nox_native.model.edits import Edit
-from nox_native.plan import planner as planning
-from nox_native.plan import variables as environment
-from nox_native.plan.planner import Plan
-from nox_native.project import cargo_settings as user_config
-from nox_native.project import discovery as projects
-from nox_native.project.selection import Selection
-from nox_native.run import plain_cargo as plain
-from nox_native.run import saved_result as warm
-from nox_native.run.saved_result import Ready
-from nox_native.store import folders as store
+from nox_native.engine_cache import caches
+from nox_native.model import lockfile
+from nox_native.model.tool import Tool
+from nox_native.plan import own_copies, planner, variables
+from nox_native.plan.pinning import LockUpdate, Pinner
+from nox_native.plan.planner import Plan, Request
+from nox_native.project.discovery import Project
+from nox_native.project.selection import FEATURE_FLAGS, Selection
+from nox_native.run import plain_cargo, provisioning
+from nox_native.run.environment import Environment
+from nox_native.store import folders
+from nox_native.windows import linking
 
 
-def prepare(selection: Selection, extra: tuple[str, ...]) -> tuple[Ready, dict[str, object]]:
-    """The toolchain, and a stamp of each file that it depends on. No stamps if one of them changed meanwhile."""
-    started = time.time_ns()
-    plan = planning.plan(selection, extra)
-    ready = realise(plan, selection)
-    stamps = {str(path): warm.stamp(str(path)) for path in _inputs(plan)}
-    if any(stamp and started < stamp[0] <= time.time_ns() for stamp in stamps.values()):
-        return ready, {}
-    return ready, {**stamps, **{str(path): warm.stamp(str(path)) for path in _outputs(plan)}}
+def preview(request: Request) -> Plan:
+    """Plan without installing Rust, and leave every lock as it is."""
+    planner.check_host_is_covered(request.project)
+    cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
+    find_newest = provisioning.index_lookup(request.project)
+    return planner.make_plan(request, cargo, find_newest, extend_lock=False)
 
 
-def realise(plan: Plan, asked: Selection, *, verify: bool = False) -> Ready:
-    """Install a plan's tools. `asked` is the selection before the configuration added to it."""
-    planning.install(plan.tools, verify=verify)
-    ready = describe(plan, asked)
-    if plan.cargo and _involves_windows(plan):
-        from nox_native.windows import linking as build
-
-        build.make_linkable(plan, plan.cargo)
-        if short := build.target_choice(plan, plan.cargo).short:
-            report.say(
-                f"paths under this project are too long for link.exe, so cargo builds in {short}"
-            )
-    if plain.generated_path(plan.project.root).exists():
-        refresh_plain_cargo(plan)
-    return ready
-
-
-def describe(plan: Plan, asked: Selection) -> Ready:
-    """How to use a plan's tools. Installs nothing."""
-    notes: dict[str, Any] = {}
-    if plan.project.config.engine_caches or plan.tool("tensorrt-rtx"):
-        from nox_native.engine_cache import caches
-
-        notes["engines"] = caches.note(plan)
-    if plan.cargo and _involves_windows(plan):
-        from nox_native.windows import linking as build
-
-        notes["beside"] = build.beside_note(plan, plan.cargo)
-    arguments = [flag for flag in plan.selection.flags if flag not in asked.flags]
-    manifest = plan.project.manifest
-    if manifest and manifest.parent != Path.cwd() and not asked.values("--manifest-path"):
-        arguments.append(f"--manifest-path={manifest}")
-    return Ready(
-        root=str(plan.project.root),
-        store=str(store.tools_folder(plan.home)),
-        edits=edits_of(plan),
-        tools={tool.name: str(tool.root) for tool in plan.tools},
-        cargo_arguments=arguments,
-        notes=notes,
-    )
+def plan_and_lock(request: Request) -> Plan:
+    """Plan, and extend the lock to hold the plan's tools. Installs Rust if that is needed first."""
+    project = request.project
+    planner.check_host_is_covered(project)
+    cargo = provisioning.find_cargo(project, request.selection)
+    find_newest = provisioning.index_lookup(project)
+    while True:
+        plan = planner.make_plan(request, cargo, find_newest, extend_lock=True)
+        if plan.lock_update is None:
+            break
+        if _write_lock(project, plan.lock_update):
+            report.say(f"wrote {project.lock_path}")
+            break
+    if plan.local_lock is not None:
+        lockfile.write(folders.local_lock(project.root), plan.local_lock)
+    return replace(plan, tools=tuple(_unpack_own_archive(tool) for tool in plan.tools))
 
 
-def edits_of(plan: Plan) -> list[Edit]:
-    edits = environment.for_tools(
-        plan.tools, plan.host, plan.user_config.variable(environment.CLANG_ARGUMENTS)
-    )
+def relock(project: Project, renew: Collection[str]) -> LockUpdate:
+    """Make the lock cover exactly what the project requires. A locked run only checks it."""
+    cargo = provisioning.find_cargo(project, Selection())
+    pinner = Pinner(project, cargo, provisioning.index_lookup(project))
+    while True:
+        update = pinner.relock(renew)
+        if settings.locked() or _write_lock(project, update):
+            return update
+
+
+def install(plan: Plan, *, verify: bool = False) -> Environment:
+    """Install a plan's tools. With `verify`, also repair those that are damaged."""
+    provisioning.install_missing(plan.tools, plan.project, verify=verify)
     if plan.cargo:
-        folder = os.path.dirname(plan.cargo.program)
-        on_path = [os.path.abspath(each) for each in os.environ.get("PATH", "").split(os.pathsep)]
-        if (
-            not plan.tool("rust") and folder not in on_path
-        ):  # rustup is installed, but this shell predates it
-            edits[0][2].append(folder)
-        if settings.offline():
-            edits.append(("set", "CARGO_NET_OFFLINE", ["true"]))
-        if plan.host.windows:
-            from nox_native.windows import linking as build
-
-            if short := build.target_choice(plan, plan.cargo).short:
-                edits.append(("set", "CARGO_TARGET_DIR", [short]))
-    return edits
+        linking.make_import_libraries(plan.tools, plan.cargo)
+    if short := plan.short_target_folder:
+        report.say(
+            f"paths under this project are too long for link.exe, so cargo builds in {short}"
+        )
+    environment = describe(plan)
+    if plain_cargo.generated_path(plan.project.root).exists():
+        refresh_plain_cargo(plan)
+    return environment
 
 
-def _involves_windows(plan: Plan) -> bool:
-    return plan.host.windows or any(tool.want.platform.windows for tool in plan.tools)
+def describe(plan: Plan) -> Environment:
+    """Work out how to use a plan's tools. Installs nothing."""
+    tools_folder = folders.tools_folder()
+    roots = [tool.root for tool in plan.tools if tool.root.is_relative_to(tools_folder)]
+    # The user's own SDK may lie some folders down in the one that it was unpacked to.
+    our_folders = [tools_folder / root.relative_to(tools_folder).parts[0] for root in roots]
+    return Environment(
+        working_folder=str(plan.project.working_folder),
+        tools_folder=str(tools_folder),
+        tools={tool.name: str(tool.root) for tool in plan.tools},
+        lease_files=[str(folders.lease_file(folder)) for folder in our_folders],
+        edits=variables.edits_for(plan),
+        cargo_arguments=plan.cargo_arguments,
+        dll_placement=linking.dll_placement(plan),
+        engine_caches=caches.inputs_of(plan),
+    )
 
 
 def refresh_plain_cargo(plan: Plan) -> None:
-    """Plain cargo gets every installed tool of the project. Where tools compete for a variable, this run's win."""
-    from dataclasses import replace
+    """Give plain cargo every installed tool of the project.
 
+    Where tools compete for a variable, those of this plan win.
+    """
+    wide = plan.selection.without(*FEATURE_FLAGS, "--package", "--workspace", "--exclude")
     try:
-        wide = planning.plan(
-            Selection(plan.selection.without(*_NARROWING).flags), every_feature=True, read_only=True
-        )
-        others = [tool for tool in wide.tools if tool.installed]
+        everything = preview(Request(plan.project, Selection(wide.flags), every_feature=True))
+        installed = [tool for tool in everything.tools if tool.installed]
     except NoxNativeError:
-        others = []
-    plain.write_generated(
-        plan.project.root, plan.home, edits_of(replace(plan, tools=(*others, *plan.tools)))
-    )
+        installed = []
+    edits = variables.edits_for(plan, [*installed, *plan.tools])
+    plain_cargo.write_generated(plan.project.root, edits)
 
 
-_NARROWING = (
-    "--features",
-    "--all-features",
-    "--no-default-features",
-    "--package",
-    "--workspace",
-    "--exclude",
-)
+def _write_lock(project: Project, update: LockUpdate) -> bool:
+    """Write an update. Returns False if another process has changed the lock since it was read."""
+    with mutex.acquire(folders.project_mutex(project.root)):
+        if lockfile.read(project.lock_path) != update.before:
+            return False
+        lockfile.write(project.lock_path, update.after)
+    return True
 
 
-def _inputs(plan: Plan) -> set[Path]:
-    """What people edit."""
-    here = Path.cwd()
-    paths = {
-        *projects.inputs(here, plan.project.root),
-        *plan.user_config.inputs,
-        *user_config.toolchain_files(here),
-    }
-    paths |= {Path(__file__), *recipes.FOLDER.glob("*.toml")}
-    for tool in plan.tools:
-        if tool.want.need.setting.path:
-            from nox_native.plan.own_copies import given_path
+def _unpack_own_archive(tool: Tool) -> Tool:
+    if tool.own_copy is None or tool.own_copy.is_dir():
+        return tool
+    from nox_native.store import own_archives
 
-            paths.add(given_path(tool.want, plan.project.root))
-    if plan.cargo:
-        workspace = plan.cargo.workspace
-        paths |= {workspace / "Cargo.toml", plan.cargo.manifest}
-        paths |= {Path(crate.folder, "Cargo.toml") for crate in plan.graph if crate.folder}
-        paths |= {
-            Path(value) for value in plan.selection.values("--config") if os.path.isfile(value)
-        }
-        members = (
-            user_config.lenient_toml(workspace / "Cargo.toml")
-            .get("workspace", {})
-            .get("members", [])
-        )
-        paths |= {
-            workspace / os.path.dirname(member.partition("*")[0])
-            for member in members
-            if "*" in member
-        }
-    return paths
-
-
-def _outputs(plan: Plan) -> set[Path]:
-    """What this run may itself have written."""
-    paths = {plan.project.lock_path, plain.generated_path(plan.project.root)}
-    paths |= {path for tool in plan.tools for path in tool.key_files}
-    return paths | ({plan.cargo.workspace / "Cargo.lock"} if plan.cargo else set())
+    own_archives.unpack(tool.requirement, tool.own_copy)
+    return own_copies.identify(tool)

@@ -1,138 +1,129 @@
-"""The warm path: with nothing changed, reuse the last result without cargo, the network or heavy imports."""
+"""The warm path: with nothing changed, reuse the last result.
+
+That takes no cargo, no network and no heavy import. A result is saved under a key, and with a
+stamp of each file that it depends on. It is reused if the key and every stamp still match.
+"""
 
 import marshal
 import os
 import sys
-import zlib
 
-from nox_native.base import mutex as locks
+from nox_native.base import mutex, report, settings
 from nox_native.host.driver_stamp import driver_stamp
 from nox_native.host.programs import host_cargo
-from nox_native.model.edits import Edit, apply
 from nox_native.project.selection import Selection
+from nox_native.run.environment import Environment
+from nox_native.run.stamps import Stamp, stamp
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+Key = dict[str, object]
+"""What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 1
+_FORMAT = 2
 _VARIABLES = (
-    *(
-        "NOX_NATIVE_HOME",
-        "NOX_NATIVE_LOCKED",
-        "NOX_NATIVE_OFFLINE",
-        "RUSTUP_TOOLCHAIN",
-        "RUSTFLAGS",
-    ),
-    *(
-        "CARGO_HOME",
-        "CARGO_BUILD_TARGET",
-        "CARGO_TARGET_DIR",
-        "CARGO_BUILD_TARGET_DIR",
-        "HOME",
-        "XDG_CACHE_HOME",
-    ),
+    *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "HOME", "XDG_CACHE_HOME"),
+    *("RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CARGO_HOME", "CARGO_BUILD_TARGET"),
+    *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
 )
+_LARGEST_32_BIT_PRIME = 4294967291
 
 
-class Ready:
-    """An installed toolchain and how to use it, in plain values that `marshal` can keep."""
+def prepare(working_folder: str, selection: Selection) -> Environment:
+    """Return the environment for a selection, installing what is missing."""
+    key = _make_key(working_folder, selection)
+    path = os.path.join(_results_folder(), _file_name(key))
+    environment = _load(path, key)
+    if environment is None:
+        from nox_native.run import cold_path
 
-    def __init__(
-        self,
-        *,
-        root: str,
-        store: str,
-        edits: list[Edit],
-        tools: dict[str, str],
-        cargo_arguments: list[str],
-        notes: "dict[str, Any]",
-    ) -> None:
-        self.root = root
-        self.store = store
-        """The folder that holds every installed tool."""
-        self.edits = edits
-        self.tools = tools
-        """Each tool's folder, by the tool's name."""
-        self.cargo_arguments = cargo_arguments
-        """What the configuration adds to a cargo command: the manifest and default features."""
-        self.notes = notes
-        """What a stage must do before each run, by the stage's name."""
-
-    def changes(self) -> "dict[str, str | None]":
-        return apply(self.edits, dict(os.environ), self.store, windows=sys.platform == "win32")
-
-    def environ(self) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in {**os.environ, **self.changes()}.items()
-            if value is not None
-        }
-
-
-def prepare(selection: Selection, extra: tuple[str, ...] = ()) -> Ready:
-    """The toolchain for a selection, plus the `extra` tools, installing what is missing."""
-    cargo = host_cargo() or ""
-    key = (
-        *(_FORMAT, __file__, sys.version, os.getcwd(), selection.flags, selection.dev, extra),
-        *(
-            cargo,
-            os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep),
-            driver_stamp(),
-        ),
-        [os.environ.get(name) for name in _VARIABLES],
-    )
-    path = os.path.join(_folder(), f"{zlib.crc32(ascii(key).encode()):08x}")
-    ready = _load(path, key)
-    if ready is None:
-        from nox_native.run import pipeline
-
-        ready, stamps = pipeline.prepare(selection, extra)
+        environment, stamps = cold_path.prepare(working_folder, selection)
         if stamps:
-            _save(path, (key, stamps, vars(ready)))
-    return ready
+            _save(path, marshal.dumps((key, stamps, environment.to_record())))
+    return environment
 
 
-def stamp(path: str) -> "tuple[int, int, int] | None":
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+def _make_key(working_folder: str, selection: Selection) -> Key:
+    cargo = host_cargo() or ""
+    cargo_is_on_path = os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep)
+    key: Key = {
+        "the request": (working_folder, selection.flags, selection.dev),
+        "nox-native": (_FORMAT, __file__),
+        "Python": sys.version,
+        "cargo": (cargo, cargo_is_on_path),
+        "the NVIDIA driver": driver_stamp(),
+    }
+    for name in _VARIABLES:
+        key[name] = os.environ.get(name)
+    return key
 
 
-def _folder() -> str:
-    """Where results are saved. This guesses platformdirs' answer to spare its import; a wrong guess harms nothing."""
-    home = os.environ.get("NOX_NATIVE_HOME", "").strip('"')
+def _file_name(key: Key) -> str:
+    # This hash needs no import. A collision costs only time, since the file holds its whole key.
+    return f"{int.from_bytes(ascii(key).encode()) % _LARGEST_32_BIT_PRIME:08x}"
+
+
+def _results_folder() -> str:
+    """Find `warm/` in the toolchain directory.
+
+    This guesses platformdirs' answer to spare its import. A wrong guess harms nothing.
+    """
+    home = settings.chosen_home()
     if not home:
-        variable, usual = {
-            "win32": ("LOCALAPPDATA", "~/AppData/Local"),
-            "darwin": ("XDG_DATA_HOME", "~/Library/Application Support"),
-        }.get(sys.platform, ("XDG_DATA_HOME", "~/.local/share"))
-        home = os.path.join(os.environ.get(variable) or usual, "nox-native")
+        if sys.platform == "win32":
+            data = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+        elif sys.platform == "darwin":
+            data = os.environ.get("XDG_DATA_HOME") or "~/Library/Application Support"
+        else:
+            data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+        home = os.path.join(data, "nox-native")
     return os.path.join(os.path.expanduser(home), "warm")
 
 
-def _load(path: str, key: object) -> "Ready | None":
+def _load(path: str, key: Key) -> "Environment | None":
+    saved = _read(path)
+    if saved is None or saved[0] != key:
+        if settings.verbose():
+            report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
+        return None
+    _, stamps, environment = saved
+    # Lease before checking, so that a tool that is found to be there also stays there.
+    for lease_file in environment.lease_files:
+        mutex.lease(lease_file)
+    for file, saved_stamp in stamps.items():
+        if stamp(file) != saved_stamp:
+            report.detail(f"the saved result is not used: {file} has changed")
+            return None
+    report.detail(f"using the saved result {path}")
+    return environment
+
+
+def _read(path: str) -> "tuple[Key, dict[str, Stamp], Environment] | None":
     try:
         with open(path, "rb") as file:
-            saved_key, stamps, fields = marshal.loads(file.read())
-        if saved_key != key:
-            return None
-        ready = Ready(**fields)
-    except (OSError, EOFError, ValueError, TypeError):
+            key, stamps, record = marshal.loads(file.read())
+        return key, stamps, Environment.from_record(record)
+    except (OSError, EOFError, ValueError, TypeError, KeyError):
         return None
-    for root in ready.tools.values():  # lease first: a tool that is there after this stays there
-        if root.startswith(ready.store):
-            locks.lease(root)
-    return ready if all(stamp(watched) == saved for watched, saved in stamps.items()) else None
 
 
-def _save(path: str, result: "tuple[Any, ...]") -> None:
-    import contextlib
-    from pathlib import Path
+def _why_none_matches(path: str, key: Key) -> str:
+    """Compare the key with that of the latest result for the same folder and flags."""
+    if os.path.exists(path) and _read(path) is None:
+        return f"{path} is damaged"
+    folder = os.path.dirname(path)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    paths = [os.path.join(folder, name) for name in names]
+    for other in sorted(paths, key=lambda other: stamp(other) or (), reverse=True):
+        saved = _read(other)
+        if saved and saved[0].get("the request") == key["the request"]:
+            changed = [name for name, value in key.items() if saved[0].get(name) != value]
+            return f"{', '.join(changed)} changed"
+    return "there is none for this folder and these flags"
 
+
+def _save(path: str, data: bytes) -> None:
     from nox_native.base.files import write_atomically
 
-    with contextlib.suppress(OSError):  # only speed is lost
-        write_atomically(Path(path), marshal.dumps(result))
+    try:
+        write_atomically(path, data)
+    except OSError as error:  # only speed is lost
+        report.detail(f"the result cannot be saved: {error}")

@@ -1,81 +1,80 @@
-"""See to sccache before a command runs. Left to cargo, a cache that cannot be reached is a bare time-out."""
+"""Check sccache before a command runs. Left to cargo, an unreachable cache is a bare time-out."""
 
 from __future__ import annotations
 
 import os
 import socket
-import subprocess
-import tempfile
 from urllib.parse import urlsplit
 
+from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host.programs import require
-from nox_native.run.saved_result import Ready
+from nox_native.host import programs
+from nox_native.run.environment import Environment
 
 # The back ends that no proxy stands in front of, and their usual ports.
-_ENDPOINTS = {
-    **dict.fromkeys(("SCCACHE_REDIS_ENDPOINT", "SCCACHE_REDIS"), 6379),
-    **dict.fromkeys(("SCCACHE_MEMCACHED_ENDPOINT", "SCCACHE_MEMCACHED"), 11211),
+_ENDPOINT_VARIABLES = {
+    "SCCACHE_REDIS_ENDPOINT": 6379,
+    "SCCACHE_REDIS": 6379,
+    "SCCACHE_MEMCACHED_ENDPOINT": 11211,
+    "SCCACHE_MEMCACHED": 11211,
 }
-_OWN_PORT = "4226"
-_SECONDS = 5
-_WITHOUT = "or build without it: put `sccache = false` in nox-native.local.toml"
+_SERVER_PORT = "4226"
+_SECONDS_TO_CONNECT = 5
+_OR_GO_WITHOUT = "or build without it: put `sccache = false` in nox-native.local.toml"
 
 
-def check(ready: Ready) -> None:
-    env = ready.environ()
-    for variable, usual_port in _ENDPOINTS.items():
-        address = endpoint(variable, env.get(variable, ""), usual_port)
-        if address and (why := _refusal(address)):
+def check(environment: Environment) -> None:
+    """Make sure that the cache can be reached, and that sccache's server is running."""
+    env = environment.variables()
+    for variable, usual_port in _ENDPOINT_VARIABLES.items():
+        address = parse_endpoint(variable, env.get(variable, ""), usual_port)
+        if address and (problem := _connection_problem(*address)):
+            host, port = address
             raise NoxNativeError(
-                f"sccache's cache server at {address[0]}:{address[1]} cannot be reached: {why}",
-                f"start it or correct {variable}; {_WITHOUT}",
+                f"sccache's cache server at {host}:{port} cannot be reached: {problem}",
+                f"start it or correct {variable}; {_OR_GO_WITHOUT}",
             )
-    port = env.get("SCCACHE_SERVER_PORT") or _OWN_PORT
-    if env.get("SCCACHE_SERVER_UDS") or not port.isdecimal() or _refusal(("127.0.0.1", int(port))):
-        _start(require("sccache", os.path.join(ready.tools["sccache"], "bin")), env)
+    if not _server_answers(env):
+        folder = os.path.join(environment.tools["sccache"], "bin")
+        _start_server(programs.require("sccache", folder), env)
 
 
-def endpoint(variable: str, value: str, usual_port: int) -> tuple[str, int] | None:
-    """The host and port in one of sccache's variables; None if it is empty or names a socket file."""
-    first = next(iter(value.split()), "")
+def parse_endpoint(variable: str, value: str, usual_port: int) -> tuple[str, int] | None:
+    """Read the host and port in a variable. Returns None if it is empty or names a socket file."""
+    addresses = value.split()
+    if not addresses:
+        return None
     try:
-        parts = urlsplit(first if "://" in first else f"//{first}")
-        return (
-            (parts.hostname, parts.port or usual_port)
-            if parts.hostname and "unix" not in parts.scheme
-            else None
-        )
-    except ValueError:  # its text could hold a password
-        raise UsageError(
-            f"{variable} is not an address", "write it as SCHEME://HOST:PORT"
-        ) from None
+        parts = urlsplit(addresses[0] if "://" in addresses[0] else f"//{addresses[0]}")
+        if not parts.hostname or "unix" in parts.scheme:
+            return None
+        return parts.hostname, parts.port or usual_port
+    except ValueError:  # its message could quote a password
+        fix = "write it as SCHEME://HOST:PORT"
+        raise UsageError(f"{variable} is not an address", fix) from None
 
 
-def _refusal(address: tuple[str, int]) -> str:
+def _server_answers(env: dict[str, str]) -> bool:
+    port = env.get("SCCACHE_SERVER_PORT") or _SERVER_PORT
+    if env.get("SCCACHE_SERVER_UDS") or not port.isdecimal():
+        return False  # we cannot tell, and starting a second server is harmless
+    return not _connection_problem("127.0.0.1", int(port))
+
+
+def _connection_problem(host: str, port: int) -> str:
     try:
-        socket.create_connection(address, _SECONDS).close()
+        socket.create_connection((host, port), _SECONDS_TO_CONNECT).close()
     except (OSError, OverflowError, UnicodeError) as error:
         return getattr(error, "strerror", None) or str(error)
     return ""
 
 
-def _start(program: str, env: dict[str, str]) -> None:
-    """Started here, the server also inherits none of the command's locks, which it would hold for its whole life."""
-    with tempfile.TemporaryFile() as log:  # the server would keep a pipe open
-        code = subprocess.call(
-            [program, "--start-server"], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-        log.seek(0)
-        said = (
-            log.read()
-            .decode(errors="replace")
-            .partition("error: ")[2]
-            .partition("\nStack backtrace")[0]
-            .strip()
-        )
-    if code and "Address in use" not in said:
+def _start_server(program: str, env: dict[str, str]) -> None:
+    """Start the server. If cargo did, it would inherit the command's mutexes and hold them."""
+    started = processes.capture_log([program, "--start-server"], env=env)
+    message = started.output.partition("error: ")[2].partition("\nStack backtrace")[0].strip()
+    if not started.ok and "Address in use" not in message:
         raise NoxNativeError(
-            f"sccache cannot start, or cannot reach its cache: {said}",
-            f"check the SCCACHE_* variables and sccache's own config; {_WITHOUT}",
+            f"sccache cannot start, or cannot reach its cache: {message}",
+            f"check the SCCACHE_* variables and sccache's own config; {_OR_GO_WITHOUT}",
         )

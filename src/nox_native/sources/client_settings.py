@@ -1,4 +1,4 @@
-"""The index, proxy and certificates that pip or uv is set to use."""
+"""Read the index, proxy and certificates that pip or uv is set to use."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from pathlib import Path
 import platformdirs
 
 from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import read_text
-from nox_native.project.cargo_settings import lenient_toml
+from nox_native.base.toml_files import read_foreign_toml, read_text
+
+_DEFAULT_TIMEOUT = 15
+_DEFAULT_RETRIES = 5
 
 
 @dataclass(frozen=True)
@@ -28,26 +30,35 @@ class ClientSettings:
     retries: int
 
 
-def read() -> ClientSettings:
-    env = os.environ
+def read(folder: Path) -> ClientSettings:
+    """Read the settings that apply in `folder`."""
     pip = _pip_options()
-    ours = env.get("NOX_NATIVE_PYPI_INDEX", "")
-    from_variables = (
-        env.get("PIP_INDEX_URL") or env.get("UV_DEFAULT_INDEX") or env.get("UV_INDEX_URL")
-    )
-    extras = f"{pip.get('extra-index-url', '')} {env.get('UV_EXTRA_INDEX_URL', '')}".split()
+    index = os.environ.get("NOX_NATIVE_PYPI_INDEX", "")
+    extra_indexes = []
+    if not index:
+        index = (
+            os.environ.get("PIP_INDEX_URL")
+            or os.environ.get("UV_DEFAULT_INDEX")
+            or os.environ.get("UV_INDEX_URL")
+            or pip.get("index-url")
+            or _uv_index(folder)
+        )
+        extra_indexes += pip.get("extra-index-url", "").split()
+        extra_indexes += os.environ.get("UV_EXTRA_INDEX_URL", "").split()
     try:
         timeout = float(
-            env.get("NOX_NATIVE_TIMEOUT") or pip.get("timeout") or pip.get("default-timeout") or 15
+            os.environ.get("NOX_NATIVE_TIMEOUT")
+            or pip.get("timeout")
+            or pip.get("default-timeout")
+            or _DEFAULT_TIMEOUT
         )
-        retries = int(pip.get("retries") or 5)
+        retries = int(pip.get("retries") or _DEFAULT_RETRIES)
     except ValueError as error:
-        raise UsageError(
-            f"a timeout or retry count is not a number: {error}", "correct it"
-        ) from None
+        problem = f"a timeout or retry count is not a number: {error}"
+        raise UsageError(problem, "correct it") from None
     return ClientSettings(
-        index=ours or from_variables or pip.get("index-url") or _uv_index(),
-        extra_indexes=() if ours else tuple(extras),
+        index=index,
+        extra_indexes=tuple(extra_indexes),
         proxy=pip.get("proxy", ""),
         cert=os.path.expanduser(pip.get("cert", "")),
         client_cert=os.path.expanduser(pip.get("client-cert", "")),
@@ -58,58 +69,60 @@ def read() -> ClientSettings:
 
 
 def _pip_options() -> dict[str, str]:
-    """pip's options as `pip install` sees them: files from the most general on, then variables."""
+    """Collect pip's options as `pip install` does: its files first, then its variables."""
     parser = configparser.RawConfigParser(strict=False)
     for path in _pip_files():
-        if path.is_file():
-            try:
-                parser.read_string(read_text(path))
-            except configparser.Error:  # its text could quote a password
-                raise UsageError(
-                    f"{path} is not a valid pip configuration", "see `pip config list`"
-                ) from None
-    pairs = [
-        pair
-        for section in ("global", "install")
-        if parser.has_section(section)
-        for pair in parser.items(section)
-    ]
-    pairs += [
-        (name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_") and value
-    ]
-    return {name.lower().replace("_", "-"): value.strip() for name, value in pairs}
+        if not path.is_file():
+            continue
+        try:
+            parser.read_string(read_text(path))
+        except configparser.Error:  # its message could quote a password
+            problem = f"{path} is not a valid pip configuration"
+            raise UsageError(problem, "see `pip config list`") from None
+
+    options: list[tuple[str, str]] = []
+    for section in ("global", "install"):
+        if parser.has_section(section):
+            options += parser.items(section)
+    for name, value in os.environ.items():
+        if name.startswith("PIP_") and value:
+            options.append((name.removeprefix("PIP_"), value))
+    return {name.lower().replace("_", "-"): value.strip() for name, value in options}
 
 
 def _pip_files() -> list[Path]:
-    chosen = os.environ.get("PIP_CONFIG_FILE")
+    """List the files that pip reads, weakest first."""
+    chosen = os.environ.get("PIP_CONFIG_FILE", "")
     if chosen == os.devnull:
         return []
     windows = sys.platform == "win32"
-    name = "pip.ini" if windows else "pip.conf"
-    site = platformdirs.site_config_dir("pip", appauthor=False, multipath=True).split(os.pathsep)
-    user = [Path.home() / ("pip" if windows else ".pip"), Path.home() / ".config" / "pip"]
-    user.append(platformdirs.user_config_path("pip", appauthor=False, roaming=True))
-    folders: list[str | Path] = [
-        *site,
-        *([] if windows else ["/etc"]),
-        *([] if chosen and os.path.exists(chosen) else user),
-        sys.prefix,
-    ]
-    return [*(Path(folder, name) for folder in folders), *([Path(chosen)] if chosen else [])]
+    site_folders = platformdirs.site_config_dir("pip", appauthor=False, multipath=True)
+    folders = [Path(folder) for folder in site_folders.split(os.pathsep)]
+    if not windows:
+        folders.append(Path("/etc"))
+    if not os.path.exists(chosen):  # a chosen file replaces the user's own
+        folders.append(Path.home() / ("pip" if windows else ".pip"))
+        folders.append(Path.home() / ".config" / "pip")
+        folders.append(platformdirs.user_config_path("pip", appauthor=False, roaming=True))
+    folders.append(Path(sys.prefix))
+
+    paths = [folder / ("pip.ini" if windows else "pip.conf") for folder in folders]
+    if chosen:
+        paths.append(Path(chosen))
+    return paths
 
 
-def _uv_index() -> str:
-    user = (
-        os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME")
-        or Path.home() / ".config"
-    )
-    tables = [
-        lenient_toml(Path(os.environ.get("UV_CONFIG_FILE") or "uv.toml")),
-        lenient_toml(Path("pyproject.toml")).get("tool", {}).get("uv", {}),
-        lenient_toml(Path(user, "uv", "uv.toml")),
-        lenient_toml(Path("/etc/uv/uv.toml")),
+def _uv_index(folder: Path) -> str:
+    """Return the default index in uv's files, or ""."""
+    variable = "APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME"
+    user_folder = os.environ.get(variable) or Path.home() / ".config"
+    strongest_first = [
+        read_foreign_toml(folder / (os.environ.get("UV_CONFIG_FILE") or "uv.toml")),
+        read_foreign_toml(folder / "pyproject.toml").get("tool", {}).get("uv", {}),
+        read_foreign_toml(Path(user_folder, "uv", "uv.toml")),
+        read_foreign_toml(Path("/etc/uv/uv.toml")),
     ]
-    for table in tables:
+    for table in strongest_first:
         defaults = [index.get("url") for index in table.get("index", []) if index.get("default")]
         for url in (*defaults, table.get("index-url"), table.get("pip", {}).get("index-url")):
             if url:

@@ -1,4 +1,8 @@
-"""Packages from conda-forge or its mirror. rattler solves; our own client fetches, so proxies work as elsewhere."""
+"""Choose packages from conda-forge or a mirror of it.
+
+rattler only solves. Our own client fetches the package lists, so that proxies and certificates
+behave as they do for every other download.
+"""
 
 from __future__ import annotations
 
@@ -13,21 +17,22 @@ from pathlib import Path
 
 import rattler
 import zstandard
-from rattler import exceptions
+from rattler import RepoDataRecord, SparseRepoData, exceptions
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
-from nox_native.model.lockfile import Archive, Want
+from nox_native.model.lockfile import Archive
+from nox_native.model.requirements import PlatformRequirement
 from nox_native.sources.download import download
-from nox_native.sources.network import Network, NotFoundError
-from nox_native.sources.resolve import NotPublishedError
+from nox_native.sources.errors import NotFoundError, NotPublishedError
+from nox_native.sources.network import Network
 
-logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every record
+logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every log record
 
 _CHANNEL = "conda-forge"
 # The oldest systems that a lock must serve. glibc 2.28 is manylinux_2_28's.
-_SYSTEMS = {
+_OLDEST_SYSTEMS = {
     "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
     "macos": {"__unix": "0", "__osx": "13.0"},
     "windows": {"__win": "10"},
@@ -36,65 +41,66 @@ _RELEASES_TRIED = 5
 
 
 def addresses(file: str) -> list[str]:
-    """A mirror's address may be the channel's own, or that of the folder above it."""
+    """List where a file of the channel may be. A mirror may name the channel or its parent."""
     mirror = os.environ.get("NOX_NATIVE_CONDA_MIRROR", "").rstrip("/")
-    bases = (
-        [mirror, f"{mirror}/{_CHANNEL}"]
-        if mirror
-        else [rattler.Channel(_CHANNEL).base_url.rstrip("/")]
-    )
-    return [f"{base}/{file}" for base in bases]
+    if mirror:
+        return [f"{mirror}/{file}", f"{mirror}/{_CHANNEL}/{file}"]
+    return [f"{rattler.Channel(_CHANNEL).base_url.rstrip('/')}/{file}"]
 
 
-def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str]:
-    source = want.source
-    repodata = [
-        each
-        for subdir in (want.platform.conda_subdir, "noarch")
-        if (each := _repodata(subdir, network))
-    ]
-    first = (source.specs or source.conda_alone)[0]
-    releases = {
-        source.tool_version(str(each.version)): str(each.version)
-        for each in _matching(first, repodata)
-    }
-    releases.pop("", None)
-    problem = ""
-    for version in [each for each in reversed(releases) if want.fits(each)][:_RELEASES_TRIED]:
+def newest(requirement: PlatformRequirement, network: Network) -> tuple[str, list[Archive], str]:
+    """Find the newest release that can be installed. Returns its version, archives and licence."""
+    source = requirement.source
+    package_lists = []
+    for subdir in (requirement.platform.conda_subdir, "noarch"):
+        if package_list := _fetch_package_list(subdir, network):
+            package_lists.append(package_list)
+
+    main_spec = (source.specs or source.conda_alone)[0]
+    releases = {}  # the package's version by the tool's, oldest first
+    for record in _matching(main_spec, package_lists):
+        if version := source.tool_version(str(record.version)):
+            releases[version] = str(record.version)
+
+    candidates = [version for version in reversed(releases) if requirement.fits(version)]
+    first_problem = ""
+    for version in candidates[:_RELEASES_TRIED]:
         try:
-            records = _records(want, releases[version], repodata)
+            records = _records_of(requirement, releases[version], package_lists)
         except (exceptions.SolverError, LookupError) as error:
-            problem = problem or str(error).strip()
+            first_problem = first_problem or str(error).strip()
             continue
-        archives = tuple(
-            _archive(record) for record in sorted(records, key=lambda record: record.file_name)
-        )
-        main = next(
-            record for record in records if record.name == _spec(first).name.as_package_name()
-        )
-        return version, archives, main.license or ""
-    raise NotPublishedError(want, releases, problem)
+        main_name = _parse_spec(main_spec).name.as_package_name()
+        main = next(record for record in records if record.name == main_name)
+        records.sort(key=lambda record: record.file_name)
+        return version, [_archive_of(record) for record in records], main.license or ""
+    raise NotPublishedError(requirement, releases, first_problem)
 
 
-def _records(
-    want: Want, release: str, repodata: list[rattler.SparseRepoData]
-) -> list[rattler.RepoDataRecord]:
-    source, fields = want.source, versions.fields(release)
-    specs = [versions.fill(spec, fields) for spec in source.specs]
+def _records_of(
+    requirement: PlatformRequirement, release: str, package_lists: list[SparseRepoData]
+) -> list[RepoDataRecord]:
+    """List the packages that make up one release of the tool."""
+    source = requirement.source
+    placeholders = versions.placeholders(release)
     records = []
-    if specs:
-        specs.append(f"{_spec(specs[0]).name.normalized} =={release}")
+    if source.specs:
+        specs = [versions.fill(spec, placeholders) for spec in source.specs]
+        specs.append(f"{_parse_spec(specs[0]).name.normalized} =={release}")
+        # No version is below 0a0, so such a constraint rules a package out.
+        unwanted = [f"{name} <0a0" for name in source.conda_without]
         try:
-            records = _solve(
-                specs, [f"{name} <0a0" for name in source.conda_without], want.platform, repodata
-            )
+            records = _solve(specs, unwanted, requirement.platform, package_lists)
         except exceptions.SolverError:
-            records = _solve(specs, [], want.platform, repodata)
-    for spec in (versions.fill(each, fields) for each in source.conda_alone):
-        matching = [each for each in _matching(spec, repodata) if str(each.version) == release]
-        if not matching:
+            records = _solve(specs, [], requirement.platform, package_lists)
+    for template in source.conda_alone:
+        spec = versions.fill(template, placeholders)
+        builds = [
+            build for build in _matching(spec, package_lists) if str(build.version) == release
+        ]
+        if not builds:
             raise LookupError(f"there is no {spec} {release}")
-        records.append(matching[-1])
+        records.append(builds[-1])
     return records
 
 
@@ -102,68 +108,78 @@ def _solve(
     specs: list[str],
     constraints: list[str],
     platform: Platform,
-    repodata: list[rattler.SparseRepoData],
-) -> list[rattler.RepoDataRecord]:
+    package_lists: list[SparseRepoData],
+) -> list[RepoDataRecord]:
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _SYSTEMS[platform.system].items()
+        for name, version in _OLDEST_SYSTEMS[platform.system].items()
     ]
-    wanted = [_spec(spec) for spec in specs]
-    return asyncio.run(
-        rattler.solve_with_sparse_repodata(
-            wanted, repodata, virtual_packages=system, constraints=constraints
-        )
+    solving = rattler.solve_with_sparse_repodata(
+        [_parse_spec(spec) for spec in specs],
+        package_lists,
+        virtual_packages=system,
+        constraints=constraints,
     )
+    return asyncio.run(solving)
 
 
-def _spec(text: str) -> rattler.MatchSpec:
+def _parse_spec(text: str) -> rattler.MatchSpec:
     try:
         return rattler.MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
-        raise UsageError(
-            f"{text!r} is not a conda package: {error}", 'write conda = "NAME"'
-        ) from None
+        problem = f"{text!r} is not a conda package: {error}"
+        raise UsageError(problem, 'write conda = "NAME"') from None
 
 
-def _matching(text: str, repodata: list[rattler.SparseRepoData]) -> list[rattler.RepoDataRecord]:
-    records = [record for each in repodata for record in each.load_matching_records([_spec(text)])]
-    return sorted(
-        records, key=lambda record: (record.version, record.build_number, record.file_name)
-    )
+def _matching(spec: str, package_lists: list[SparseRepoData]) -> list[RepoDataRecord]:
+    """List the builds that match a spec, oldest first."""
+    records = []
+    for package_list in package_lists:
+        records += package_list.load_matching_records([_parse_spec(spec)])
+    records.sort(key=lambda record: (record.version, record.build_number, record.file_name))
+    return records
 
 
-def _archive(record: rattler.RepoDataRecord) -> Archive:
+def _archive_of(record: RepoDataRecord) -> Archive:
     if not record.sha256:
-        raise NoxNativeError(
-            f"the channel states no SHA-256 for {record.file_name}", "choose a newer version"
-        )
-    file = f"{record.subdir}/{record.file_name}"
+        problem = f"the channel states no SHA-256 for {record.file_name}"
+        raise NoxNativeError(problem, "choose a newer version")
     return Archive(
-        record.name.normalized, str(record.version), file, record.size or 0, record.sha256.hex()
+        package=record.name.normalized,
+        version=str(record.version),
+        file=f"{record.subdir}/{record.file_name}",
+        size=record.size or 0,
+        sha256=record.sha256.hex(),
     )
 
 
 @functools.cache
-def _repodata(subdir: str, network: Network) -> rattler.SparseRepoData | None:
+def _fetch_package_list(subdir: str, network: Network) -> SparseRepoData | None:
     scratch = Path(tempfile.mkdtemp(prefix="nox-native-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    plain, packed = scratch / "repodata.json", scratch / "repodata.json.zst"
+    path = scratch / "repodata.json"
     try:
-        try:
-            download(network, addresses(f"{subdir}/{packed.name}"), packed)
-            with packed.open("rb") as source, plain.open("wb") as target:
-                zstandard.ZstdDecompressor().copy_stream(source, target)
-        except (NotFoundError, zstandard.ZstdError):
-            plain.unlink(missing_ok=True)
-            download(network, addresses(f"{subdir}/{plain.name}"), plain)
+        _download_repodata(subdir, network, path)
     except NotFoundError:
         return None
     try:
-        return rattler.SparseRepoData(rattler.Channel(_CHANNEL), subdir, plain)
+        return SparseRepoData(rattler.Channel(_CHANNEL), subdir, path)
     except (OSError, exceptions.IoError):
         raise NoxNativeError(
             f"the conda channel's {subdir}/repodata.json is not a package list",
             "check NOX_NATIVE_CONDA_MIRROR, and any proxy or login page in the way",
         ) from None
+
+
+def _download_repodata(subdir: str, network: Network, path: Path) -> None:
+    """Fetch the compressed list, or else the plain one, which is all that some mirrors have."""
+    compressed = path.with_name("repodata.json.zst")
+    try:
+        download(network, addresses(f"{subdir}/{compressed.name}"), compressed)
+        with compressed.open("rb") as source, path.open("wb") as target:
+            zstandard.ZstdDecompressor().copy_stream(source, target)
+    except (NotFoundError, zstandard.ZstdError):
+        path.unlink(missing_ok=True)
+        download(network, addresses(f"{subdir}/{path.name}"), path)

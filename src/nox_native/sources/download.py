@@ -1,73 +1,19 @@
-"""Stream one file to disk, resuming what an earlier try or run left, and check its hash."""
+"""Download one file, resuming what an earlier attempt or run left, and check its hash."""
 
 from __future__ import annotations
 
 import hashlib
 import re
 from collections.abc import Callable, Iterable
+from http import HTTPStatus
 from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.sources.network import Network, NotFoundError, TransientError, shown
+from nox_native.sources.errors import NotFoundError, TransientError
+from nox_native.sources.network import Network, without_secrets
 
-_CHUNK = 1 << 20
-
-
-class _Transfer:
-    def __init__(
-        self, network: Network, path: Path, limit: int, advance: Callable[[int], None]
-    ) -> None:
-        self.network = network
-        self.path = path
-        self.limit = limit
-        self.advance = advance
-        self.digest = hashlib.sha256()
-        self.size = 0
-        if path.exists():
-            with path.open("rb") as file:
-                while chunk := file.read(_CHUNK):
-                    self._count(chunk)
-
-    def _count(self, chunk: bytes) -> None:
-        self.digest.update(chunk)
-        self.size += len(chunk)
-        self.advance(len(chunk))
-
-    def restart(self) -> None:
-        self.advance(-self.size)
-        self.digest, self.size = hashlib.sha256(), 0
-        self.path.unlink(missing_ok=True)
-
-    def finish(self, url: str) -> None:
-        self.network.retrying(url, lambda: self._attempt(url), lambda: self.size)
-
-    def _attempt(self, url: str) -> None:
-        headers = {
-            "Accept-Encoding": "identity",
-            **({"Range": f"bytes={self.size}-"} if self.size else {}),
-        }
-        with self.network.get(url, headers) as response:
-            if response.status_code == 416:
-                return  # there is no more; the hash decides
-            if response.status_code != 206:
-                self.restart()
-            elif not response.headers.get("Content-Range", "").startswith(f"bytes {self.size}-"):
-                self.restart()
-                raise TransientError("the server resumed at the wrong place")
-            with self.path.open("ab") as file:
-                while chunk := response.raw.read1(_CHUNK, decode_content=False):
-                    if self.network.stop.is_set():
-                        raise KeyboardInterrupt
-                    file.write(chunk)
-                    self._count(chunk)
-                    if 0 < self.limit < self.size:
-                        return
-            if (
-                self.size < self.limit
-                and "Content-Length" not in response.headers
-                and not _is_page(self.path)
-            ):
-                raise TransientError("the connection was cut")
+_CHUNK_SIZE = 1 << 20
+_START_OF_A_PAGE = rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)"
 
 
 def download(
@@ -77,50 +23,117 @@ def download(
     *,
     sha256: str = "",
     size: int = 0,
-    advance: Callable[[int], None] = lambda _: None,
+    on_progress: Callable[[int], None] = lambda _: None,
 ) -> str:
-    """Fetch from the first of `urls` that has the file, and return its hash. A file with the wrong one is deleted."""
+    """Fetch a file from the first address that has it, and return its SHA-256.
+
+    A file whose hash is not `sha256` is deleted.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(network, path, size, advance)
-    if transfer.size and transfer.digest.hexdigest() == sha256:
+    transfer = _Transfer(network, path, size, on_progress)
+    if transfer.size and transfer.sha256 == sha256:
         return sha256
-    not_found = None
+    first_miss = None
     for url in urls:
         resumed = transfer.size > 0
         try:
-            transfer.finish(url)
-            if resumed and sha256 not in (
-                "",
-                transfer.digest.hexdigest(),
-            ):  # what was left over may be the fault
+            transfer.complete(url)
+            if resumed and not transfer.matches(sha256):  # the part left over may be at fault
                 transfer.restart()
-                transfer.finish(url)
+                transfer.complete(url)
         except NotFoundError as error:
-            not_found = not_found or error
+            first_miss = first_miss or error
             continue
-        found = transfer.digest.hexdigest()
-        if sha256 in ("", found):
-            return found
-        is_page = _is_page(path)
+        if transfer.matches(sha256):
+            return transfer.sha256
+        mismatch = _mismatch_error(url, path, transfer.sha256, sha256)
         transfer.restart()
-        if is_page:
-            raise NoxNativeError(
-                f"{shown(url)} sent an HTML page in place of the file",
-                "a login page or a proxy is in the way: open that address in a browser to see which",
+        raise mismatch
+    raise first_miss or NotFoundError(f"no address serves {path.name}", "check the index or mirror")
+
+
+class _Transfer:
+    """A file on its way to disk, with the hash of what has arrived so far."""
+
+    def __init__(
+        self, network: Network, path: Path, expected_size: int, on_progress: Callable[[int], None]
+    ) -> None:
+        self._network = network
+        self._path = path
+        self._expected_size = expected_size
+        self._on_progress = on_progress
+        self._digest = hashlib.sha256()
+        self.size = 0
+        if path.exists():
+            with path.open("rb") as file:
+                while chunk := file.read(_CHUNK_SIZE):
+                    self._count(chunk)
+
+    @property
+    def sha256(self) -> str:
+        return self._digest.hexdigest()
+
+    def matches(self, sha256: str) -> bool:
+        return not sha256 or self.sha256 == sha256
+
+    def restart(self) -> None:
+        self._on_progress(-self.size)
+        self._digest = hashlib.sha256()
+        self.size = 0
+        self._path.unlink(missing_ok=True)
+
+    def complete(self, url: str) -> None:
+        self._network.retry(url, lambda: self._attempt(url), progress=lambda: self.size)
+
+    def _count(self, chunk: bytes) -> None:
+        self._digest.update(chunk)
+        self.size += len(chunk)
+        self._on_progress(len(chunk))
+
+    def _attempt(self, url: str) -> None:
+        headers = {"Accept-Encoding": "identity"}
+        if self.size:
+            headers["Range"] = f"bytes={self.size}-"
+        with self._network.request(url, headers) as response:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return  # there is no more to fetch, so the hash decides
+            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+                self.restart()
+            elif not response.headers.get("Content-Range", "").startswith(f"bytes {self.size}-"):
+                self.restart()
+                raise TransientError("the server resumed at the wrong place")
+
+            with self._path.open("ab") as file:
+                while chunk := response.raw.read1(_CHUNK_SIZE, decode_content=False):
+                    if self._network.stop.is_set():
+                        raise KeyboardInterrupt
+                    file.write(chunk)
+                    self._count(chunk)
+                    if 0 < self._expected_size < self.size:
+                        return  # this is some other file, and it could be endless
+
+            # Without a stated length, a cut connection looks like the end of the file.
+            may_be_cut = (
+                self.size < self._expected_size and "Content-Length" not in response.headers
             )
-        raise NoxNativeError(
-            f"{shown(url)} has the wrong hash: its SHA-256 is {found}, not {sha256}",
-            "the file was changed or damaged; check the mirror, or correct `sha256` if you trust the new file",
+            if may_be_cut and not _is_web_page(self._path):
+                raise TransientError("the connection was cut")
+
+
+def _mismatch_error(url: str, path: Path, found: str, expected: str) -> NoxNativeError:
+    if _is_web_page(path):
+        return NoxNativeError(
+            f"{without_secrets(url)} sent an HTML page in place of the file",
+            "a login page or a proxy is in the way: open that address in a browser to see which",
         )
-    raise not_found or NotFoundError(f"no address serves {path.name}", "check the index or mirror")
+    return NoxNativeError(
+        f"{without_secrets(url)} has the wrong hash: its SHA-256 is {found}, not {expected}",
+        "the file was changed or damaged; check the mirror, or correct `sha256` if you trust the new file",
+    )
 
 
-def _is_page(path: Path) -> bool:
+def _is_web_page(path: Path) -> bool:
     if not path.exists():
         return False
     with path.open("rb") as file:
-        return bool(
-            re.match(
-                rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)", file.read(512)
-            )
-        )
+        return bool(re.match(_START_OF_A_PAGE, file.read(512)))

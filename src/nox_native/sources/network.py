@@ -1,31 +1,29 @@
-"""Every request goes through here: certificates, proxies, credentials, retries and what failures are called."""
+"""Make HTTP requests, with the user's proxy and credentials, retries, and plain errors."""
 
 from __future__ import annotations
 
 import functools
-import io
 import logging
-import os
 import random
-import ssl
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from http import HTTPStatus
+from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
-from urllib.request import url2pathname
 
 import requests
 import urllib3
-from requests.adapters import BaseAdapter, HTTPAdapter
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.sources import client_settings
+from nox_native.sources.adapters import FileAdapter, TlsAdapter
 from nox_native.sources.client_settings import ClientSettings
+from nox_native.sources.errors import NotFoundError, TransientError
 
-logging.getLogger("urllib3").setLevel(
-    logging.ERROR
-)  # nox prints every record, and these quote signed addresses
+# nox prints every log record, and urllib3's quote signed addresses.
+logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 _T = TypeVar("_T")
 _LONGEST_PAUSE = 60
@@ -34,74 +32,63 @@ _CHECK_NETWORK = (
 )
 
 
-class NotFoundError(NoxNativeError):
-    pass
+@functools.cache
+def network_for(folder: Path) -> Network:
+    """Return the client that has the pip and uv settings of `folder`."""
+    return Network(client_settings.read(folder))
 
 
-class TransientError(Exception):
-    """A failure that another try may not meet."""
-
-    def __init__(self, reason: str, pause: float = 0) -> None:
-        super().__init__(reason)
-        self.pause = pause
+def without_secrets(url: str) -> str:
+    """Shorten an address for a message: no credentials, query or fragment."""
+    return report.redact(url.partition("?")[0].partition("#")[0])
 
 
 class Network:
-    def __init__(self, options: ClientSettings) -> None:
-        self.options = options
+    def __init__(self, settings: ClientSettings) -> None:
+        self.settings = settings
         self.stop = threading.Event()
-        """Set to make every transfer and pause end early."""
+        """Set this to end every transfer and pause early."""
         self._credentials: dict[tuple[str, str], tuple[str, str]] = {}
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "nox-native"
-        self._session.mount("https://", _TlsAdapter(options))
-        self._session.mount("file://", _FileAdapter())
+        self._session.mount("https://", TlsAdapter(settings))
+        self._session.mount("file://", FileAdapter())
 
-    def get(
+    def request(
         self, url: str, headers: dict[str, str] | None = None, method: str = "GET"
     ) -> requests.Response:
-        """One try. The body is streamed; the caller closes the response."""
+        """Make one attempt. The body is streamed, so the caller must close the response."""
+        report.detail(f"{method} {without_secrets(url)}")
         parts = urlsplit(url)
-        origin = (parts.scheme, parts.netloc.rpartition("@")[2])
+        server = parts.netloc.rpartition("@")[2]
+        origin = (parts.scheme, server)
         if parts.username:  # as in pip, an index's credentials also serve the files on its host
             self._credentials[origin] = (unquote(parts.username), unquote(parts.password or ""))
-            url = parts._replace(netloc=origin[1]).geturl()
+            url = parts._replace(netloc=server).geturl()
+        proxy = self.settings.proxy
         response = self._session.request(
             method,
             url,
             headers=headers,
             auth=self._credentials.get(origin),
-            proxies=dict.fromkeys(("http", "https"), self.options.proxy)
-            if self.options.proxy
-            else None,
-            timeout=self.options.timeout,
+            proxies={"http": proxy, "https": proxy} if proxy else None,
+            timeout=self.settings.timeout,
             stream=True,
         )
-        status = response.status_code
-        if status < 400 or status == 416:
+        if response.ok or response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return response
         response.close()
-        if status in (408, 429) or status >= 500:
-            pause = response.headers.get("Retry-After", "")
-            raise TransientError(
-                f"the server answered {status}", float(pause) if pause.isdigit() else 0
-            )
-        if status in (404, 410):
-            raise NotFoundError(
-                f"{shown(url)} does not exist ({status})", "check the address, index or mirror"
-            )
-        fix = (
-            "put credentials in the address or in ~/.netrc"
-            if status in (401, 403, 407)
-            else _CHECK_NETWORK
-        )
-        raise NoxNativeError(f"the server refused {shown(url)} ({status} {response.reason})", fix)
+        raise _error_for(response, url)
 
-    def retrying(
-        self, url: str, attempt: Callable[[], _T], progress: Callable[[], int] = int
+    def retry(
+        self, url: str, attempt: Callable[[], _T], progress: Callable[[], int] = lambda: 0
     ) -> _T:
-        """Repeat `attempt` with back-off. A try that got further than any before it does not count as failed."""
-        failures, furthest = 0, progress()
+        """Repeat `attempt` with back-off until it succeeds.
+
+        An attempt that makes more `progress` than any before it does not count as a failure.
+        """
+        failures = 0
+        furthest = progress()
         while True:
             try:
                 return attempt()
@@ -110,39 +97,42 @@ class Network:
                 requests.RequestException,
                 urllib3.exceptions.HTTPError,
             ) as error:
-                reason = self._reason(url, error)
-                failures = 0 if progress() > furthest else failures + 1
-                furthest = max(furthest, progress())
-                if failures > self.options.retries:
-                    raise NoxNativeError(
-                        f"could not fetch {shown(url)}: {reason}", _CHECK_NETWORK
-                    ) from None
-                asked = error.pause if isinstance(error, TransientError) else 0
-                pause = min(
-                    max(asked, 0.125 * 2**failures * random.uniform(1, 1.5)), _LONGEST_PAUSE
-                )
-                if pause > 2:
-                    report.say(f"{shown(url)}: {reason}; trying again in {pause:.0f} s")
-                if self.stop.wait(pause):
-                    raise KeyboardInterrupt from None
+                reason = self._describe(url, error)
+                retry_after = error.retry_after if isinstance(error, TransientError) else 0
+
+            failures = 0 if progress() > furthest else failures + 1
+            furthest = max(furthest, progress())
+            if failures > self.settings.retries:
+                problem = f"could not fetch {without_secrets(url)}: {reason}"
+                raise NoxNativeError(problem, _CHECK_NETWORK)
+
+            back_off = 0.125 * 2**failures * random.uniform(1, 1.5)
+            pause = min(max(retry_after, back_off), _LONGEST_PAUSE)
+            if pause > 2:
+                report.say(f"{without_secrets(url)}: {reason}; trying again in {pause:.0f} s")
+            if self.stop.wait(pause):
+                raise KeyboardInterrupt
 
     def size_of(self, url: str) -> int:
-        """What the server says a file weighs, or 0. Only ever shown, never trusted."""
+        """Ask the server for a file's size, or return 0. It is only shown, never trusted."""
         try:
-            with self.get(url, {"Accept-Encoding": "identity"}, "HEAD") as response:
-                is_page = "html" in response.headers.get("Content-Type", "")
-                return 0 if is_page else int(response.headers.get("Content-Length", 0))
+            with self.request(url, {"Accept-Encoding": "identity"}, "HEAD") as response:
+                if "html" in response.headers.get("Content-Type", ""):
+                    return 0
+                return int(response.headers.get("Content-Length", 0))
         except (NoxNativeError, TransientError, requests.RequestException, ValueError):
             return 0
 
-    def _reason(self, url: str, error: Exception) -> str:
-        """Our own words for a failure. The libraries' messages quote addresses, credentials and all."""
+    def _describe(self, url: str, error: Exception) -> str:
+        """Describe a failure that is worth retrying, and raise for any other.
+
+        The libraries' own messages are never shown, since they quote credentials.
+        """
         if isinstance(error, TransientError):
             return str(error)
         if isinstance(error, ValueError):
-            raise UsageError(
-                f"{shown(url)} or the proxy's address is not valid", "correct it"
-            ) from None
+            problem = f"{without_secrets(url)} or the proxy's address is not valid"
+            raise UsageError(problem, "correct it") from None
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise NoxNativeError(
                 f"the certificate of {urlsplit(url).hostname} is not trusted",
@@ -151,88 +141,27 @@ class Network:
         if isinstance(error, requests.exceptions.ProxyError):
             return "the proxy refused or could not be reached"
         if isinstance(error, requests.Timeout) or "timed out" in str(error):
-            return f"the connection stalled for {self.options.timeout:g} s (NOX_NATIVE_TIMEOUT sets this)"
-        return (
-            "the connection failed"
-            if isinstance(error, requests.ConnectionError)
-            else "the connection was cut"
-        )
+            seconds = self.settings.timeout
+            return f"the connection stalled for {seconds:g} s (NOX_NATIVE_TIMEOUT sets this)"
+        if isinstance(error, requests.ConnectionError):
+            return "the connection failed"
+        return "the connection was cut"
 
 
-def shown(url: str) -> str:
-    return report.redact(url.partition("?")[0].partition("#")[0])
-
-
-@functools.cache
-def network() -> Network:
-    return Network(client_settings.read())
-
-
-class _TlsAdapter(HTTPAdapter):
-    """Trusts what pip does: the system's authorities, certifi's and the configured ones. They are loaded once."""
-
-    def __init__(self, options: ClientSettings) -> None:
-        super().__init__(pool_maxsize=16)
-        self._options = options
-        self._contexts: dict[bool, ssl.SSLContext] = {}
-        self._loading = threading.Lock()
-
-    def build_connection_pool_key_attributes(
-        self, request: Any, verify: Any, cert: Any = None
-    ) -> Any:
-        host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
-        names = (host["host"], f"{host['host']}:{host['port']}")
-        checked = not any(name in self._options.trusted_hosts for name in names)
-        with self._loading:
-            if checked not in self._contexts:
-                self._contexts[checked] = self._context(checked)
-        return host, {
-            "ssl_context": self._contexts[checked],
-            "cert_reqs": self._contexts[checked].verify_mode,
-        }
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The context has done this already."""
-
-    def _context(self, checked: bool) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        variables = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-        configured = {self._options.cert, *(os.environ.get(name, "") for name in variables)} - {""}
-        path = ""
-        try:
-            for path in configured or [requests.utils.DEFAULT_CA_BUNDLE_PATH]:
-                context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
-            if not os.environ.get("SSL_CERT_FILE"):
-                context.load_default_certs()
-            if path := self._options.client_cert:
-                context.load_cert_chain(path)
-        except OSError as error:
-            raise UsageError(
-                f"cannot use the certificate file {path}: {error}", "correct that setting"
-            ) from None
-        if not checked:
-            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
-        return context
-
-
-class _FileAdapter(BaseAdapter):
-    """Serves `file:` addresses, so that a folder can be the mirror."""
-
-    def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
-        path = url2pathname(urlsplit(request.url or "").path)
-        path = os.path.join(path, "index.html") if os.path.isdir(path) else path
-        response = requests.Response()
-        response.url, response.request = request.url or "", request
-        found = os.path.isfile(path)
-        response.status_code = 200 if found else 404
-        body = open(path, "rb") if found and request.method == "GET" else io.BytesIO()  # noqa: SIM115
-        response.raw = urllib3.HTTPResponse(body, preload_content=False)
-        response.headers["Content-Length"] = str(os.path.getsize(path) if found else 0)
-        if path.endswith(".html"):
-            response.headers["Content-Type"] = "text/html"
-        return response
-
-    def close(self) -> None:
-        """Nothing stays open."""
+def _error_for(response: requests.Response, url: str) -> Exception:
+    status = response.status_code
+    shown = without_secrets(url)
+    if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or status >= 500:
+        retry_after = response.headers.get("Retry-After", "")
+        seconds = float(retry_after) if retry_after.isdigit() else 0
+        return TransientError(f"the server answered {status}", seconds)
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+        fix = "check the address, index or mirror"
+        return NotFoundError(f"{shown} does not exist ({status})", fix)
+    needs_login = status in (
+        HTTPStatus.UNAUTHORIZED,
+        HTTPStatus.FORBIDDEN,
+        HTTPStatus.PROXY_AUTHENTICATION_REQUIRED,
+    )
+    fix = "put credentials in the address or in ~/.netrc" if needs_login else _CHECK_NETWORK
+    return NoxNativeError(f"the server refused {shown} ({status} {response.reason})", fix)

@@ -1,165 +1,172 @@
-"""Wheels from a Python package index: choose them for a lock, and find them again at install time."""
+"""Choose wheels from a Python package index, and find them again at install time."""
 
 from __future__ import annotations
 
 import functools
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import packaging.requirements
 import pypi_simple
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from pypi_simple import DistributionPackage
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
-from nox_native.model.lockfile import Archive, Want
+from nox_native.model.lockfile import Archive
+from nox_native.model.requirements import PlatformRequirement
 from nox_native.sources.download import download
-from nox_native.sources.network import Network, NotFoundError, shown
-from nox_native.sources.resolve import NotPublishedError
+from nox_native.sources.errors import NotFoundError, NotPublishedError
+from nox_native.sources.network import Network, without_secrets
 
-_TAGS = {
+_PLATFORM_TAGS = {
     "linux-x86_64": r"(many)?linux.*_x86_64",
     "linux-aarch64": r"(many)?linux.*_aarch64",
     "windows-x86_64": r"win_amd64",
     "macos-arm64": r"macosx_.*_(arm64|universal2)",
 }
-_PYTHONS = [f"cp3{minor}-" for minor in range(11, 30)]
-_OLD_MANYLINUX = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
+_PYTHON_TAGS = [f"cp3{minor}" for minor in range(11, 30)]
+_GLIBC_OF_OLD_TAGS = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
 
 
 def indexes(network: Network) -> list[str]:
-    return [
-        network.options.index or pypi_simple.PYPI_SIMPLE_ENDPOINT,
-        *network.options.extra_indexes,
-    ]
+    """List the user's indexes, the main one first."""
+    main = network.settings.index or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    return [main, *network.settings.extra_indexes]
 
 
 def addresses(archive: Archive, network: Network) -> Iterator[str]:
-    """Where the user's indexes serve a locked wheel."""
+    """Yield where the user's indexes serve a locked wheel, asking each only when needed."""
     found = False
     for index in indexes(network):
-        for file in _files(index, archive.package, network):
+        for file in _list_files(index, archive.package, network):
             if file.filename == archive.file:
                 found = True
                 yield file.url
     if not found:
         raise NoxNativeError(
-            f"{shown(indexes(network)[0])} does not have {archive.file}",
+            f"{without_secrets(indexes(network)[0])} does not have {archive.file}",
             "use an index that has it (NOX_NATIVE_PYPI_INDEX), or run `nox -s lock -- --update`",
         )
 
 
-def resolve(want: Want, network: Network) -> tuple[str, tuple[Archive, ...], str]:
-    first, *others = want.source.specs
-    releases = _releases(first, want.platform, network)
-    by_tool_version = {want.source.tool_version(release): release for release in releases}
-    by_tool_version.pop("", None)
-    version = next((each for each in reversed(by_tool_version) if want.fits(each)), None)
-    if version is None:
-        raise NotPublishedError(want, by_tool_version)
-    release = by_tool_version[version]
-    wheels = [releases[release]]
-    others = [versions.fill(other, versions.fields(release)) for other in others]
-    if want.source.dependencies:
-        from nox_native.sources.uv import dependencies
+def newest(
+    requirement: PlatformRequirement,
+    network: Network,
+    dependencies_of: Callable[[list[str]], list[str]],
+) -> tuple[str, list[Archive]]:
+    """Find the newest release that satisfies a requirement. Returns its version and wheels."""
+    source, platform = requirement.source, requirement.platform
+    main_spec, *templates = source.specs
+    main_wheels = _best_wheels(main_spec, platform, network)
+    releases = {}  # the package's version by the tool's, oldest first
+    for release in main_wheels:
+        if version := source.tool_version(release):
+            releases[version] = release
+    candidates = [version for version in releases if requirement.fits(version)]
+    if not candidates:
+        raise NotPublishedError(requirement, releases)
+    version = candidates[-1]
+    release = releases[version]
 
-        exact = f"{re.split('[<>=!~]', first)[0]}=={release}"
-        others += dependencies("\n".join([exact, *others]), want, network)
-    for spec in others:
-        if not (found := _releases(spec, want.platform, network)):
-            raise NotPublishedError(want, detail=f"the index has no wheel of {spec}")
-        wheels.append(found[next(reversed(found))])
-    for package in want.source.per_python:
-        for python in _PYTHONS:
-            wheels += _releases(f"{package}=={release}", want.platform, network, python).values()
-    return (
-        version,
-        tuple(
-            _archive(wheel, network) for wheel in {each.filename: each for each in wheels}.values()
-        ),
-        "",
-    )
+    wheels = [main_wheels[release]]
+    specs = [versions.fill(template, versions.placeholders(release)) for template in templates]
+    if source.dependencies:
+        name_with_extras = re.split("[<>=!~]", main_spec)[0]
+        specs += dependencies_of([f"{name_with_extras}=={release}", *specs])
+    for spec in specs:
+        found = list(_best_wheels(spec, platform, network).values())
+        if not found:
+            raise NotPublishedError(requirement, detail=f"the index has no wheel of {spec}")
+        wheels.append(found[-1])
+    for package in source.per_python:
+        for python_tag in _PYTHON_TAGS:
+            wheels += _best_wheels(f"{package}=={release}", platform, network, python_tag).values()
+
+    distinct = {wheel.filename: wheel for wheel in wheels}
+    return version, [_archive_of(wheel, network) for wheel in distinct.values()]
 
 
 @functools.cache
-def _files(index: str, package: str, network: Network) -> list[DistributionPackage]:
+def _list_files(index: str, package: str, network: Network) -> list[DistributionPackage]:
     url = f"{index.rstrip('/')}/{canonicalize_name(package)}/"
 
     def attempt() -> list[DistributionPackage]:
-        with network.get(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}) as response:
-            response.content  # noqa: B018 - a cut connection must show here, to be retried
+        with network.request(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}) as response:
+            response.content  # noqa: B018 - read it now, so that a cut connection is retried
             try:
                 return pypi_simple.ProjectPage.from_response(response, package).packages
             except (ValueError, pypi_simple.UnsupportedRepoVersionError):
-                raise NoxNativeError(
-                    f"{shown(url)} is not a page of a package index",
-                    "check the index; most end in /simple",
-                ) from None
+                problem = f"{without_secrets(url)} is not a page of a package index"
+                raise NoxNativeError(problem, "check the index; most end in /simple") from None
 
     try:
-        return network.retrying(url, attempt)
+        return network.retry(url, attempt)
     except NotFoundError:
         return []
 
 
-def _releases(
-    spec: str, platform: Platform, network: Network, python: str = ""
+def _best_wheels(
+    spec: str, platform: Platform, network: Network, python_tag: str = ""
 ) -> dict[str, DistributionPackage]:
-    """The best wheel of each release, oldest release first. Pre-releases count only where there is nothing else."""
+    """Map each matching release to its best wheel, oldest release first.
+
+    Pre-releases count only where there is nothing else.
+    """
     try:
-        requirement = Requirement(spec)
-    except InvalidRequirement:
-        raise UsageError(
-            f"{spec!r} is not a Python requirement", 'write pypi = "NAME" or "NAME==1.2"'
-        ) from None
-    ranked = [
-        (rank, file)
-        for index in indexes(network)
-        for file in _files(index, requirement.name, network)
-        if not file.is_yanked
-        and f"-{python}" in file.filename
-        and (rank := _rank(file.filename, platform))
-    ]
+        wanted = packaging.requirements.Requirement(spec)
+    except packaging.requirements.InvalidRequirement:
+        fix = 'write pypi = "NAME" or "NAME==1.2"'
+        raise UsageError(f"{spec!r} is not a Python requirement", fix) from None
+
+    ranked = []
+    for index in indexes(network):
+        for file in _list_files(index, wanted.name, network):
+            if file.is_yanked or (python_tag and f"-{python_tag}-" not in file.filename):
+                continue
+            if rank := _rank(file.filename, platform):
+                ranked.append((rank, file))
+
     best: dict[str, DistributionPackage] = {}
     for _, file in sorted(ranked, key=lambda pair: pair[0]):
-        best.setdefault(str(parse_wheel_filename(file.filename)[1]), file)
-    return {
-        each: best[each] for each in sorted(requirement.specifier.filter(best), key=versions.parse)
-    }
+        _, release, _, _ = parse_wheel_filename(file.filename)
+        best.setdefault(str(release), file)
+    matching = sorted(wanted.specifier.filter(best), key=versions.parse)
+    return {release: best[release] for release in matching}
 
 
 def _rank(filename: str, platform: Platform) -> tuple[object, ...] | None:
-    """Lower is better: built for the platform, for its oldest systems. We take files, so any Python's wheel will do."""
+    """Rank a wheel, lowest first, or return None if it does not run on the platform.
+
+    The best one is built for the platform, and for its oldest systems. We only take files out
+    of it, so a wheel for any Python will do.
+    """
     try:
-        tags = parse_wheel_filename(filename)[3]
+        *_, tags = parse_wheel_filename(filename)
     except InvalidWheelFilename:
         return None
     ranks = []
     for tag in tags:
-        if tag.platform == "any" or re.fullmatch(_TAGS[platform.name], tag.platform):
-            spelled = _OLD_MANYLINUX.get(tag.platform.partition("_")[0], tag.platform)
-            oldest = [int(number) for number in re.findall(r"\d+", spelled)[:2]]
-            ranks.append(
-                (
-                    tag.platform == "any",
-                    oldest,
-                    tag.interpreter not in ("py3", "cp312"),
-                    tag.abi,
-                    filename,
-                )
-            )
+        is_generic = tag.platform == "any"
+        if not is_generic and not re.fullmatch(_PLATFORM_TAGS[platform.name], tag.platform):
+            continue
+        system = _GLIBC_OF_OLD_TAGS.get(tag.platform.partition("_")[0], tag.platform)
+        oldest_system = versions.numbers(system)[:2]
+        is_unusual_python = tag.interpreter not in ("py3", "cp312")
+        ranks.append((is_generic, oldest_system, is_unusual_python, tag.abi, filename))
     return min(ranks, default=None)
 
 
-def _archive(wheel: DistributionPackage, network: Network) -> Archive:
-    name, version, *_ = parse_wheel_filename(wheel.filename)
-    sha256, size = wheel.digests.get("sha256", "").lower(), wheel.size or 0
+def _archive_of(wheel: DistributionPackage, network: Network) -> Archive:
+    name, version, _, _ = parse_wheel_filename(wheel.filename)
+    sha256 = wheel.digests.get("sha256", "").lower()
+    size = wheel.size or 0
     if not sha256:  # an index need not state one
         with tempfile.TemporaryDirectory() as scratch:
-            sha256 = download(network, [wheel.url], Path(scratch, "wheel"))
-            size = Path(scratch, "wheel").stat().st_size
+            path = Path(scratch, "wheel")
+            sha256 = download(network, [wheel.url], path)
+            size = path.stat().st_size
     return Archive(name, str(version), wheel.filename, size or network.size_of(wheel.url), sha256)

@@ -1,86 +1,89 @@
-"""Turn a want into a lock entry: the tested pin if one fits, else the newest release that does."""
+"""Find a tool's newest release, and its addresses, in whichever kind of source it has.
+
+Each index's client is imported only when it is needed, since rattler and pypi-simple are slow
+to import.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
-from nox_native.model import lockfile, versions
-from nox_native.model.lockfile import Archive, Entry, Want
-
-if TYPE_CHECKING:
-    from nox_native.sources.network import Network
-
-
-class NotPublishedError(NoxNativeError):
-    """The source has no fitting release for this platform."""
-
-    def __init__(self, want: Want, available: Iterable[str] = (), detail: str = "") -> None:
-        newest = sorted(set(available), key=versions.parse)[-6:]
-        limits = [str(reason) for reason in want.need.reasons if reason.versions]
-        notes = [*limits, detail or (f"the newest there are {', '.join(newest)}" if newest else "")]
-        fix = "choose a version that exists under [tools], or check the index or mirror"
-        if want.need.recipe.own_sdk:
-            fix = f'name your own copy in nox-native.local.toml: [tools] {want.need.name} = {{ path = "..." }}'
-        super().__init__("; ".join(filter(None, [f"there is no release of {want}", *notes])), fix)
+from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.recipes import Source
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.sources.network import Network, network_for
 
 
-def resolve(want: Want) -> Entry:
-    return lockfile.tested_pin(want) or newest(want)
+def newest(requirement: PlatformRequirement, folder: Path, get_uv: Callable[[], str]) -> LockedTool:
+    """Find the newest release that satisfies a requirement.
 
-
-def newest(want: Want) -> Entry:
-    source = want.source
+    `folder` decides which index settings apply. `get_uv` returns uv's path, and is called only
+    if a wheel's dependencies must be resolved.
+    """
+    source = requirement.source
+    stated_license = ""
     if source.kind == "url":
-        version, archives, license_name = want.need.setting.version, _addressed(want), ""
+        version = requirement.setting.version
+        archives = [_archive_at_url(requirement, folder)]
     elif settings.offline():
         raise NoxNativeError(
-            f"{want} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
+            f"{requirement} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
             "run `nox -s lock` with a network",
         )
     else:
-        report.say(f"resolving {want}")
+        report.say(f"resolving {requirement}")
+        network = network_for(folder)
         if source.kind == "conda":
-            from nox_native.sources.conda import resolve as from_registry
+            from nox_native.sources import conda
+
+            version, archives, stated_license = conda.newest(requirement, network)
         else:
-            from nox_native.sources.pypi import resolve as from_registry
-        version, archives, license_name = from_registry(want, _network())
-    return Entry(
-        name=want.need.name,
+            from nox_native.sources import pypi, uv
+
+            version, archives = pypi.newest(
+                requirement,
+                network,
+                lambda specs: uv.dependencies(get_uv(), specs, requirement, network),
+            )
+    return LockedTool(
+        name=requirement.name,
         version=version,
-        platform=want.platform.name,
+        platform=requirement.platform.name,
         cuda=source.cuda,
         source=source.kind,
         publisher=source.publisher or "unknown",
-        license=source.license or license_name or "unknown",
-        definition=want.definition,
-        archives=archives,
+        license=source.license or stated_license or "unknown",
+        definition=requirement.definition,
+        archives=tuple(archives),
     )
 
 
-def _network() -> Network:
-    from nox_native.sources.network import network
+def addresses(source: Source, archive: Archive, network: Network) -> Iterable[str]:
+    """List where a locked archive can be downloaded from, best first."""
+    if source.kind == "conda":
+        from nox_native.sources import conda
 
-    return network()
+        return conda.addresses(archive.file)
+    if source.kind == "pypi":
+        from nox_native.sources import pypi
+
+        return pypi.addresses(archive, network)
+    return source.specs
 
 
-def _addressed(want: Want) -> tuple[Archive, ...]:
-    from urllib.parse import unquote, urlsplit
-
-    url = want.source.specs[0]
-    file = re.sub(r"[\\:\x00-\x1f\x7f]", "_", unquote(urlsplit(url).path).rpartition("/")[2]).strip(
-        "."
-    )
-    size = 0 if settings.offline() else _network().size_of(url)
-    return (
-        Archive(
-            want.need.name,
-            want.need.setting.version,
-            file or want.need.name,
-            size,
-            want.source.sha256,
-        ),
+def _archive_at_url(requirement: PlatformRequirement, folder: Path) -> Archive:
+    url = requirement.source.specs[0]
+    last_part = unquote(urlsplit(url).path).rpartition("/")[2]
+    file = re.sub(r"[\\:\x00-\x1f\x7f]", "_", last_part).strip(".")
+    return Archive(
+        package=requirement.name,
+        version=requirement.setting.version,
+        file=file or requirement.name,
+        size=0 if settings.offline() else network_for(folder).size_of(url),
+        sha256=requirement.source.sha256,
     )

@@ -1,4 +1,4 @@
-"""Read zip, wheel, tar and conda files as one kind of stream. The content decides the format, not the name."""
+"""Read zip, wheel, tar and conda files as one kind of stream of members."""
 
 from __future__ import annotations
 
@@ -17,8 +17,14 @@ from typing import IO, Any, Literal
 
 import zstandard
 
-DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstandard.ZstdError)
-_ARCHIVE_NAMES = (
+DAMAGE_ERRORS = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    zstandard.ZstdError,
+)
+_ARCHIVE_ENDINGS = (
     ".zip",
     ".whl",
     ".conda",
@@ -46,67 +52,61 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 class Member:
     name: str
     kind: Literal["file", "folder", "symlink", "hardlink", "special"]
-    size: int
-    executable: bool
-    target: str
     open: Callable[[], Any]
-    """Valid until the next member is asked for."""
+    """Opens the content. Valid only until the next member is asked for."""
+    size: int = 0
+    executable: bool = False
+    target: str = ""
 
 
 def members(path: Path, name: str) -> Iterator[Member]:
-    """`name` is what the publisher called the file. One that is no archive, and not named as one, is a program."""
+    """Yield the members of the file at `path`, which its publisher calls `name`.
+
+    The content decides the format. A file that is no archive, and is not named like one, is
+    taken for a program.
+    """
     with path.open("rb") as file:
         head = file.read(512)
         file.seek(0)
-        decompress = next(
-            (each for magic, each in _DECOMPRESSORS.items() if head.startswith(magic)), None
-        )
         if head.startswith(b"PK"):
-            yield from _conda(file) if name.endswith(".conda") else _zip(file)
-        elif decompress:
+            yield from _conda_members(file) if name.endswith(".conda") else _zip_members(file)
+        elif decompress := _decompressor_for(head):
             with decompress(file) as stream:
-                yield from _tar(stream)
-        elif head[257:262] == b"ustar" or name.lower().endswith(_ARCHIVE_NAMES):
-            yield from _tar(file)
+                yield from _tar_members(stream)
+        elif head[257:262] == b"ustar" or name.lower().endswith(_ARCHIVE_ENDINGS):
+            yield from _tar_members(file)
         else:
-            yield Member(
-                f"bin/{name}", "file", path.stat().st_size, True, "", partial(path.open, "rb")
-            )
+            opener = partial(path.open, "rb")
+            yield Member(f"bin/{name}", "file", opener, path.stat().st_size, executable=True)
 
 
-def _zip(file: IO[bytes]) -> Iterator[Member]:
+def _decompressor_for(head: bytes) -> Callable[[Any], Any] | None:
+    for magic, decompress in _DECOMPRESSORS.items():
+        if head.startswith(magic):
+            return decompress
+    return None
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
         for info in archive.infolist():
+            name = info.filename
             mode = info.external_attr >> 16
             opener = partial(archive.open, info)
             if stat.S_ISLNK(mode):
                 with opener() as link:
-                    yield Member(
-                        info.filename,
-                        "symlink",
-                        0,
-                        False,
-                        link.read(4096).decode(errors="replace"),
-                        opener,
-                    )
+                    target = link.read(4096).decode(errors="replace")
+                yield Member(name, "symlink", opener, target=target)
+            elif name.endswith(("/", "\\")):
+                yield Member(name, "folder", opener)
             else:
-                is_folder = info.filename.endswith(("/", "\\"))
-                executable = (
-                    bool(mode & 0o111)
-                    or "bin" in info.filename.split("/")
-                    or ".data/scripts/" in info.filename
-                )
-                yield Member(
-                    info.filename,
-                    "folder" if is_folder else "file",
-                    info.file_size,
-                    executable,
-                    "",
-                    opener,
-                )
+                # Zip files often lose the mode, so the folder counts too.
+                in_program_folder = "bin" in name.split("/") or ".data/scripts/" in name
+                executable = bool(mode & 0o111) or in_program_folder
+                yield Member(name, "file", opener, info.file_size, executable)
 
 
-def _conda(file: IO[bytes]) -> Iterator[Member]:
+def _conda_members(file: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(file) as archive:
         for name in archive.namelist():
             if name.endswith(".tar.zst"):
@@ -114,26 +114,21 @@ def _conda(file: IO[bytes]) -> Iterator[Member]:
                     archive.open(name) as packed,
                     zstandard.ZstdDecompressor().stream_reader(packed) as stream,
                 ):
-                    yield from _tar(stream)
+                    yield from _tar_members(stream)
 
 
-def _tar(stream: IO[bytes]) -> Iterator[Member]:
-    # Random-access mode only ever seeks forward here, and copies far less than tarfile's stream mode does.
+def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
+    # Random-access mode only seeks forward here, and copies far less than tarfile's stream mode.
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for info in archive:
             opener = partial(archive.extractfile, info)
             if info.isreg():
-                yield Member(info.name, "file", info.size, bool(info.mode & 0o111), "", opener)
-            elif info.issym() or info.islnk():
-                yield Member(
-                    info.name,
-                    "symlink" if info.issym() else "hardlink",
-                    0,
-                    False,
-                    info.linkname,
-                    opener,
-                )
+                yield Member(info.name, "file", opener, info.size, bool(info.mode & 0o111))
+            elif info.issym():
+                yield Member(info.name, "symlink", opener, target=info.linkname)
+            elif info.islnk():
+                yield Member(info.name, "hardlink", opener, target=info.linkname)
+            elif info.isdir():
+                yield Member(info.name, "folder", opener)
             else:
-                yield Member(
-                    info.name, "folder" if info.isdir() else "special", 0, False, "", opener
-                )
+                yield Member(info.name, "special", opener)

@@ -1,4 +1,4 @@
-"""Progress bars for downloads, on a terminal only."""
+"""Show progress bars for downloads. rich is slow to import, so only a terminal pays for it."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 
-class Bars:
+class ProgressBars:
     def __init__(self) -> None:
         self._progress: Progress | None = None
 
-    def __enter__(self) -> Bars:
+    def __enter__(self) -> ProgressBars:
         if sys.stderr.isatty():
             from rich import console, progress
 
@@ -35,7 +35,7 @@ class Bars:
             self._progress.stop()
 
     def add(self, label: str, total: int) -> Callable[[int], None]:
-        """A new bar, as the function that moves it on by some bytes."""
+        """Add a bar, and return the function that advances it by a number of bytes."""
         bars = self._progress
         if bars is None:
             return lambda _: None

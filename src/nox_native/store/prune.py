@@ -11,87 +11,98 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.base import files
-from nox_native.base import mutex as locks
-from nox_native.run import plain_cargo as plain
-from nox_native.store import folders as store
+from nox_native.base import files, mutex
+from nox_native.store import cargo_configs, folders
 
-_OURS = re.compile(r".+-[0-9a-f]{12}")
+_TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
+_IN_USE = "a running command holds it"
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What became of one folder that had gone unused."""
+
     path: Path
     size: int
     kept_because: str
-    """Empty if it was removed, or would be."""
+    """Empty if it was removed, or would have been."""
 
 
-def prune(home: Path, unused_for: float, *, dry_run: bool) -> Iterator[Verdict]:
-    """Remove each tool, and each unfinished download, that has gone unused for `unused_for` seconds."""
-    cutoff = time.time() - unused_for
-    configured = plain.registered_settings(home)
-    names = {path.name for parent in ("tools", "work") for path in (home / parent).glob("*")}
-    for root in (
-        store.tools_folder(home) / name for name in sorted(names) if _OURS.fullmatch(name)
-    ):
-        work, lease = store.work_folder(root), Path(locks.lease_path(str(root)))
-        last_use = next((path.stat().st_mtime for path in (lease, root, work) if path.exists()), 0)
+def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
+    """Remove each tool, unfinished download and saved result that has gone unused for so long."""
+    cutoff = time.time() - unused_seconds
+    yield from _prune_tools(cutoff, dry_run)
+    yield from _prune_uv_cache(cutoff, dry_run)
+    if not dry_run:
+        _prune_saved_results(cutoff)
+
+
+def _prune_tools(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
+    configs = cargo_configs.read_all()
+    for root in _tool_folders():
+        last_use = _last_use(root)
         if last_use > cutoff or root.is_symlink():
             continue
-        size = files.tree_size(root) + files.tree_size(work)
-        user = next((path for path, text in configured.items() if root.name in text), None)
-        yield Verdict(
-            root,
-            size,
-            f"plain cargo uses it ({user})" if user else _remove(root, last_use, dry_run),
-        )
-    wheels = home / "uv-cache"  # what verifying a wheel installed; its time is renewed on each use
-    if wheels.is_dir() and wheels.stat().st_mtime <= cutoff:
-        size, lock = (
-            files.tree_size(wheels),
-            locks.try_lock(wheels / ".lock"),
-        )  # uv holds this while it runs
-        if lock:
-            lock.release()
-            if not dry_run:
-                files.remove_tree(wheels)
-        yield Verdict(wheels, size, "" if lock else "a running command holds it")
-    if not dry_run:
-        for saved in (home / "warm").glob("*"):
-            with contextlib.suppress(OSError):
-                if saved.stat().st_mtime <= cutoff:
-                    saved.unlink()
+        size = files.tree_size(root) + files.tree_size(folders.work_folder(root))
+        naming_it = [path for path, text in configs.items() if root.name in text]
+        if naming_it:
+            yield Verdict(root, size, f"plain cargo uses it ({naming_it[0]})")
+        else:
+            yield Verdict(root, size, _remove_if_idle(root, last_use, dry_run))
 
 
-def _remove(root: Path, last_use: float, dry_run: bool) -> str:
-    lease = locks.lease_path(str(root))
-    had_lease = os.path.exists(lease)
+def _tool_folders() -> list[Path]:
+    """List the folder of every tool that is installed or partly downloaded."""
+    names = set()
+    for parent in ("tools", "work"):
+        names |= {path.name for path in (folders.home() / parent).glob("*")}
+    ours = sorted(name for name in names if _TOOL_FOLDER_NAME.fullmatch(name))
+    return [folders.tools_folder() / name for name in ours]
+
+
+def _last_use(root: Path) -> float:
+    for path in (folders.lease_file(root), root, folders.work_folder(root)):
+        if path.exists():
+            return path.stat().st_mtime
+    return 0
+
+
+def _remove_if_idle(root: Path, last_use: float, dry_run: bool) -> str:
+    """Remove a tool, or return why it must stay."""
+    lease_file = folders.lease_file(root)
+    had_lease_file = lease_file.exists()
     with contextlib.ExitStack() as held:
-        for path in (lease, store.install_lock(root)):
-            lock = locks.try_lock(path)
-            if lock is None:
-                return "a running command holds it"
-            held.enter_context(lock)
-        if not had_lease:
-            os.utime(lease, (last_use, last_use))  # locking it just now was no use of the tool
+        for path in (lease_file, folders.install_mutex(root)):
+            taken = mutex.try_acquire(path)
+            if taken is None:
+                return _IN_USE
+            held.enter_context(taken)
+        if not had_lease_file:  # creating it just now must not count as a use of the tool
+            os.utime(lease_file, (last_use, last_use))
         if loaded := _loaded_file(root):
             return f"a running program has loaded {loaded.name}"
         if not dry_run:
-            work = store.work_folder(root)
             try:
-                files.remove_tree(work)
-                if root.exists():  # out of sight first, so that a half-deleted tool is never used
-                    work.parent.mkdir(exist_ok=True)
-                    files.replace(root, work)
-                    files.remove_tree(work)
+                _remove(root)
             except PermissionError as error:
                 return f"{error.filename} is in use or protected"
     return ""
 
 
+def _remove(root: Path) -> None:
+    work = folders.work_folder(root)
+    files.remove_tree(work)
+    if root.exists():  # move it out of sight first, so that a half-deleted tool is never used
+        work.parent.mkdir(exist_ok=True)
+        files.replace(root, work)
+        files.remove_tree(work)
+
+
 def _loaded_file(root: Path) -> Path | None:
-    """On Windows, a program started from an activated shell holds no lease, but its DLLs cannot be opened to write."""
+    """On Windows, find a file that a running program has loaded.
+
+    A program started from an activated shell holds no lease, but its DLLs cannot be written to.
+    """
     if sys.platform == "win32":
         for path in (*root.rglob("*.dll"), *root.rglob("*.exe")):
             try:
@@ -99,3 +110,25 @@ def _loaded_file(root: Path) -> Path | None:
             except PermissionError:
                 return path
     return None
+
+
+def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
+    cache = folders.uv_cache()
+    if not cache.is_dir() or cache.stat().st_mtime > cutoff:  # each use renews its time
+        return
+    size = files.tree_size(cache)
+    idle = mutex.try_acquire(cache / ".lock")  # uv holds this while it runs
+    if idle is None:
+        yield Verdict(cache, size, _IN_USE)
+        return
+    idle.release()
+    if not dry_run:
+        files.remove_tree(cache)
+    yield Verdict(cache, size, "")
+
+
+def _prune_saved_results(cutoff: float) -> None:
+    for path in (folders.home() / "warm").glob("*"):
+        with contextlib.suppress(OSError):
+            if path.stat().st_mtime <= cutoff:
+                path.unlink()

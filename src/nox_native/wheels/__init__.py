@@ -1,1 +1,1 @@
-"""Wheels that run on a clean machine: build, add the run-time libraries, repair, verify, and only then publish."""
+"""Make wheels that run on a clean machine: build, add libraries, repair, verify, publish."""

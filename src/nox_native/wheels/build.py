@@ -1,4 +1,4 @@
-"""Have maturin build the wheel, and leave its repair to us."""
+"""Make one wheel for this machine. maturin builds it, and we repair it."""
 
 from __future__ import annotations
 
@@ -10,82 +10,96 @@ from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
 from nox_native.project import selection
 from nox_native.run import launch
-from nox_native.wheels.job import Job
-from nox_native.wheels.portable.contents import LIBRARY
+from nox_native.wheels.job import WheelJob
+from nox_native.wheels.portable import fitting
+from nox_native.wheels.portable.contents import LIBRARY_ENDING
+from nox_native.wheels.publish import publish
+from nox_native.wheels.repair import repair
+from nox_native.wheels.verify import verify
+
+_LINK_SEARCH_LINE = re.compile(r"(?m)^cargo::?rustc-link-search=(?:\w+=)?(.+)$")
 
 
-def build(job: Job, python: str, more: list[str]) -> list[Path]:
-    """`more` is the rest of the command line, for maturin."""
-    subject, out = job.subject, job.scratch / "built"
-    arguments = list(job.maturin_arguments)
-    if not _profile(job, more):
+def build_and_publish(job: WheelJob, python: str, users_arguments: list[str]) -> None:
+    """Build for `python`. `users_arguments` is the rest of the command line, for maturin."""
+    wheels = []
+    for built in _run_maturin(job, python, users_arguments):
+        fitting.before_repair(built, job.runtimes)
+        wheel = repair(job, built, _linked_folders(job, users_arguments))
+        fitting.after_repair(wheel, job.runtimes, job.patchelf)
+        verify(job, wheel, python)
+        wheels.append(wheel)
+    publish(wheels, job.dist)
+
+
+def _run_maturin(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
+    subject = job.subject
+    arguments = job.maturin_arguments
+    if not _chosen_profile(job, users_arguments):
         arguments.append("--release")
-    if "--bindings=bin" not in arguments or any(
-        crate.name == "pyo3-ffi" for crate in job.plan.graph
-    ):
+    if not job.is_program or any(crate.name == "pyo3-ffi" for crate in job.plan.graph):
         arguments += ["--interpreter", python]
-    # With `manifest-path`, pyproject.toml may be further up than maturin would look from the crate.
-    cwd = (
-        str(subject.pyproject.parent)
-        if subject.pyproject and "manifest-path" in subject.maturin.values
-        else None
-    )
-    if cwd is None:
+    cwd = None
+    if subject.pyproject and "manifest-path" in subject.maturin.values:
+        # pyproject.toml may then be further up than maturin would look from the crate.
+        cwd = str(subject.pyproject.parent)
+    else:
         arguments.append(f"--manifest-path={subject.manifest}")
-    report.say(" ".join(["maturin build", *arguments, *more]))
-    unrepaired = ["--auditwheel=skip", "--compatibility=linux", f"--out={out}"]
-    if launch.run(job.ready, ["maturin", "build", *arguments, *unrepaired, *more], cwd=cwd):
+    report.say(" ".join(["maturin build", *arguments, *users_arguments]))
+
+    out = job.scratch / "built"
+    leave_unrepaired = ["--auditwheel=skip", "--compatibility=linux", f"--out={out}"]
+    command = ["maturin", "build", *arguments, *leave_unrepaired, *users_arguments]
+    if launch.run(job.environment, command, cwd=cwd):
         raise NoxNativeError("maturin could not build the wheel", "see its message above")
     return sorted(out.glob("*.whl"))
 
 
-def linked_folders(job: Job, more: list[str]) -> list[str]:
-    """Where build scripts sent the linker. A library that one of them built is nowhere else.
+def _linked_folders(job: WheelJob, users_arguments: list[str]) -> list[str]:
+    """List the folders of libraries that build scripts gave the linker. They are nowhere else.
 
-    cargo keeps the output of earlier builds too, so folders that disagree about a library are left out.
+    cargo keeps the output of earlier builds too. Folders that disagree about a library are left
+    out, since we cannot tell which is current.
     """
-    chosen = _option(more, "--target-dir") or job.ready.environ().get("CARGO_TARGET_DIR")
-    target, profile = (
-        Path(chosen or job.subject.target_folder).absolute(),
-        _profile(job, more) or "release",
-    )
-    profile = {"dev": "debug", "test": "debug", "bench": "release"}.get(profile, profile)
+    copies_by_name: dict[str, list[Path]] = {}
+    for folder in _link_search_folders(job, users_arguments):
+        for path in folder.glob("*"):
+            if LIBRARY_ENDING.search(path.name) and path.is_file():
+                copies_by_name.setdefault(path.name, []).append(path)
+
+    folders: set[str] = set()
+    doubtful: set[str] = set()
+    for copies in copies_by_name.values():
+        parents = {str(copy.parent) for copy in copies}
+        folders |= parents
+        if not all(filecmp.cmp(copies[0], copy) for copy in copies):
+            doubtful |= parents
+    return sorted(folders - doubtful)
+
+
+def _link_search_folders(job: WheelJob, users_arguments: list[str]) -> set[Path]:
+    target = job.target_folder
+    if chosen := _option(users_arguments, "--target-dir"):
+        target = job.plan.project.working_folder / chosen
+    profile = selection.profile_folder(_chosen_profile(job, users_arguments) or "release")
     crates = {crate.name for crate in job.plan.graph}
-    folders = {
-        Path(folder)
-        for root in (target, target / job.plan.host.triple)
-        for output in (root / profile / "build").glob("*/output")
-        if output.parent.name.rpartition("-")[0] in crates
-        for folder in re.findall(
-            r"(?m)^cargo::?rustc-link-search=(?:\w+=)?(.+)$", output.read_text("utf-8", "replace")
-        )
-    }
-    copies: dict[str, list[Path]] = {}
-    for path in (path for folder in folders for path in folder.glob("*")):
-        if LIBRARY.search(path.name) and path.is_file():
-            copies.setdefault(path.name, []).append(path)
-    doubtful = {
-        path.parent
-        for same in copies.values()
-        if not all(filecmp.cmp(same[0], each) for each in same)
-        for path in same
-    }
-    return sorted(
-        {
-            str(path.parent)
-            for same in copies.values()
-            for path in same
-            if path.parent not in doubtful
-        }
-    )
+    folders: set[Path] = set()
+    for root in (target, target / job.plan.host.triple):
+        for output in (root / profile / "build").glob("*/output"):
+            crate = output.parent.name.rpartition("-")[0]  # the folder is CRATE-HASH
+            if crate in crates:
+                text = output.read_text("utf-8", "replace")
+                folders.update(map(Path, _LINK_SEARCH_LINE.findall(text)))
+    return folders
 
 
-def _profile(job: Job, more: list[str]) -> str:
-    release = "release" if {"--release", "-r"} & set(more) else ""
-    return _option(more, "--profile") or release or job.subject.maturin.get("profile", "")
+def _chosen_profile(job: WheelJob, users_arguments: list[str]) -> str:
+    if profile := _option(users_arguments, "--profile"):
+        return profile
+    if "--release" in users_arguments or "-r" in users_arguments:
+        return "release"
+    return job.subject.maturin.get("profile", "")
 
 
-def _option(more: list[str], name: str) -> str:
-    return "".join(
-        selection.Selection(selection.scan(more, stop_at_word=False)[1]).values(name)[-1:]
-    )
+def _option(words: list[str], name: str) -> str:
+    return selection.last_value(selection.Arguments(words, stop_at_word=False).other_options, name)

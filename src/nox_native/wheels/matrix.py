@@ -1,4 +1,7 @@
-"""Run cibuildwheel with the toolchain. What is added to its settings is worked out here; `matrix_child` adds it."""
+"""Run cibuildwheel with the toolchain.
+
+This module works out what to add to its settings, and `matrix_child` adds it.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +9,27 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import Requirement
+import packaging.requirements
+from packaging import tags
+from packaging.utils import parse_wheel_filename
 
-from nox_native.base import relay as process
-from nox_native.base import report
+from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host.programs import find, host_cargo
-from nox_native.project.discovery import workspace_root
+from nox_native.host import programs
+from nox_native.model import edits
+from nox_native.model.recipes import RUST
+from nox_native.project.discovery import Project, workspace_root
 from nox_native.wheels import portable, repair
-from nox_native.wheels.job import Job
-from nox_native.wheels.portable.steps import SETTINGS
+from nox_native.wheels.job import ISOLATED_PYTHON, WheelJob
+from nox_native.wheels.portable.steps import SETTINGS_FILE
+from nox_native.wheels.publish import publish
+from nox_native.wheels.verify import verify
 
-_IDENTIFIERS = {
+_BUILD_IDENTIFIERS = {
     "linux-x86_64": "manylinux_x86_64",
     "linux-aarch64": "manylinux_aarch64",
     "windows-x86_64": "win_amd64",
@@ -30,129 +37,146 @@ _IDENTIFIERS = {
 }
 
 
-def rust_for_containers() -> tuple[str, ...]:
-    """A distribution's Rust is spread over /usr and built for that system, so a container gets ours instead."""
-    return ("rust",) if sys.platform == "linux" and not _rustups_toolchain() else ()
+def tools_needed(project: Project) -> tuple[str, ...]:
+    # A distribution's Rust is spread over /usr and built for that system, so a container gets ours.
+    if sys.platform == "linux" and not _rustups_toolchain(project):
+        return ("cibuildwheel", RUST)
+    return ("cibuildwheel",)
 
 
-def build(job: Job, more: list[str]) -> list[Path]:
-    subject, out = job.subject, job.scratch / "built"
+def build_and_publish(job: WheelJob, users_arguments: list[str]) -> None:
+    wheels = _run_cibuildwheel(job, users_arguments)
+    for wheel in wheels:
+        *_, wheel_tags = parse_wheel_filename(wheel.name)
+        installable_here = not wheel_tags.isdisjoint(tags.sys_tags())
+        verify(job, wheel, sys.executable if installable_here else None)
+    publish(wheels, job.dist)
+
+
+def _run_cibuildwheel(job: WheelJob, users_arguments: list[str]) -> list[Path]:
+    subject = job.subject
     if subject.pyproject is None:
         raise UsageError(
             f"cibuildwheel needs a pyproject.toml beside {subject.manifest}",
             'write one, with requires = ["maturin"] and build-backend = "maturin" under [build-system]',
         )
     package = subject.pyproject.parent
-    crates = [Path(crate.folder) for crate in job.plan.graph if crate.folder]
-    top = os.path.commonpath(
-        [job.plan.project.root, package, workspace_root(subject.manifest), *crates]
-    )
-    if (
-        sys.platform == "linux"
-        and Path.home().is_relative_to(top)
-        and Path(top) != job.plan.project.root
-    ):
+    top = _folder_to_copy(job, package)
+    additions_file = job.scratch / "additions.json"
+    additions_file.write_text(json.dumps(_additions(job, package, _write_steps(job))))
+
+    env = dict(os.environ)
+    if sys.platform == "linux":
+        env["TAR_OPTIONS"] = _tar_options(
+            [job.target_folder, subject.manifest.parent / "target", job.dist], top
+        )
+    out = job.scratch / "built"
+    child = Path(__file__).with_name("matrix_child.py")
+    command = [*ISOLATED_PYTHON, str(child), job.packages_of("cibuildwheel"), str(additions_file)]
+    command += [f"--output-dir={out}", str(package), *users_arguments]
+    code, _ = processes.run_visibly(command, env, keep_output=False, cwd=top)
+    if code:
+        error_type = UsageError if code == UsageError.exit_code else NoxNativeError
+        raise error_type("cibuildwheel failed", "see its message above")
+    return sorted(out.glob("*.whl"))
+
+
+def _folder_to_copy(job: WheelJob, package: Path) -> Path:
+    """Find the folder that holds every source. On Linux, all of it is copied into the container."""
+    project_root = job.plan.project.root
+    folders = [project_root, package, workspace_root(job.subject.manifest)]
+    folders += [Path(crate.folder) for crate in job.plan.graph if crate.folder]
+    top = Path(os.path.commonpath(folders))
+    if sys.platform == "linux" and Path.home().is_relative_to(top) and top != project_root:
         raise UsageError(
             f"the crate's path dependencies are spread over {top}, all of which would be copied into the container",
             "move them into the project, or depend on them by git or by version",
         )
-    shared = job.scratch / "shared"
-    shutil.copytree(
-        Path(portable.__file__).parent,
-        shared / "portable",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    (shared / "__main__.py").write_text("from portable.steps import main\n\nmain()\n")
-    steps = {
+    return top
+
+
+def _write_steps(job: WheelJob) -> Path:
+    """Write a folder that any Python can run, with our steps and their settings."""
+    folder = job.scratch / "shared"
+    no_bytecode = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(portable.__file__).parent, folder / "portable", ignore=no_bytecode)
+    (folder / "__main__.py").write_text("from portable.steps import main\n\nmain()\n")
+    settings = {
         "runtimes": job.runtimes,
         "try_with": job.try_with,
         "patchelf": job.patchelf,
         "repair": repair.command(job),
     }
-    (shared / SETTINGS).write_text(json.dumps(steps))
-    additions = job.scratch / "additions.json"
-    additions.write_text(json.dumps(_additions(job, package, shared)))
-    env = dict(os.environ)
-    if sys.platform == "linux":
-        env["TAR_OPTIONS"] = _tar_options(
-            [subject.target_folder, subject.manifest.parent / "target", job.dist], top
-        )
-    child = Path(__file__).with_name("matrix_child.py")
-    command = [
-        sys.executable,
-        "-I",
-        "-S",
-        "-B",
-        "-X",
-        "utf8",
-        str(child),
-        job.packages("cibuildwheel"),
-        str(additions),
-    ]
-    code = process.run(
-        [*command, f"--output-dir={out}", str(package), *more], env, capture=False, cwd=top
-    ).code
-    if code:
-        raise (UsageError if code == 2 else NoxNativeError)(
-            "cibuildwheel failed", "see its message above"
-        )
-    return sorted(out.glob("*.whl"))
+    (folder / SETTINGS_FILE).write_text(json.dumps(settings))
+    return folder
 
 
-def _additions(job: Job, package: Path, shared: Path) -> dict[str, Any]:
-    subject, edits = job.subject, list(job.ready.edits)
-    arguments = job.maturin_arguments
+def _additions(job: WheelJob, package: Path, steps: Path) -> dict[str, Any]:
+    subject, environment = job.subject, job.environment
+    maturin_arguments = job.maturin_arguments
     if "manifest-path" not in subject.maturin.values and subject.manifest.parent != package:
-        arguments.append(f"--manifest-path={os.path.relpath(subject.manifest, package)}")
-    locked = _needs_only_maturin(job)
-    if locked:
-        edits.append(("path", "PYTHONPATH", [job.packages("maturin")]))
+        maturin_arguments.append(f"--manifest-path={os.path.relpath(subject.manifest, package)}")
+
+    all_edits = list(environment.edits)
+    use_locked_maturin = _requires_only_maturin(job)
+    if use_locked_maturin:
+        all_edits.append(edits.PrependPath("PYTHONPATH", [job.packages_of("maturin")]))
     else:
         report.warn(
             "this build needs more than maturin, so its requirements come from the index and not the lock"
         )
-    sysroot = (
-        _rustups_toolchain() if sys.platform == "linux" and "rust" not in job.ready.tools else ""
-    )
+
+    mounts = [*environment.tools.values(), str(job.scratch)]
+    rust_bin = ""
+    needs_rustup = sys.platform == "linux" and RUST not in environment.tools
+    if needs_rustup and (toolchain := _rustups_toolchain(job.plan.project)):
+        mounts.append(toolchain)
+        rust_bin = os.path.join(toolchain, "bin")
     return {
-        "identifiers": _IDENTIFIERS[job.plan.host.name],
-        "steps": str(shared),
-        "mounts": [*job.ready.tools.values(), str(job.scratch), *filter(None, [sysroot])],
-        "store": job.ready.store,
-        "edits": edits,
-        "rust": sysroot and os.path.join(sysroot, "bin"),
-        "maturin_arguments": shlex.join(arguments),
-        "locked_maturin": locked,
+        "identifiers": _BUILD_IDENTIFIERS[job.plan.host.name],
+        "steps": str(steps),
+        "mounts": mounts,
+        "tools_folder": environment.tools_folder,
+        "edits": [_describe_edit(edit) for edit in all_edits],
+        "rust_bin": rust_bin,
+        "maturin_arguments": shlex.join(maturin_arguments),
+        "locked_maturin": use_locked_maturin,
     }
 
 
-def _needs_only_maturin(job: Job) -> bool:
-    """Then the build needs no environment of its own, and can use the locked maturin."""
-    requires = job.subject.settings.table("build-system").items("requires", str)
+def _describe_edit(edit: edits.Edit) -> dict[str, Any]:
+    kind, fields = edits.to_record(edit)
+    if isinstance(edit, edits.AppendFlags):
+        return {"kind": kind, **fields, "quoted": edit.quoted}
+    return {"kind": kind, **fields}
+
+
+def _requires_only_maturin(job: WheelJob) -> bool:
+    """Tell whether the build can do without an environment of its own."""
+    requires = job.subject.settings.table("build-system").list_of("requires", str)
     try:
-        names = {Requirement(each).name.lower() for each in requires}
+        names = {packaging.requirements.Requirement(text).name.lower() for text in requires}
     except ValueError:
         return False  # the build front end reports it
     return names == {"maturin"} and job.subject.maturin.get("bindings", "") != "cffi"
 
 
-def _rustups_toolchain() -> str:
-    cargo = host_cargo()
-    rustc = cargo and find("rustc", os.path.dirname(cargo))
-    sysroot = (
-        subprocess.run([rustc, "--print=sysroot"], capture_output=True, text=True).stdout.strip()
-        if rustc
-        else ""
-    )
-    return (
-        sysroot if sysroot and Path(sysroot, "lib/rustlib/multirust-config.toml").exists() else ""
-    )
+def _rustups_toolchain(project: Project) -> str:
+    """Return the folder of the active toolchain if rustup installed it, or else ""."""
+    cargo = programs.host_cargo()
+    rustc = programs.find("rustc", os.path.dirname(cargo)) if cargo else None
+    if rustc is None:
+        return ""
+    sysroot = processes.capture(
+        [rustc, "--print=sysroot"], cwd=project.working_folder
+    ).output.strip()
+    is_rustups = sysroot and Path(sysroot, "lib/rustlib/multirust-config.toml").exists()
+    return sysroot if is_rustups else ""
 
 
-def _tar_options(left_out: list[Path], top: str) -> str:
-    """cibuildwheel copies the project with tar, which reads this. cargo marks any target folder as a cache."""
-    inside = [
-        f"--exclude=./{path.relative_to(top)}" for path in left_out if Path(top) in path.parents
-    ]
-    words = ["--exclude-caches-all", "--anchored", "--no-wildcards", "--exclude=./.nox", *inside]
-    return " ".join([os.environ.get("TAR_OPTIONS", ""), *map(shlex.quote, words)]).strip()
+def _tar_options(left_out: list[Path], top: Path) -> str:
+    """Keep build output out of the container. cibuildwheel copies with tar, which reads this."""
+    # cargo marks any target folder as a cache.
+    options = ["--exclude-caches-all", "--anchored", "--no-wildcards", "--exclude=./.nox"]
+    options += [f"--exclude=./{path.relative_to(top)}" for path in left_out if top in path.parents]
+    return f"{os.environ.get('TAR_OPTIONS', '')} {shlex.join(options)}".strip()

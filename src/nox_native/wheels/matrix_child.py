@@ -1,7 +1,10 @@
-"""cibuildwheel, with the toolchain added to each build's settings. Usage: PACKAGES ADDITIONS.json ARGUMENTS...
+"""Run cibuildwheel, with the toolchain added to each build's settings.
 
-The additions are made once cibuildwheel has merged the user's files, overrides and variables. Its own CIBW_*
-variables could not do that: `container-engine` cannot be added to, and `environment` goes through a shell's parser.
+Usage: matrix_child.py PACKAGES_FOLDER ADDITIONS.json ARGUMENTS...
+
+The additions are made after cibuildwheel has merged the user's files, overrides and variables.
+Its own CIBW_* variables could not do that: `container-engine` cannot be added to, and
+`environment` goes through a shell's parser. This script imports nothing of ours.
 """
 
 from __future__ import annotations
@@ -17,16 +20,27 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-_STEPS = "NOX_NATIVE_STEPS"
+_STEPS_VARIABLE = "NOX_NATIVE_STEPS"
 _WINDOWS = sys.platform == "win32"
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """What cibuildwheel takes for one entry of `environment`."""
+    """One entry of cibuildwheel's `environment`: a default, or an addition to the value."""
 
     name: str
     change: Callable[[str], str]
+
+    @staticmethod
+    def fixed(name: str, value: str) -> Assignment:
+        return Assignment(name, lambda _: value)
+
+    @staticmethod
+    def joined(name: str, separator: str, *, before: str = "", after: str = "") -> Assignment:
+        def join(value: str) -> str:
+            return separator.join(part for part in (before, value, after) if part)
+
+        return Assignment(name, join)
 
     def evaluated_value(self, *, environment: Mapping[str, str], **_: object) -> str:
         return self.change(environment.get(self.name, ""))
@@ -35,35 +49,30 @@ class Assignment:
         return f"{self.name}=<nox-native>"
 
 
-def extended(options: Any, additions: dict[str, Any], usual_repair: str) -> Any:
-    first, last, testing = _assignments(additions)
-    environment = type(options.environment)([*first, *options.environment.assignments, *last])
-    repair = (
-        _step('repair "{wheel}" "{dest_dir}"')
-        if options.repair_command == usual_repair
-        else options.repair_command
-    )
-    repair = _group(repair) if repair else _step('keep "{wheel}" "{dest_dir}"')
-    tests = [
-        _step('try "{wheel}"'),
-        *([_group(options.test_command)] if options.test_command else []),
-    ]
-    frontend, engine = options.build_frontend, options.container_engine
+def extend(options: Any, additions: dict[str, Any], usual_repair: str) -> Any:
+    """Return one build's options with our additions."""
+    environment_type = type(options.environment)
+    users = options.environment.assignments
+    for_build = [*_defaults(additions), *users, *_extensions(additions)]
+    for_tests = [*_without_toolchain(additions), *options.test_environment.assignments]
+
+    test_commands = [_step('try "{wheel}"')]
+    if options.test_command:
+        test_commands.append(_group(options.test_command))
+    frontend = options.build_frontend
     if additions["locked_maturin"]:
         flag = "--no-isolation" if frontend.name.startswith("build") else "--no-build-isolation"
         frontend = replace(frontend, args=[*frontend.args, flag])
+    engine = options.container_engine
     if sys.platform == "linux":
-        engine = replace(
-            engine, create_args=(*engine.create_args, *map(mount, additions["mounts"]))
-        )
+        mounts = [mount(path) for path in additions["mounts"]]
+        engine = replace(engine, create_args=(*engine.create_args, *mounts))
     return replace(
         options,
-        environment=environment,
-        test_environment=type(environment)([*testing, *options.test_environment.assignments]),
-        repair_command=" && ".join(
-            [_step('before "{wheel}"'), repair, _step('after "{dest_dir}"')]
-        ),
-        test_command=" && ".join(tests),
+        environment=environment_type(for_build),
+        test_environment=environment_type(for_tests),
+        repair_command=_repair_command(options.repair_command, usual_repair),
+        test_command=" && ".join(test_commands),
         build_frontend=frontend,
         container_engine=engine,
         config_settings=_with_arguments(options.config_settings, additions["maturin_arguments"]),
@@ -71,59 +80,78 @@ def extended(options: Any, additions: dict[str, Any], usual_repair: str) -> Any:
 
 
 def mount(path: str) -> str:
-    """Read-only and at the same path, so that every variable holds. The option's value is one line of CSV."""
-    quoted = path.replace('"', '""')
+    """Mount a folder read-only at the same path, so that every variable stays right."""
+    quoted = path.replace('"', '""')  # the option's value is one line of CSV
     return f'--mount=type=bind,"source={quoted}","target={quoted}",readonly'
 
 
-def _assignments(
-    additions: dict[str, Any],
-) -> tuple[list[Assignment], list[Assignment], list[Assignment]]:
-    """What comes before the user's `environment`, so that theirs wins; what adds to it; and what tests go without."""
+def _defaults(additions: dict[str, Any]) -> list[Assignment]:
+    """List what comes before the user's `environment`, so that theirs wins."""
+    assignments = [Assignment.fixed(_STEPS_VARIABLE, additions["steps"])]
+    for edit in additions["edits"]:
+        if edit["kind"] == "SetVariable":
+            assignments.append(Assignment.fixed(edit["name"], edit["value"]))
+        elif edit["kind"] == "AppendFlags" and edit["cargo_value"]:
+            assignments.append(Assignment.fixed(edit["name"], edit["cargo_value"]))
+    return assignments
 
-    def joined(separator: str, before: list[str], after: list[str]) -> Callable[[str], str]:
-        return lambda value: separator.join(filter(None, [*before, value, *after]))
 
-    def fixed(value: str) -> Callable[[str], str]:
-        return lambda _: value
+def _extensions(additions: dict[str, Any]) -> list[Assignment]:
+    """List what comes after the user's `environment`, and adds to its values."""
+    arguments = additions["maturin_arguments"]
+    assignments = [Assignment.joined("MATURIN_PEP517_ARGS", " ", after=arguments)]
+    for edit in additions["edits"]:
+        if edit["kind"] == "PrependPath":
+            folders = os.pathsep.join(edit["folders"])
+            assignments.append(Assignment.joined(edit["name"], os.pathsep, before=folders))
+        elif edit["kind"] == "AppendFlags":
+            assignments.append(Assignment.joined(edit["name"], " ", after=edit["quoted"]))
+    assignments.append(Assignment.joined("PATH", os.pathsep, after=additions["rust_bin"]))
+    return assignments
 
-    def without_ours(value: str) -> str:
-        return os.pathsep.join(
-            each for each in value.split(os.pathsep) if not each.startswith(additions["store"])
-        )
 
-    first, testing = [Assignment(_STEPS, fixed(additions["steps"]))], []
-    last = [Assignment("MATURIN_PEP517_ARGS", joined(" ", [], [additions["maturin_arguments"]]))]
-    for action, name, values in additions["edits"]:
-        if action == "path":
-            last.append(Assignment(name, joined(os.pathsep, values, [])))
-            testing.append(Assignment(name, without_ours))
-        elif action == "clang":
-            first += [Assignment(name, fixed(values[1]))] if values[1] else []
-            last.append(Assignment(name, joined(" ", [], values[:1])))
-        elif action != "unset":
-            first.append(Assignment(name, fixed(values[0])))
-            testing += (
-                [Assignment(name, fixed(""))] if values[0].startswith(additions["store"]) else []
-            )
-    last.append(Assignment("PATH", joined(os.pathsep, [], [additions["rust"]])))
-    return first, last, testing
+def _without_toolchain(additions: dict[str, Any]) -> list[Assignment]:
+    """List what takes the toolchain away again, for the tests."""
+    tools_folder = additions["tools_folder"]
+
+    def drop_our_folders(value: str) -> str:
+        folders = value.split(os.pathsep)
+        return os.pathsep.join(folder for folder in folders if not folder.startswith(tools_folder))
+
+    assignments = []
+    for edit in additions["edits"]:
+        if edit["kind"] == "PrependPath":
+            assignments.append(Assignment(edit["name"], drop_our_folders))
+        elif edit["kind"] == "SetVariable" and edit["value"].startswith(tools_folder):
+            assignments.append(Assignment.fixed(edit["name"], ""))
+    return assignments
+
+
+def _repair_command(configured: str, usual: str) -> str:
+    if configured == usual:  # the default gives way to the locked tool
+        repair = _step('repair "{wheel}" "{dest_dir}"')
+    elif configured:
+        repair = _group(configured)
+    else:
+        repair = _step('keep "{wheel}" "{dest_dir}"')
+    return " && ".join([_step('before "{wheel}"'), repair, _step('after "{dest_dir}"')])
 
 
 def _with_arguments(settings: Mapping[str, Any], arguments: str) -> dict[str, Any]:
-    """maturin ignores its variable when the front end gives it arguments."""
-    ours = {
-        key: value for key, value in settings.items() if key in ("build-args", "maturin.build-args")
-    }
-    more = {
-        k: f"{v} {arguments}" if isinstance(v, str) else [*v, *shlex.split(arguments)]
-        for k, v in ours.items()
-    }
-    return {**settings, **more}
+    """Add our arguments to any that the user gives maturin, since it then ignores its variable."""
+    extended = dict(settings)
+    for key in ("build-args", "maturin.build-args"):
+        if isinstance(settings.get(key), str):
+            extended[key] = f"{settings[key]} {arguments}"
+        elif key in settings:
+            extended[key] = [*settings[key], *shlex.split(arguments)]
+    return extended
 
 
 def _step(words: str) -> str:
-    return f'python -B "%{_STEPS}%" {words}' if _WINDOWS else f'python -B "${_STEPS}" {words}'
+    """Spell the shell command that runs one of `portable.steps`."""
+    folder = f"%{_STEPS_VARIABLE}%" if _WINDOWS else f"${_STEPS_VARIABLE}"
+    return f'python -B "{folder}" {words}'
 
 
 def _group(command: str) -> str:
@@ -154,37 +182,42 @@ def main() -> None:
     sys.path.insert(0, sys.argv.pop(1))
     with open(sys.argv.pop(1), encoding="utf-8") as file:
         additions = json.load(file)
-    for action, name, _ in additions["edits"]:
-        if action == "unset":
-            os.environ.pop(name, None)
-    try:
-        options = importlib.import_module("cibuildwheel.options").Options
-        selector = importlib.import_module("cibuildwheel.selector").BuildSelector
-        compute, selects = options._compute_build_options, selector.__call__
-    except (ImportError, AttributeError) as error:
-        _stop(
-            f"this version of cibuildwheel cannot be used ({error})",
-            "remove `cibuildwheel` from [tools]",
-        )
-
-    def computed(self: Any, identifier: str | None) -> Any:
-        result = compute(self, identifier)
-        if identifier and self.platform == "linux":
-            _require_engine(result.container_engine.name)
-        return extended(
-            result, additions, self.reader.default_platform_options.get("repair-wheel-command")
-        )
-
-    options._compute_build_options = computed
-    selector.__call__ = lambda self, name: (
-        name.endswith(additions["identifiers"]) and selects(self, name)
-    )
+    for edit in additions["edits"]:
+        if edit["kind"] == "UnsetVariable":
+            os.environ.pop(edit["name"], None)
+    _hook_into_cibuildwheel(additions)
+    identifiers = additions["identifiers"]
     print(
-        f"only *-{additions['identifiers']} is built here, since the toolchain is this machine's",
+        f"only *-{identifiers} is built here, since the toolchain is this machine's",
         file=sys.stderr,
     )
     sys.argv[0] = "cibuildwheel"
     importlib.import_module("cibuildwheel.__main__").main()
+
+
+def _hook_into_cibuildwheel(additions: dict[str, Any]) -> None:
+    """Wrap the two methods that choose the builds and compute their options."""
+    try:
+        options_class = importlib.import_module("cibuildwheel.options").Options
+        selector_class = importlib.import_module("cibuildwheel.selector").BuildSelector
+        compute_options = options_class._compute_build_options
+        is_selected = selector_class.__call__
+    except (ImportError, AttributeError) as error:
+        problem = f"this version of cibuildwheel cannot be used ({error})"
+        _stop(problem, "remove `cibuildwheel` from [tools]")
+
+    def compute_extended_options(self: Any, identifier: str | None) -> Any:
+        options = compute_options(self, identifier)
+        if identifier and self.platform == "linux":
+            _require_engine(options.container_engine.name)
+        usual_repair = self.reader.default_platform_options.get("repair-wheel-command")
+        return extend(options, additions, usual_repair)
+
+    def is_selected_here(self: Any, identifier: str) -> Any:
+        return identifier.endswith(additions["identifiers"]) and is_selected(self, identifier)
+
+    options_class._compute_build_options = compute_extended_options
+    selector_class.__call__ = is_selected_here
 
 
 if __name__ == "__main__":

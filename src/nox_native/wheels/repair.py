@@ -1,80 +1,67 @@
-"""Copy linked libraries into a wheel and give it its true platform tag, with the system's usual tool."""
+"""Copy linked libraries into a wheel and give it its true tag, with the system's usual tool."""
 
 from __future__ import annotations
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
-from nox_native.base import report
+from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
-from nox_native.wheels.job import REPAIRERS, Job
+from nox_native.wheels.job import REPAIR_TOOLS, WheelJob
 
-_DRIVER = {
+_DRIVER_LIBRARIES = {
     "linux": ["libcuda.so*", "libnvidia-*"],
     "windows": ["nvcuda.dll", "nvml.dll"],
     "macos": [],
 }
+_NOISE = re.compile(r"INFO|Traceback|usage:|\s|$")
+_LIBRARY_NOT_FOUND = re.compile(
+    r"could not be located|Unable to find library|Could not find all dep"
+)
 
 
-def command(job: Job) -> list[str]:
-    """All but the last three words: `-w FOLDER WHEEL`. The driver and the run-time libraries are left out."""
+def command(job: WheelJob) -> list[str]:
+    """Make the repair command, short of its last three words: `-w FOLDER WHEEL`."""
     host = job.plan.host
-    tool = REPAIRERS[host.system]
-    names = [
-        *_DRIVER[host.system],
-        *(name for runtime in job.runtimes for name in runtime["names"]),
-    ]
-    excluded = [f"--exclude={name}" for name in names]
+    tool = REPAIR_TOOLS[host.system]
+    never_copied = list(_DRIVER_LIBRARIES[host.system])
+    for runtime in job.runtimes:
+        never_copied += runtime["names"]
+    options = [f"--exclude={name}" for name in never_copied]
+
     if host.system == "macos":
-        return [
-            *job.python_command(tool, "delocate.cmd.delocate_wheel"),
-            f"--require-archs={host.arch}",
-            *excluded,
-        ]
+        delocate = job.python_command(tool, "delocate.cmd.delocate_wheel")
+        return [*delocate, f"--require-archs={host.arch}", *options]
     if host.windows:
-        more = ["--analyze-existing-exes"] if job.subject.is_program(job.plan.graph) else []
+        if job.is_program:
+            options.append("--analyze-existing-exes")
     else:
-        policy = job.subject.maturin.get("compatibility", "") or job.subject.maturin.get(
-            "manylinux", ""
-        )
-        more = [f"--plat={policy}_{host.arch}"] if re.match(r"(many)?linux", policy) else []
-    return [*job.python_command(tool, tool), "repair", *excluded, *more]
+        maturin = job.subject.maturin
+        policy = maturin.get("compatibility", "") or maturin.get("manylinux", "")
+        if re.match(r"(many)?linux", policy):
+            options.append(f"--plat={policy}_{host.arch}")
+    return [*job.python_command(tool, tool), "repair", *options]
 
 
-def repair(job: Job, wheel: Path, linked_folders: list[str]) -> Path:
-    tool, out, env = (
-        REPAIRERS[job.plan.host.system],
-        job.scratch / "repaired" / wheel.stem,
-        job.ready.environ(),
-    )
+def repair(job: WheelJob, wheel: Path, linked_folders: list[str]) -> Path:
+    """Repair a wheel, looking for libraries in `linked_folders` too. Returns the new wheel."""
+    tool = REPAIR_TOOLS[job.plan.host.system]
     report.say(f"repairing with {tool}")
+    env = job.environment.variables()
     variable = job.plan.host.loader_variable
-    env[variable] = os.pathsep.join(filter(None, [env.get(variable), *linked_folders]))
-    done = subprocess.run(
-        [*command(job), "-w", str(out), str(wheel)],
-        env=env,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
+    env[variable] = os.pathsep.join(
+        folder for folder in (env.get(variable), *linked_folders) if folder
     )
-    made = sorted(out.glob("*.whl"))
-    if done.returncode or not made:
-        said = [
-            line
-            for line in done.stdout.splitlines()
-            if not re.match(r"INFO|Traceback|usage:|\s|$", line)
-        ]
-        missing = re.search(
-            r"could not be located|Unable to find library|Could not find all dep", done.stdout
-        )
-        raise NoxNativeError(
-            f"{tool} cannot repair {wheel.name}: " + "\n  ".join(said[-5:]),
-            f"add that library's folder to {variable}, or make it a tool with `lib` under [tools]"
-            if missing
-            else "if the wheel needs a newer system than `compatibility` allows, build it with `nox -s cibuildwheel`",
-        )
-    return made[0]
+    out = job.scratch / "repaired" / wheel.stem
+    finished = processes.capture_log([*command(job), "-w", out, wheel], env=env)
+    repaired = sorted(out.glob("*.whl"))
+    if finished.ok and repaired:
+        return repaired[0]
+
+    messages = [line for line in finished.output.splitlines() if not _NOISE.match(line)]
+    if _LIBRARY_NOT_FOUND.search(finished.output):
+        fix = f"add that library's folder to {variable}, or make it a tool with `lib` under [tools]"
+    else:
+        fix = "if the wheel needs a newer system than `compatibility` allows, build it with `nox -s cibuildwheel`"
+    raise NoxNativeError(f"{tool} cannot repair {wheel.name}: " + "\n  ".join(messages[-5:]), fix)

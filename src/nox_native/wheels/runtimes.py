@@ -1,155 +1,139 @@
-"""How each library that is opened at run time reaches a wheel's user: inside the wheel, or in its maker's."""
+"""Decide how each run-time library reaches a wheel's user: inside the wheel, or in its maker's."""
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
-import subprocess
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.diagnose.binaries import reader as binaries
-from nox_native.host.programs import require
+from nox_native.diagnose.binaries.reader import read_binary
+from nox_native.host import programs
 from nox_native.model import versions
+from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
-from nox_native.store.folders import Tool
-from nox_native.wheels import dependencies as requirements
-from nox_native.wheels.portable.contents import LIBRARY
+from nox_native.wheels import dependencies
+from nox_native.wheels.portable.contents import LIBRARY_ENDING
+from nox_native.wheels.portable.fitting import Runtime
 
-# ONNX Runtime's providers fail unless it loads them itself; the others stand in for BLAS and FFTW when loaded.
+# ONNX Runtime's providers fail unless it loads them itself. The other two, once loaded, would
+# stand in for BLAS and FFTW in the whole process.
 _NEVER_PRELOADED = re.compile(r"onnxruntime_providers|nvblas|cufftw")
 
 
-@dataclass(frozen=True)
-class Runtime:
-    label: str
-    bundled: bool
-    requirements: list[str]
-    folders: list[str]
-    """Where the maker's wheels keep the libraries, as patterns under site-packages."""
-    libraries: list[str]
-    """The names of the files to load."""
-    variables: dict[str, str]
-    """Each variable that must hold a library's path, and that library."""
-    links: dict[str, str]
-    """The other names that libraries go by."""
-    names: list[str]
-    """Every name that a repair must leave alone."""
-    files: list[str] = field(default_factory=list)
-    licenses: dict[str, str] = field(default_factory=dict)
-    aliases: list[str] = field(default_factory=list)
-    """Empty libraries that answer to another name of a library, and lead to it."""
-
-
-def choose(plan: Plan, bundle: bool | None, *, program: bool) -> list[tuple[Tool, bool]]:
-    """Each run-time tool, and whether it is bundled. This needs nothing installed, so a refusal costs no download."""
+def choose(plan: Plan, bundle: bool | None, *, is_program: bool) -> list[tuple[Tool, bool]]:
+    """List each run-time tool, and whether it is bundled. Nothing needs to be installed yet."""
     chosen = []
     for tool in plan.tools:
-        recipe = tool.want.need.recipe
-        if not recipe.runtime:
+        if not tool.recipe.runtime:
             continue
-        if bundle and recipe.proprietary:
+        if bundle and tool.recipe.proprietary:
             raise UsageError(
                 f"{tool.label} cannot be bundled: it holds NVIDIA's libraries, which are under NVIDIA's own licences",
                 "leave out --bundle, and the wheel will depend on NVIDIA's wheels",
             )
-        if tool.entry is None:
+        if tool.locked is None:
             raise UsageError(
                 f"{tool.name} is your own copy, and a wheel's users can only get a locked release",
-                f"remove the `path` of {tool.name} from {tool.want.need.setting.file} for this build",
+                f"remove the `path` of {tool.name} from {tool.requirement.setting.file} for this build",
             )
-        bundled = (program and not recipe.proprietary) if bundle is None else bundle
-        if not bundled and tool.entry.source != "pypi":
-            raise UsageError(
-                f"{tool.label} comes from no wheel that yours could depend on", "add --bundle"
-            )
+        bundled_by_default = is_program and not tool.recipe.proprietary
+        bundled = bundled_by_default if bundle is None else bundle
+        if not bundled and tool.locked.source != "pypi":
+            problem = f"{tool.label} comes from no wheel that yours could depend on"
+            raise UsageError(problem, "add --bundle")
         chosen.append((tool, bundled))
     return chosen
 
 
 def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
-    """Read an installed tool. Its recipe already says where the maker's wheel has what."""
-    exports, layout = tool.exports, tool.want.source.layout
-    everything = libraries(tool)
-    real = [path for path in everything if not path.is_symlink()]
-    links = {path.name: path.resolve().name for path in everything if path.is_symlink()}
-    named = {
-        variable: tool.path(value.removeprefix("{root}/"))
-        for variable, value in exports.env.items()
-        if value and value.startswith("{root}/")
-    }
-    variables = {
-        variable: path.resolve().name for variable, path in named.items() if path in everything
-    }
-    files, owners = (real, [tool]) if bundled else ([], [])
-    if (msvc := plan.tool("msvc-runtime")) and (imported := _imported(real, libraries(msvc))):
-        files, owners = [*files, *imported], [*owners, msvc]  # a clean Windows has no MSVCP140.dll
-    by_name = (
-        []
-        if variables or plan.host.system != "linux"
-        else [tool.root / exports.lib[0] / each for each in links]
-    )
-    fields = versions.fields(tool.version)
-    globs = [versions.fill(glob, fields) for glob, to in layout.files.items() if to in exports.lib]
+    """Read from an installed tool what a wheel must do to load it."""
+    libraries = libraries_of(tool)
+    real_files = [path for path in libraries if not path.is_symlink()]
+    links = [path for path in libraries if path.is_symlink()]
+    variables = _variables_that_name_a_library(tool, libraries)
+
+    files = list(real_files) if bundled else []
+    licenses = _licenses(tool) if bundled else {}
+    msvc = plan.tool("msvc-runtime")  # a clean Windows has no MSVCP140.dll
+    if msvc and (imported := _imported_among(libraries_of(msvc), real_files)):
+        files += imported
+        licenses |= _licenses(msvc)
+
+    # Without a variable that holds its path, a library is opened by any of its names.
+    opened_by_name = not variables and plan.host.system == "linux"
     return Runtime(
         label=tool.label,
         bundled=bundled,
-        requirements=[] if bundled else requirements.of(tool),
-        folders=list(dict.fromkeys(map(posixpath.dirname, globs))) or list(exports.lib),
-        libraries=[path.name for path in real if not _NEVER_PRELOADED.search(path.name)],
+        requirements=[] if bundled else dependencies.pins_of(tool),
+        folders=_folders_in_makers_wheels(tool),
+        libraries=[path.name for path in real_files if not _NEVER_PRELOADED.search(path.name)],
         variables=variables,
-        links=links,
-        names=[path.name for path in everything],
-        files=list(map(str, files)),
-        licenses={name: path for owner in owners for name, path in _licenses(owner).items()},
-        aliases=[_alias(path, scratch) for path in by_name],
+        links={link.name: link.resolve().name for link in links},
+        names=[path.name for path in libraries],
+        files=[str(path) for path in files],
+        licenses=licenses,
+        aliases=[_make_alias(link, scratch) for link in links] if opened_by_name else [],
     )
 
 
-def libraries(tool: Tool) -> list[Path]:
-    paths = (path for folder in tool.exports.lib for path in tool.path(folder).iterdir())
-    return sorted(path for path in paths if LIBRARY.search(path.name))
+def libraries_of(tool: Tool) -> list[Path]:
+    paths = []
+    for folder in tool.exports.lib:
+        paths += [path for path in tool.path(folder).iterdir() if LIBRARY_ENDING.search(path.name)]
+    return sorted(paths)
+
+
+def _variables_that_name_a_library(tool: Tool, libraries: list[Path]) -> dict[str, str]:
+    variables = {}
+    for name, template in tool.exports.env.items():
+        if template and template.startswith("{root}/"):
+            path = tool.path(template.removeprefix("{root}/"))
+            if path in libraries:
+                variables[name] = path.resolve().name
+    return variables
+
+
+def _folders_in_makers_wheels(tool: Tool) -> list[str]:
+    """Read from the recipe's `files` where the maker's wheels keep the libraries."""
+    placeholders = versions.placeholders(tool.version)
+    folders = []
+    for pattern, destination in tool.requirement.source.layout.files.items():
+        if destination in tool.exports.lib:
+            folders.append(posixpath.dirname(versions.fill(pattern, placeholders)))
+    return list(dict.fromkeys(folders or tool.exports.lib))
 
 
 def _licenses(tool: Tool) -> dict[str, str]:
     folder = tool.root / "licenses"
-    return {
-        path.relative_to(folder).as_posix(): str(path)
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    }
+    texts = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): str(path) for path in texts}
 
 
-def _imported(importers: list[Path], offered: list[Path]) -> list[Path]:
-    """Those of `offered` that are imported, directly or by each other."""
-    left, found, pending = {path.name.lower(): path for path in offered}, [], list(importers)
+def _imported_among(offered: list[Path], importers: list[Path]) -> list[Path]:
+    """Pick those of `offered` that `importers` need, directly or through each other."""
+    not_yet_needed = {path.name.lower(): path for path in offered}
+    needed = []
+    pending = list(importers)
     while pending:
-        for each in binaries.read(pending.pop()).imports:
-            if path := left.pop(each.name.lower(), None):
-                found.append(path)
+        for wanted in read_binary(pending.pop()).imports:
+            if path := not_yet_needed.pop(wanted.name.lower(), None):
+                needed.append(path)
                 pending.append(path)
-    return found
+    return needed
 
 
-def _alias(link: Path, scratch: Path) -> str:
-    """A wheel cannot hold a link. But a loaded library answers to its SONAME, and dlsym searches what it needs."""
-    path = scratch / link.name
-    command = [
-        require("cc", os.environ.get("PATH", "")),
-        "-shared",
-        "-nostdlib",
-        f"-Wl,-soname,{link.name}",
-    ]
-    done = subprocess.run(
-        [*command, "-Wl,--no-as-needed", "-o", path, link.resolve()],
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        raise NoxNativeError(
-            f"cc cannot link {link.name}: {done.stderr.strip()}", "run `nox-native doctor`"
-        )
-    return str(path)
+def _make_alias(link: Path, scratch: Path) -> str:
+    """Build an empty library that stands in for a link, which a wheel cannot hold.
+
+    It has the link's name as its SONAME, and depends on the real library. Once loaded it answers
+    to that name, and dlsym searches its dependencies.
+    """
+    alias = scratch / link.name
+    command = [programs.require("cc"), "-shared", "-nostdlib", f"-Wl,-soname,{link.name}"]
+    linked = processes.capture([*command, "-Wl,--no-as-needed", "-o", alias, link.resolve()])
+    if not linked.ok:
+        problem = f"cc cannot link {link.name}: {linked.errors.strip()}"
+        raise NoxNativeError(problem, "run `nox-native doctor`")
+    return str(alias)

@@ -1,150 +1,149 @@
-"""Which crate becomes the wheel, and with which features. The toolchain must be planned for what maturin builds."""
+"""Work out which crate becomes the wheel, and with which features.
+
+The toolchain must be planned for exactly what maturin builds.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
-from nox_native.plan import planner as planning
-from nox_native.project.cargo import Cargo, Graph
+from nox_native.model.crates import Graph
+from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
+from nox_native.project.features import Member
 from nox_native.project.selection import Selection
+from nox_native.run import provisioning
 
 _BINDING_CRATES = {"pyo3", "pyo3-ffi", "uniffi"}
-_SWITCHES = ("all-features", "no-default-features", "locked", "frozen")
+_MATURIN_SWITCHES = ("all-features", "no-default-features", "locked", "frozen")
 
 
 @dataclass(frozen=True)
 class Subject:
     manifest: Path
     kinds: frozenset[str]
-    """Its targets' crate types."""
+    """Which of "bin" and "cdylib" the crate builds."""
     pyproject: Path | None
     settings: Table
-    """All of pyproject.toml; empty without one."""
+    """All of pyproject.toml. Empty if there is none."""
     selection: Selection
-    target_folder: Path
 
     @property
     def maturin(self) -> Table:
-        return _maturin(self.settings)
+        return _maturin_table(self.settings)
 
     def is_program(self, graph: Graph) -> bool:
         if bindings := self.maturin.get("bindings", ""):
             return bindings == "bin"
-        extension = "cdylib" in self.kinds and any(crate.name in _BINDING_CRATES for crate in graph)
-        return "bin" in self.kinds and not extension
+        has_bindings = any(crate.name in _BINDING_CRATES for crate in graph)
+        is_extension = "cdylib" in self.kinds and has_bindings
+        return "bin" in self.kinds and not is_extension
 
 
-def find(chosen: Selection) -> Subject:
-    project, cargo = planning.require_cargo(
-        chosen, "a wheel is built from a Cargo project, and this is none"
-    )
+def find_subject(project: Project, asked: Selection) -> Subject:
+    problem = "a wheel is built from a Cargo project, and this is none"
+    cargo = provisioning.require_cargo(project, asked, problem)
     if (
-        "--workspace" in chosen.flags
-        or chosen.values("--exclude")
-        or len(chosen.values("--package")) > 1
+        "--workspace" in asked.flags
+        or asked.values("--exclude")
+        or len(asked.values("--package")) > 1
     ):
         raise UsageError("a wheel is built from one crate", "name it with -p NAME")
-    pointed = _pointed_at(project.root / "pyproject.toml")
-    member = _member(cargo, chosen, pointed)
+
+    root_pyproject = project.root / "pyproject.toml"
+    maturins_manifest = _manifest_named_by(root_pyproject)
+    member = _choose_member(cargo, asked, maturins_manifest)
     manifest = Path(member["manifest_path"])
-    pyproject = (
-        project.root / "pyproject.toml"
-        if pointed == manifest.resolve()
-        else _nearest_pyproject(cargo, manifest)
-    )
+    pyproject: Path | None = root_pyproject
+    if manifest.resolve() != maturins_manifest:
+        pyproject = _nearest_pyproject(cargo, manifest)
     settings = Table(read_toml(pyproject) if pyproject else {}, pyproject)
     if pyproject and "build-system" not in settings.values:
         raise UsageError(
             f"maturin reads {pyproject}, and refuses one with no [build-system]",
             'add [build-system] with requires = ["maturin"] and build-backend = "maturin"',
         )
-    selection = _with_defaults(
-        chosen.without("--package", "--manifest-path"), project, _maturin(settings)
-    )
-    selection = Selection(
-        [*selection.flags, f"--package={member['name']}@{member['version']}"], dev=False
-    )
-    selection = selection.plus(
-        *(f"--manifest-path={each}" for each in chosen.values("--manifest-path"))
-    )
-    target_folder = Path(cargo.metadata()["target_directory"])
-    return Subject(manifest, _kinds(member), pyproject, settings, selection, target_folder)
+
+    selection = asked.without("--package").with_default_features(project.config.features)
+    selection = _with_maturins_settings(selection, _maturin_table(settings))
+    package = f"--package={member['name']}@{member['version']}"
+    selection = Selection([*selection.flags, package], dev=False)
+    return Subject(manifest, _kinds(member), pyproject, settings, selection)
 
 
-def _maturin(settings: Table) -> Table:
+def _maturin_table(settings: Table) -> Table:
     return settings.table("tool").table("maturin")
 
 
-def _pointed_at(pyproject: Path) -> Path | None:
-    path = (
-        _maturin(Table(read_toml(pyproject), pyproject)).get("manifest-path", "")
-        if pyproject.is_file()
-        else ""
-    )
+def _manifest_named_by(pyproject: Path) -> Path | None:
+    if not pyproject.is_file():
+        return None
+    path = _maturin_table(Table(read_toml(pyproject), pyproject)).get("manifest-path", "")
     return (pyproject.parent / path).resolve() if path else None
 
 
-def _kinds(member: dict[str, Any]) -> frozenset[str]:
-    return frozenset(kind for target in member["targets"] for kind in target["kind"]) & {
-        "bin",
-        "cdylib",
-    }
+def _kinds(member: Member) -> frozenset[str]:
+    kinds: set[str] = set()
+    for target in member["targets"]:
+        kinds.update(target["kind"])
+    return frozenset(kinds & {"bin", "cdylib"})
 
 
-def _member(cargo: Cargo, chosen: Selection, pointed: Path | None) -> dict[str, Any]:
+def _choose_member(cargo: Cargo, asked: Selection, maturins_manifest: Path | None) -> Member:
     metadata = cargo.metadata()
-    members: dict[str, dict[str, Any]] = {member["name"]: member for member in metadata["packages"]}
-    for name in (each.partition("@")[0] for each in chosen.values("--package")):
+    members: dict[str, Member] = {member["name"]: member for member in metadata["packages"]}
+    for package in asked.values("--package"):
+        name = package.partition("@")[0]
         if name not in members:
             raise UsageError(f"the workspace has no crate called {name}", suggest(name, members))
         members = {name: members[name]}
-    able = [member for member in members.values() if _kinds(member)]
-    if not able:
+
+    buildable = [member for member in members.values() if _kinds(member)]
+    if not buildable:
         raise UsageError(
             f"there is no program or extension in {', '.join(members)} to make a wheel of",
             'for an extension, set crate-type = ["cdylib"] under [lib]',
         )
-    meant = [each for each in able if Path(each["manifest_path"]).resolve() == pointed]
-    defaults = [
-        each for each in able if each["id"] in metadata.get("workspace_default_members", ())
-    ]
-    candidates = (not chosen.values("--manifest-path") and meant) or defaults or able
+    for member in buildable:
+        if not asked.manifest_path and Path(member["manifest_path"]).resolve() == maturins_manifest:
+            return member
+
+    default_ids = metadata.get("workspace_default_members", ())
+    candidates = [member for member in buildable if member["id"] in default_ids] or buildable
     if len(candidates) > 1:
-        names = sorted(each["name"] for each in candidates)
-        raise UsageError(
-            f"several crates could become a wheel: {', '.join(names)}",
-            f"name one, as in `-p {names[0]}`",
-        )
+        names = sorted(member["name"] for member in candidates)
+        problem = f"several crates could become a wheel: {', '.join(names)}"
+        raise UsageError(problem, f"name one, as in `-p {names[0]}`")
     return candidates[0]
 
 
 def _nearest_pyproject(cargo: Cargo, manifest: Path) -> Path | None:
-    """maturin looks as far as the folder above the workspace."""
+    """Search as maturin does: from the crate up to the folder above the workspace."""
     top = Path(cargo.metadata()["workspace_root"]).parent
-    files = (folder / "pyproject.toml" for folder in manifest.parents if folder.is_relative_to(top))
-    return next((path for path in files if path.is_file()), None)
+    for folder in manifest.parents:
+        if folder.is_relative_to(top) and (folder / "pyproject.toml").is_file():
+            return folder / "pyproject.toml"
+    return None
 
 
-def _with_defaults(chosen: Selection, project: Project, maturin: Table) -> Selection:
-    """maturin drops its configured features when any are named. Those make the crate an extension, so they stay."""
-    if project.config.features and not chosen.names_features:
-        chosen = chosen.plus(f"--features={','.join(project.config.features)}")
-    listed = maturin.get("features", list[object]())
-    if chosen.values("--features") and not all(isinstance(each, str) for each in listed):
+def _with_maturins_settings(selection: Selection, maturin: Table) -> Selection:
+    """Add the features and switches of [tool.maturin].
+
+    maturin drops its configured features when any are named. But those are what makes the crate
+    an extension, so we keep them.
+    """
+    configured = maturin.get("features", list[object]())
+    plain_features = [feature for feature in configured if isinstance(feature, str)]
+    if selection.values("--features") and plain_features != configured:
         report.warn(
             "maturin ignores the conditional features of [tool.maturin] when others are named"
         )
-    switches = [
-        f"--{name}"
-        for name in _SWITCHES
-        if maturin.get(name, False) and f"--{name}" not in chosen.flags
-    ]
-    return chosen.plus(
-        *(f"--features={each}" for each in listed if isinstance(each, str)), *switches
-    )
+    flags = [f"--features={feature}" for feature in plain_features]
+    for name in _MATURIN_SWITCHES:
+        if maturin.get(name, False) and f"--{name}" not in selection.flags:
+            flags.append(f"--{name}")
+    return selection.plus(*flags)

@@ -1,1 +1,1 @@
-"""Windows: host checks, long paths, DLL placement and locked files. `system` holds the calls that only it has."""
+"""Windows' own needs: host checks, long paths, DLL placement and locked files."""

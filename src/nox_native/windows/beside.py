@@ -1,76 +1,77 @@
-"""Put DLLs in the folders of cargo's programs: the only place that Windows searches before System32."""
+"""Copy DLLs into the folders of cargo's programs. On the warm path.
 
-from __future__ import annotations
+A program's own folder is the only place that Windows searches before System32.
+"""
 
 import os
-from collections.abc import Sequence
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.project.selection import scan
+from nox_native.project import selection
+
+DllPlacement = tuple[list[str], str, str]
+"""The DLLs, cargo's target folder, and the target triple (empty for a plain build)."""
 
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
-_PROFILE_FOLDERS = {"dev": "debug", "test": "debug", "bench": "release"}
 
 
-def program_folders(target_dir: str, triple: str, command: Sequence[str]) -> tuple[str, list[str]]:
-    """The target directory, and the folders in it where `command` may put programs."""
-    profiles = ["debug", "release"]
-    if command and command[0] == "cargo":
-        _, options, _ = scan(list(command[2:]), stop_at_word=list(command[1:2]) == ["run"])
-        values = dict(option.partition("=")[::2] for option in options)
-        target_dir = (
-            os.path.abspath(values["--target-dir"]) if "--target-dir" in values else target_dir
-        )
-        if "--profile" in values:
-            profiles.append(_PROFILE_FOLDERS.get(values["--profile"], values["--profile"]))
-    inner = ("", "deps", "examples")
-    return target_dir, [
-        os.path.join(target_dir, triple, each, sub)
-        for each in dict.fromkeys(profiles)
-        for sub in inner
-    ]
-
-
-def place(libraries: list[str], target_dir: str, triple: str, command: Sequence[str]) -> None:
-    target_dir, folders = program_folders(target_dir, triple, command)
-    if not os.path.isdir(
-        target_dir
-    ):  # cargo marks a target directory only when it is the one to make it
-        os.makedirs(target_dir, exist_ok=True)
-        with open(os.path.join(target_dir, "CACHEDIR.TAG"), "w") as tag:
+def place(placement: DllPlacement, command: list[str], working_folder: str) -> None:
+    """Bring the copies up to date, in every folder where `command` may put programs."""
+    dlls, target_folder, triple = placement
+    target_folder, folders = program_folders(target_folder, triple, command, working_folder)
+    if not os.path.isdir(target_folder):  # cargo marks the folder only if it is the one to make it
+        os.makedirs(target_folder, exist_ok=True)
+        with open(os.path.join(target_folder, "CACHEDIR.TAG"), "w") as tag:
             tag.write(_CACHE_TAG)
-    for library in libraries:
-        wanted = _identity(library)
-        for copy in (os.path.join(folder, os.path.basename(library)) for folder in folders):
-            if _identity(copy) != wanted:
-                _renew(library, copy)
+    for dll in dlls:
+        original = _size_and_time(dll)
+        for folder in folders:
+            copy = os.path.join(folder, os.path.basename(dll))
+            if _size_and_time(copy) != original:
+                _replace_copy(dll, copy)
 
 
-def _identity(path: str) -> tuple[int, int] | None:
+def program_folders(
+    target_folder: str, triple: str, command: list[str], working_folder: str
+) -> tuple[str, list[str]]:
+    """Return the target folder of `command`, and the folders in it that may get programs."""
+    profiles = ["debug", "release"]
+    if command[:1] == ["cargo"]:
+        arguments = selection.Arguments(command[2:], stop_at_word=command[1:2] == ["run"])
+        if chosen := selection.last_value(arguments.other_options, "--target-dir"):
+            target_folder = os.path.normpath(os.path.join(working_folder, chosen))
+        if profile := selection.last_value(arguments.other_options, "--profile"):
+            profiles.append(selection.profile_folder(profile))
+    folders = []
+    for profile in dict.fromkeys(profiles):
+        for inner in ("", "deps", "examples"):
+            folders.append(os.path.join(target_folder, triple, profile, inner))
+    return target_folder, folders
+
+
+def _size_and_time(path: str) -> "tuple[int, int] | None":
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_size, int(status.st_mtime) // 2  # FAT keeps even seconds
+    return status.st_size, int(status.st_mtime) // 2  # FAT keeps only even seconds
 
 
-def _renew(library: str, copy: str) -> None:
+def _replace_copy(dll: str, copy: str) -> None:
     from pathlib import Path
 
     from nox_native.base import files
+    from nox_native.windows import locked_files
 
-    fresh = Path(f"{copy}.{os.getpid()}.tmp")
-    fresh.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(f"{copy}.{os.getpid()}.tmp")
+    scratch.parent.mkdir(parents=True, exist_ok=True)
     try:
-        files.link_or_copy(Path(library), fresh)
-        files.replace(fresh, Path(copy))
+        files.link_or_copy(dll, scratch)
+        files.replace(scratch, Path(copy))
     except PermissionError:
-        from nox_native.windows import locked_files
-
-        for held in locked_files.findings([copy]) if os.name == "nt" else ():
-            raise NoxNativeError(
-                f"an outdated DLL cannot be replaced: {held.message}", held.fix
-            ) from None
-        raise
+        held = locked_files.findings([copy]) if os.name == "nt" else []
+        if not held:
+            raise
+        problem = f"an outdated DLL cannot be replaced: {held[0].message}"
+        raise NoxNativeError(problem, held[0].fix) from None
     finally:
-        fresh.unlink(missing_ok=True)
+        scratch.unlink(missing_ok=True)

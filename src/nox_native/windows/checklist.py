@@ -1,43 +1,28 @@
-"""The host checks for this machine and plan, as `setup-windows` and `doctor` both show them."""
+"""Check this Windows machine against a plan, for `setup-windows` and `doctor`."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
+from nox_native.model.findings import Check
+from nox_native.model.recipes import CUDA_VERSIONS, RUST
 from nox_native.plan.planner import Plan
-from nox_native.windows import linking as build
-from nox_native.windows import machine
-from nox_native.windows import verdicts as checks
-from nox_native.windows.verdicts import Item
-
-_OLDEST_CUDA = 12
+from nox_native.windows import machine, verdicts
 
 
-def host_items(plan: Plan | None) -> list[Item]:
-    """With no plan, everything that a project might need is checked."""
-    if plan is None:
-        return checks.host_items(machine.inspect(Path.cwd()), cuda=_OLDEST_CUDA, target=None)
-    rust = plan.tool("rust")
-    seen = machine.inspect(plan.project.root, str(rust.root / "bin" / "rustc.exe") if rust else "")
-    cuda = max(
-        (tool.want.source.cuda for tool in plan.tools if tool.want.source.cuda), default=None
+def without_project(folder: Path) -> list[Check]:
+    """Check everything that some project might need."""
+    return verdicts.judge(machine.inspect(folder), cuda=min(CUDA_VERSIONS), target=None)
+
+
+def for_plan(plan: Plan) -> list[Check]:
+    our_rust = plan.tool(RUST)
+    our_rustc = str(our_rust.root / "bin" / "rustc.exe") if our_rust else ""
+    cuda = max((tool.requirement.source.cuda for tool in plan.tools), default=0)
+    checks = verdicts.judge(
+        machine.inspect(plan.project.root, our_rustc), cuda=cuda, target=plan.target_folder
     )
-    items = checks.host_items(
-        seen, cuda=cuda, target=build.target_choice(plan, plan.cargo) if plan.cargo else None
-    )
-    rust_is_ours_to_install = rust and not rust.installed
-    return [
-        item
-        for item in items
-        if item.subject != "Rust" or (plan.project.manifest and not rust_is_ours_to_install)
-    ]
-
-
-def render(items: list[Item]) -> str:
-    width = max(len(item.subject) for item in items)
-    lines = []
-    for item in items:
-        lines.append(f"{item.state:<12}  {item.subject:<{width}}  {item.detail}")
-        if item.fix:
-            lines.append(f"{'':<14}fix: {item.fix}")
-    return "\n".join(lines)
+    we_will_install_rust = our_rust and not our_rust.installed
+    if plan.project.manifest is None or we_will_install_rust:
+        return [check for check in checks if check.subject != verdicts.RUST_SUBJECT]
+    return checks

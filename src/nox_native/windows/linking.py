@@ -1,53 +1,72 @@
-"""What a plan needs on top of its variables when it builds on or for Windows."""
+"""Prepare for programs that link a tool's DLLs, in a build on or for Windows."""
 
 from __future__ import annotations
 
 import os
+import re
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
-from nox_native.plan import target_folder as path_length
+from nox_native.base import files, processes, report
+from nox_native.host import platforms
+from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
-from nox_native.plan.target_folder import TargetChoice
 from nox_native.project.cargo import Cargo
-from nox_native.windows import import_libraries
+from nox_native.windows.beside import DllPlacement
 
 
-def target_choice(plan: Plan, cargo: Cargo) -> TargetChoice:
-    variable = os.environ.get("CARGO_TARGET_DIR") or os.environ.get("CARGO_BUILD_TARGET_DIR") or ""
-    if Path(variable).is_relative_to(
-        plan.home / "t"
-    ):  # from an earlier activation, not from the user
-        variable = ""
-    chosen = os.path.abspath(variable) if variable else plan.user_config.path("build", "target-dir")
-    lock = cargo.workspace / "Cargo.lock"
-    crates = (
-        path_length.locked_crates(lock.read_text("utf-8"))
-        if lock.exists()
-        else {each.name for each in plan.graph}
-    )
-    usual = chosen or str(cargo.workspace / "target")
-    return path_length.choose(
-        usual, crates, str(plan.home), users_choice=bool(chosen) or not plan.host.windows
-    )
-
-
-def beside_note(plan: Plan, cargo: Cargo) -> tuple[list[str], str, str] | None:
-    """The first arguments of `beside.place`, if any DLL must sit beside the programs."""
-    libraries = [
-        str(path)
-        for tool in plan.tools
-        for glob in tool.exports.beside_programs
-        for path in tool.root.glob(glob)
-    ]
-    triple = next(iter(plan.selection.values("--target") or plan.user_config.targets()), "")
-    triple = plan.host.triple if triple == "host-tuple" else triple
-    return (libraries, target_choice(plan, cargo).directory, triple) if libraries else None
-
-
-def make_linkable(plan: Plan, cargo: Cargo) -> None:
+def dll_placement(plan: Plan) -> DllPlacement | None:
+    """Say which DLLs must lie beside cargo's programs, if any."""
+    dlls: list[str] = []
     for tool in plan.tools:
-        patterns = [
-            reason.links for reason in tool.want.need.reasons if reason.links and tool.entry
-        ]
-        for dll in (path for pattern in patterns for path in tool.root.glob(pattern)):
-            import_libraries.ensure(dll, cargo)
+        for pattern in tool.exports.beside_programs:
+            dlls += map(str, tool.root.glob(pattern))
+    if not dlls or plan.target_folder is None:
+        return None
+    return dlls, plan.target_folder.path, plan.target_triple
+
+
+def make_import_libraries(tools: Iterable[Tool], cargo: Cargo) -> None:
+    """Make the `.lib` that a linker needs for each linked DLL. Wheels ship without them."""
+    for tool in tools:
+        if not (tool.locked and tool.requirement.platform.windows):
+            continue
+        for reason in tool.requirement.reasons:
+            for dll in tool.root.glob(reason.links) if reason.links else ():
+                if not dll.with_suffix(".lib").exists():
+                    _make_import_library(dll, cargo)
+
+
+def _make_import_library(dll: Path, cargo: Cargo) -> None:
+    """Have rustc compile a `raw-dylib` declaration. The resulting rlib is an import library."""
+    lines = ["#![no_std]", f'#[link(name = "{dll.stem}", kind = "raw-dylib")]', 'extern "C" {']
+    for index, name in enumerate(_exported_names(dll)):
+        lines.append(f'#[link_name = "{name}"] pub fn f{index}();')
+    lines.append("}")
+
+    library = dll.with_suffix(".lib")
+    rustc = os.path.join(os.path.dirname(cargo.program), "rustc" + platforms.host().exe)
+    with tempfile.TemporaryDirectory() as scratch:
+        rlib = Path(scratch, "imports.rlib")
+        command = [rustc, "-", "--crate-type=rlib", "--crate-name=imports"]
+        command += [f"--target={platforms.WINDOWS.triple}", "-o", str(rlib)]
+        compiled = processes.capture(
+            command, stdin="\n".join(lines), env=cargo.env, cwd=cargo.working_folder
+        )
+        if compiled.ok:
+            files.write_atomically(library, rlib.read_bytes())
+        else:
+            report.warn(
+                f"rustc could not make {library.name}, so linking will fail: {compiled.errors}"
+            )
+
+
+def _exported_names(dll: Path) -> list[str]:
+    import pefile  # slow to import, and needed once for each DLL
+
+    with pefile.PE(str(dll), fast_load=True) as image:
+        image.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_EXPORT"]])
+        symbols = image.DIRECTORY_ENTRY_EXPORT.symbols
+        names = [symbol.name.decode() for symbol in symbols if symbol.name]
+    return [name for name in names if re.fullmatch(r"[\w?@$]+", name)]

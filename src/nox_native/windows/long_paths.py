@@ -1,118 +1,25 @@
-"""The two settings outside our directory that `setup-windows` changes, and the record that undoes them."""
+"""Turn on long paths in git and in the registry, and undo that on request."""
 
 from __future__ import annotations
 
 import json
-import os
-import subprocess
-import tempfile
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from nox_native.base import files
-from nox_native.base import mutex as locks
+from nox_native.base import files, mutex
 from nox_native.base.errors import NoxNativeError
-from nox_native.host import programs
-from nox_native.windows import system
-from nox_native.windows.verdicts import Item
+from nox_native.model.findings import Check, Finding
+from nox_native.windows.switches import Switch
 
 VERSION = 1
 
 
-class Setting(Protocol):
-    name: str
-    wanted: Any
-
-    def read(self) -> Any: ...
-    def is_on(self) -> bool: ...
-    def obstacle(self) -> str:
-        """Why we cannot write it, if that is known beforehand."""
-
-    def write(self, value: Any) -> None: ...
-    def command(self, value: Any) -> str:
-        """How the user can write it."""
-
-
-class GitSetting:
-    """cargo's own git library reads this too."""
-
-    name = "git core.longpaths"
-    wanted: Any = ["true"]  # noqa: RUF012
-
-    def __init__(self) -> None:
-        self.git = programs.find("git", os.environ.get("PATH", ""))
-
-    def _config(self, *arguments: str, fine: tuple[int, ...] = (0,)) -> list[str]:
-        if self.git is None:
-            return []
-        command = [self.git, "config", *arguments]
-        done = subprocess.run(
-            command, cwd=tempfile.gettempdir(), stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode not in fine:
-            raise OSError(done.stderr.decode(errors="replace").strip())
-        return done.stdout.decode(errors="replace").splitlines()
-
-    def read(self) -> list[str]:
-        return self._config("--global", "--get-all", "core.longpaths", fine=(0, 1))
-
-    def is_on(self) -> bool:
-        values = [
-            self._config(scope, "--includes", "--bool", "core.longpaths", fine=(0, 1, 128))
-            for scope in _SCOPES
-        ]
-        return next(filter(None, values), None) == ["true"]
-
-    def obstacle(self) -> str:
-        return "" if self.git else "git is not installed"
-
-    def write(self, value: list[str]) -> None:
-        if not value:
-            self._config("--global", "--unset-all", "core.longpaths", fine=(0, 5))
-        for index, each in enumerate(value):
-            self._config("--global", "--add" if index else "--replace-all", "core.longpaths", each)
-
-    def command(self, value: list[str]) -> str:
-        if self.git is None:
-            return "winget install -e --id Git.Git (then run this again in a new terminal)"
-        return f"git config --global {f'core.longpaths {value[-1]}' if value else '--unset core.longpaths'}"
-
-
-class RegistrySetting:
-    name = "LongPathsEnabled"
-    wanted: Any = 1
-
-    def read(self) -> int | None:
-        value = system.read_machine_value(system.FILE_SYSTEM_KEY, self.name)
-        return value if isinstance(value, int) else None
-
-    def is_on(self) -> bool:
-        return self.read() == 1
-
-    def obstacle(self) -> str:
-        return "" if system.is_elevated() else "it takes an administrator's terminal"
-
-    def write(self, value: int | None) -> None:
-        system.write_machine_number(system.FILE_SYSTEM_KEY, self.name, value)
-
-    def command(self, value: int | None) -> str:
-        where = f'"HKLM\\{system.FILE_SYSTEM_KEY}" /v {self.name}'
-        return (
-            f"reg delete {where} /f"
-            if value is None
-            else f"reg add {where} /t REG_DWORD /d {value} /f"
-        )
-
-
-_SCOPES = ("--global", "--system")
-
-
 class UndoRecord:
-    """What each setting was before we first changed it. It is written before the change."""
+    """What each switch was before we first changed it. It is written before the change."""
 
     def __init__(self, home: Path) -> None:
         self.path = home / "undo.json"
-        self.lock_path = home / "locks" / "undo"
+        self.mutex_path = home / "locks" / "undo"
 
     def read(self) -> dict[str, Any]:
         if not self.path.exists():
@@ -120,85 +27,79 @@ class UndoRecord:
         try:
             record = json.loads(self.path.read_bytes())
             if record["version"] > VERSION:
-                raise NoxNativeError(
-                    f"{self.path} was written by a newer nox-native", "upgrade nox-native"
-                )
+                problem = f"{self.path} was written by a newer nox-native"
+                raise NoxNativeError(problem, "upgrade nox-native")
             return dict(record["before"])
         except (ValueError, KeyError, TypeError):
-            raise NoxNativeError(
-                f"{self.path} is damaged", "delete it; earlier changes then stay as they are"
-            ) from None
+            fix = "delete it; earlier changes then stay as they are"
+            raise NoxNativeError(f"{self.path} is damaged", fix) from None
 
     def write(self, before: dict[str, Any]) -> None:
-        if before:
-            files.write_atomically(
-                self.path, json.dumps({"version": VERSION, "before": before}, indent=2) + "\n"
-            )
-        else:
+        if not before:
             self.path.unlink(missing_ok=True)
+            return
+        text = json.dumps({"version": VERSION, "before": before}, indent=2)
+        files.write_atomically(self.path, text + "\n")
 
 
-def turn_on(setting: Setting, record: UndoRecord, *, dry_run: bool) -> Item:
-    def needs_you(why: str) -> Item:
-        return Item(
-            "needs you", setting.name, f"is off, and {why}", setting.command(setting.wanted)
-        )
-
+def turn_on(switch: Switch, record: UndoRecord, *, dry_run: bool) -> Check:
     try:
-        if setting.is_on():
-            return Item("already fine", setting.name, "is on")
-        if setting.obstacle():
-            return needs_you(setting.obstacle())
-        before = setting.read()
-        change = f"{setting.command(setting.wanted)} (it was {_shown(before)})"
-        if dry_run:
-            return Item("would do", setting.name, change)
-        with locks.lock(record.lock_path):
-            recorded = record.read()
-            record.write({setting.name: before, **recorded})
-            try:
-                setting.write(setting.wanted)
-            except OSError:
-                record.write(recorded)
-                raise
+        if switch.is_on():
+            return Check(switch.name, "is on")
+        if obstacle := switch.obstacle():
+            return _needs_you(switch, f"is off, and {obstacle}", switch.on_value)
+        before = switch.read()
+        if not dry_run:
+            _record_and_write(switch, before, record)
     except OSError as error:
-        return needs_you(f"changing it failed: {error}")
-    return Item("done", setting.name, change)
+        return _needs_you(switch, f"is off, and changing it failed: {error}", switch.on_value)
+    evidence = f"{switch.command_to_write(switch.on_value)} (it was {_describe(before)})"
+    return Check(switch.name, evidence, change="would do" if dry_run else "done")
 
 
-def undo(setting: Setting, record: UndoRecord, *, dry_run: bool) -> Item:
+def undo(switch: Switch, record: UndoRecord, *, dry_run: bool) -> Check:
+    """Restore a switch, unless the user has changed it since we did."""
     recorded = record.read()
-    if setting.name not in recorded:
-        return Item("already fine", setting.name, "was not changed by nox-native")
-    before = recorded[setting.name]
+    if switch.name not in recorded:
+        return Check(switch.name, "was not changed by nox-native")
+    before = recorded[switch.name]
+    if obstacle := switch.obstacle():
+        return _needs_you(switch, f"could not be restored: {obstacle}", before)
     try:
-        if obstacle := setting.obstacle():
-            raise OSError(obstacle)
-        if setting.read() != setting.wanted:
-            item = Item(
-                "already fine", setting.name, f"is {_shown(setting.read())} now, and stays so"
-            )
-        else:
-            item = Item("would do" if dry_run else "done", setting.name, setting.command(before))
-            if not dry_run:
-                setting.write(before)
+        current = switch.read()
+        if current == switch.on_value and not dry_run:
+            switch.write(before)
     except OSError as error:
-        return Item(
-            "needs you", setting.name, f"could not be restored: {error}", setting.command(before)
-        )
+        return _needs_you(switch, f"could not be restored: {error}", before)
+
     if not dry_run:
-        with locks.lock(record.lock_path):
-            record.write(
-                {name: value for name, value in record.read().items() if name != setting.name}
-            )
-    return item
+        with mutex.acquire(record.mutex_path):
+            recorded = record.read()
+            recorded.pop(switch.name, None)
+            record.write(recorded)
+    if current != switch.on_value:
+        return Check(switch.name, f"is {_describe(current)} now, and stays so")
+    command = switch.command_to_write(before)
+    return Check(switch.name, command, change="would do" if dry_run else "done")
 
 
-def _shown(value: object) -> str:
-    return (
-        "not set"
-        if value in (None, [])
-        else ", ".join(value)
-        if isinstance(value, list)
-        else str(value)
-    )
+def _record_and_write(switch: Switch, before: Any, record: UndoRecord) -> None:
+    with mutex.acquire(record.mutex_path):
+        recorded = record.read()
+        record.write({switch.name: before, **recorded})  # an earlier entry is the true original
+        try:
+            switch.write(switch.on_value)
+        except OSError:
+            record.write(recorded)
+            raise
+
+
+def _needs_you(switch: Switch, problem: str, value: Any) -> Check:
+    fix = switch.command_to_write(value)
+    return Check.failed(switch.name, Finding("path-too-long", "warning", problem, fix))
+
+
+def _describe(value: object) -> str:
+    if value in (None, []):
+        return "not set"
+    return ", ".join(value) if isinstance(value, list) else str(value)

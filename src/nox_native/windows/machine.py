@@ -1,20 +1,20 @@
-"""Look at a Windows machine once, so that judging it can be a pure function."""
+"""Describe this Windows machine. `verdicts` judges the description, and so runs anywhere."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from nox_native.base import processes
 from nox_native.host import hardware, programs
-from nox_native.project.cargo_settings import cargo_home, pinned_channel
+from nox_native.project.cargo_settings import pinned_channel
 from nox_native.windows import system
 
 _CXX_COMPONENT = "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
+_SDK_KEY = r"SOFTWARE\Microsoft\Windows Kits\Installed Roots"
 
 
 @dataclass(frozen=True)
@@ -27,72 +27,57 @@ class Machine:
     """The link.exe that PATH finds."""
     developer_prompt: bool = False
     rustup: bool = False
-    pinned: str = ""
+    pinned_channel: str = ""
     rust_host: str = ""
-    """Empty where rustc does not run."""
+    """Empty if rustc does not run."""
     rust_version: str = ""
     cargo_home: str = ""
     driver: hardware.Driver | None = None
 
 
-def inspect(folder: Path, own_rustc: str = "") -> Machine:
-    """`folder` decides which toolchain rustup picks. `own_rustc` is the one we installed, where we did."""
-    path = os.environ.get("PATH", "")
-    rust_path = os.pathsep.join([os.path.dirname(programs.host_cargo() or ""), path])
-    said = _output([own_rustc or programs.find("rustc", rust_path) or "rustc", "-vV"], folder)
-    rust = dict(re.findall(r"(?m)^(host|release): (\S+)", said))
-    with_cxx = _installations("-requires", _CXX_COMPONENT)
+def inspect(folder: Path, our_rustc: str = "") -> Machine:
+    """Look at this machine. `folder` decides which toolchain rustup picks."""
+    cargo_folder = os.path.dirname(programs.host_cargo() or "")
+    rust_path = os.pathsep.join([cargo_folder, os.environ.get("PATH", "")])
+    rustc = our_rustc or programs.find("rustc", rust_path) or "rustc"
+    rust = dict(re.findall(r"(?m)^(host|release): (\S+)", _output_of([rustc, "-vV"], folder)))
+    with_cxx = _visual_studios("-requires", _CXX_COMPONENT)
+    installations = with_cxx or _visual_studios()
     return Machine(
-        visual_studio=next(iter(with_cxx or _installations()), ""),
+        visual_studio=installations[0] if installations else "",
         msvc_bin=_msvc_bin(with_cxx),
-        sdk=_sdk(),
-        first_link=programs.find("link", path) or "",
+        sdk=_sdk_version(),
+        first_link=programs.find("link") or "",
         developer_prompt="VCINSTALLDIR" in os.environ,
         rustup=bool(programs.find("rustup", rust_path)),
-        pinned=pinned_channel(folder),
+        pinned_channel=pinned_channel(folder),
         rust_host=rust.get("host", ""),
         rust_version=rust.get("release", ""),
-        cargo_home=str(cargo_home()),
+        cargo_home=programs.cargo_home(),
         driver=hardware.detect(),
     )
 
 
-def _output(command: list[str], folder: Path | None = None) -> str:
+def _output_of(command: list[str], folder: Path | None = None) -> str:
+    """Return what a program prints, or "" if it is missing or fails."""
+    env = {**os.environ, "RUSTUP_AUTO_INSTALL": "0"}
     try:
-        env = {**os.environ, "RUSTUP_AUTO_INSTALL": "0"}
-        done = subprocess.run(
-            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        finished = processes.capture(command, cwd=folder, env=env, timeout=60)
+    except OSError:
         return ""
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+    return finished.output if finished.ok else ""
 
 
-def _installations(*requirements: str) -> list[str]:
-    vswhere = Path(
-        os.environ.get("PROGRAMFILES(X86)", ""),
-        "Microsoft Visual Studio",
-        "Installer",
-        "vswhere.exe",
-    )
-    said = _output(
-        [
-            str(vswhere),
-            "-products",
-            "*",
-            "-prerelease",
-            "-sort",
-            "-format",
-            "json",
-            "-utf8",
-            *requirements,
-        ]
-    )
+def _visual_studios(*filters: str) -> list[str]:
+    """List the folders of Visual Studio's installations, newest first."""
+    program_files = os.environ.get("PROGRAMFILES(X86)", "")
+    vswhere = os.path.join(program_files, "Microsoft Visual Studio", "Installer", "vswhere.exe")
+    command = [vswhere, "-products", "*", "-prerelease", "-sort", "-format", "json", "-utf8"]
     try:
-        found: list[dict[str, Any]] = json.loads(said)
+        installations = json.loads(_output_of([*command, *filters]))
     except ValueError:
         return []
-    return [each["installationPath"] for each in found]
+    return [installation["installationPath"] for installation in installations]
 
 
 def _msvc_bin(installations: list[str]) -> str:
@@ -102,10 +87,13 @@ def _msvc_bin(installations: list[str]) -> str:
     return ""
 
 
-def _sdk() -> str:
-    key = r"SOFTWARE\Microsoft\Windows Kits\Installed Roots"
-    roots = [system.read_machine_value(key, "KitsRoot10", view_32=view) for view in (True, False)]
-    for root in filter(None, (os.environ.get("WINDOWSSDKDIR"), *roots)):
-        if libraries := sorted(Path(root).glob("Lib/*/um/x64/kernel32.lib")):
+def _sdk_version() -> str:
+    roots = [
+        os.environ.get("WINDOWSSDKDIR"),
+        system.read_machine_value(_SDK_KEY, "KitsRoot10", view_32=True),
+        system.read_machine_value(_SDK_KEY, "KitsRoot10"),
+    ]
+    for root in roots:
+        if root and (libraries := sorted(Path(root).glob("Lib/*/um/x64/kernel32.lib"))):
             return libraries[-1].parents[2].name
     return ""

@@ -1,4 +1,4 @@
-"""The calls to Windows itself: the registry, elevation, and who holds a file."""
+"""Call Windows itself: the registry, the console, and who holds a file."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ FILE_SYSTEM_KEY = r"SYSTEM\CurrentControlSet\Control\FileSystem"
 _MORE_DATA = 234
 _MAY_READ_PROCESS = 0x0410  # PROCESS_QUERY_INFORMATION | PROCESS_VM_READ
 _ALL_MODULES = 3
+_STANDARD_ERROR = -12
+_ENABLE_ESCAPE_SEQUENCES = 4  # ENABLE_VIRTUAL_TERMINAL_PROCESSING
 
 
 if sys.platform == "win32":
@@ -23,7 +25,7 @@ else:  # the modules that import this one are tested, and type-checked, on every
 
 
 def read_machine_value(key: str, name: str, *, view_32: bool = False) -> Any:
-    """A value under HKEY_LOCAL_MACHINE, or None."""
+    """Read a value under HKEY_LOCAL_MACHINE, or return None."""
     access = winreg.KEY_READ | (winreg.KEY_WOW64_32KEY if view_32 else winreg.KEY_WOW64_64KEY)
     try:
         with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, key, 0, access) as opened:
@@ -34,9 +36,8 @@ def read_machine_value(key: str, name: str, *, view_32: bool = False) -> Any:
 
 def write_machine_number(key: str, name: str, value: int | None) -> None:
     """Set a DWORD under HKEY_LOCAL_MACHINE; None deletes it."""
-    with winreg.CreateKeyEx(
-        winreg.HKEY_LOCAL_MACHINE, key, 0, winreg.KEY_SET_VALUE | winreg.KEY_WOW64_64KEY
-    ) as opened:
+    access = winreg.KEY_SET_VALUE | winreg.KEY_WOW64_64KEY
+    with winreg.CreateKeyEx(winreg.HKEY_LOCAL_MACHINE, key, 0, access) as opened:
         if value is None:
             winreg.DeleteValue(opened, name)
         else:
@@ -56,13 +57,14 @@ def enable_colours() -> None:
     """Let the console show the escape sequences that are relayed to it."""
     kernel = _dll("kernel32")
     kernel.GetStdHandle.restype = wintypes.HANDLE
-    handle, mode = wintypes.HANDLE(kernel.GetStdHandle(-12)), wintypes.DWORD()
+    handle = wintypes.HANDLE(kernel.GetStdHandle(_STANDARD_ERROR))
+    mode = wintypes.DWORD()
     if kernel.GetConsoleMode(handle, ctypes.byref(mode)):
-        kernel.SetConsoleMode(handle, mode.value | 4)  # ENABLE_VIRTUAL_TERMINAL_PROCESSING
+        kernel.SetConsoleMode(handle, mode.value | _ENABLE_ESCAPE_SEQUENCES)
 
 
 def holders(path: str) -> dict[int, str]:
-    """The name of each process that has a file open, running or loaded, by its id."""
+    """Name each process that has a file open, running or loaded, by the process's id."""
     return {**_restart_manager_holders(path), **_module_holders(path)}
 
 
@@ -79,57 +81,76 @@ class _ProcessInfo(ctypes.Structure):
 
 
 def _restart_manager_holders(path: str) -> dict[int, str]:
-    manager, session = _dll("rstrtmgr"), wintypes.DWORD()
+    manager = _dll("rstrtmgr")
+    session = wintypes.DWORD()
     if manager.RmStartSession(ctypes.byref(session), 0, ctypes.create_unicode_buffer(33)):
         return {}
     try:
         if manager.RmRegisterResources(session, 1, (ctypes.c_wchar_p * 1)(path), 0, None, 0, None):
             return {}
-        needed, reasons, room = wintypes.UINT(), wintypes.DWORD(), 16
+        needed = wintypes.UINT()
+        reboot_reasons = wintypes.DWORD()
+        room = 16
         while True:
-            count, rows = wintypes.UINT(room), (_ProcessInfo * room)()
+            count = wintypes.UINT(room)
+            rows = (_ProcessInfo * room)()
             status = manager.RmGetList(
-                session, ctypes.byref(needed), ctypes.byref(count), rows, ctypes.byref(reasons)
+                session,
+                ctypes.byref(needed),
+                ctypes.byref(count),
+                rows,
+                ctypes.byref(reboot_reasons),
             )
+            if status == 0:
+                return {row.id: row.name for row in rows[: count.value] if row.id}
             if status != _MORE_DATA or needed.value <= room:
-                return {} if status else {row.id: row.name for row in rows[: count.value] if row.id}
+                return {}
             room = needed.value
     finally:
         manager.RmEndSession(session)
 
 
 def _module_holders(path: str) -> dict[int, str]:
-    """Programs and DLLs only; but this gives the program's file name, and sees through hard links."""
-    kernel, status, used = _dll("kernel32"), _dll("psapi"), wintypes.DWORD()
-    kernel.OpenProcess.restype = wintypes.HANDLE
-    ids, modules, text = (
-        (wintypes.DWORD * 16384)(),
-        (wintypes.HMODULE * 4096)(),
-        ctypes.create_unicode_buffer(32768),
-    )
-    status.EnumProcesses(ids, ctypes.sizeof(ids), ctypes.byref(used))
+    """Find the processes that have loaded a program or DLL.
+
+    Unlike the Restart Manager, this gives each program's file name and sees through hard links.
+    """
+    pids = (wintypes.DWORD * 16384)()
+    bytes_used = wintypes.DWORD()
+    _dll("psapi").EnumProcesses(pids, ctypes.sizeof(pids), ctypes.byref(bytes_used))
     found = {}
-    for process_id in ids[: used.value // ctypes.sizeof(wintypes.DWORD)]:
-        process = wintypes.HANDLE(kernel.OpenProcess(_MAY_READ_PROCESS, False, process_id))
-        if not process:
-            continue
-        files = []
-        if status.EnumProcessModulesEx(
-            process, modules, ctypes.sizeof(modules), ctypes.byref(used), _ALL_MODULES
-        ):
-            for module in modules[: used.value // ctypes.sizeof(wintypes.HMODULE)]:
-                if status.GetModuleFileNameExW(process, wintypes.HMODULE(module), text, len(text)):
-                    files.append(text.value)
-        kernel.CloseHandle(process)
+    for pid in pids[: bytes_used.value // ctypes.sizeof(wintypes.DWORD)]:
+        files = _loaded_files(pid)
         if any(_is_same_file(file, path) for file in files):
-            found[process_id] = os.path.basename(files[0])
+            found[pid] = os.path.basename(files[0])
     return found
 
 
+def _loaded_files(pid: int) -> list[str]:
+    """List a process's program, and then its DLLs. Empty if we may not look."""
+    kernel, psapi = _dll("kernel32"), _dll("psapi")
+    kernel.OpenProcess.restype = wintypes.HANDLE
+    process = wintypes.HANDLE(kernel.OpenProcess(_MAY_READ_PROCESS, False, pid))
+    if not process:
+        return []
+    modules = (wintypes.HMODULE * 4096)()
+    bytes_used = wintypes.DWORD()
+    name = ctypes.create_unicode_buffer(32768)
+    files = []
+    if psapi.EnumProcessModulesEx(
+        process, modules, ctypes.sizeof(modules), ctypes.byref(bytes_used), _ALL_MODULES
+    ):
+        for module in modules[: bytes_used.value // ctypes.sizeof(wintypes.HMODULE)]:
+            if psapi.GetModuleFileNameExW(process, wintypes.HMODULE(module), name, len(name)):
+                files.append(name.value)
+    kernel.CloseHandle(process)
+    return files
+
+
 def _is_same_file(one: str, other: str) -> bool:
+    if os.path.splitext(one)[1].lower() != os.path.splitext(other)[1].lower():
+        return False  # spares opening most files
     try:
-        return os.path.splitext(one)[1].lower() == os.path.splitext(other)[
-            1
-        ].lower() and os.path.samefile(one, other)
+        return os.path.samefile(one, other)
     except OSError:
         return False

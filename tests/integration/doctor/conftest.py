@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import support
 
-from nox_native.cli.commands.doctor import doctor
+from nox_native.cli.commands.doctor import main as doctor
 
 CACHE = support.CACHE / "doctor"
 MINGW = "x86_64-w64-mingw32-gcc"

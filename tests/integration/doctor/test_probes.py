@@ -9,7 +9,9 @@ import pytest
 
 from nox_native.base.errors import UsageError
 from nox_native.diagnose.explain.logs import explain_lines
-from nox_native.diagnose.probes import conv, probe_libclang, probe_ort
+from nox_native.diagnose.probes import conv
+from nox_native.diagnose.probes.clang import probe_libclang
+from nox_native.diagnose.probes.ort import probe_ort
 from nox_native.host import hardware
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="loads Linux wheels")
@@ -40,7 +42,7 @@ def test_the_cpu_computes(ort, diagnose):
 
 
 def test_too_old(ort):
-    assert codes(probe_ort(ort, least="1.30")) == ["ort-too-old"]
+    assert codes(probe_ort(ort, oldest="1.30")) == ["ort-too-old"]
 
 
 def test_a_provider_that_this_build_lacks(ort, diagnose):

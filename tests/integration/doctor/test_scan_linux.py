@@ -10,7 +10,7 @@ import pytest
 import support
 
 from nox_native.base.errors import UsageError
-from nox_native.cli.commands.doctor import doctor
+from nox_native.cli.commands.doctor import main as doctor
 from nox_native.diagnose.explain.logs import explain_lines
 from nox_native.diagnose.scan.scanner import scan
 

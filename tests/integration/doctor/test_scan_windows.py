@@ -8,7 +8,7 @@ import pytest
 import support
 
 from nox_native.base.errors import UsageError
-from nox_native.cli.commands.doctor import doctor
+from nox_native.cli.commands.doctor import main as doctor
 
 DEP = "int dep(void) { return 0; }"
 MAIN = "int dep(void); int main(void) { return dep(); }"

@@ -71,12 +71,18 @@ def test_each_trigger_empties_the_cache_and_an_unchanged_run_keeps_it(uses_trtx,
     emptied_because("the driver changed from 580.65.06 to 590.44")
     driver(version="590.44", name="RTX 5080", sm=120)
     emptied_because("the GPU changed from RTX 4070 (sm 89) to RTX 5080 (sm 120)")
-    app.write("trtx/Cargo.toml", (app.root / "trtx/Cargo.toml").read_text().replace("0.8.1", "0.8.2"))
+    app.write(
+        "trtx/Cargo.toml", (app.root / "trtx/Cargo.toml").read_text().replace("0.8.1", "0.8.2")
+    )
     emptied_because("trtx changed from 0.8.1 to 0.8.2")
-    emptied_because("TensorRT-RTX changed from 1.6.1.120 (CUDA 13) to 1.7.1.116 (CUDA 13)", "gpu,trtx/v_1_7")
+    emptied_because(
+        "TensorRT-RTX changed from 1.6.1.120 (CUDA 13) to 1.7.1.116 (CUDA 13)", "gpu,trtx/v_1_7"
+    )
 
     os.utime(app.root / "src/main.rs")
-    assert use(app) + use(app, "-F", "gpu,trtx/v_1_7") == ""  # nor does a run without TensorRT-RTX count
+    assert (
+        use(app) + use(app, "-F", "gpu,trtx/v_1_7") == ""
+    )  # nor does a run without TensorRT-RTX count
     assert filled(cache)
 
 
@@ -109,7 +115,9 @@ def test_sessions_that_run_programs_check_and_build_does_not(project, cache):
 
 
 def test_the_published_rustnn_needs_no_configuration(project, real_tools, rustnn_caches, tmp_path):
-    project.crate(more='[features]\ngpu = ["rustnn/trtx-runtime"]\n[dependencies]\nrustnn = "=0.6.0"\n')
+    project.crate(
+        more='[features]\ngpu = ["rustnn/trtx-runtime"]\n[dependencies]\nrustnn = "=0.6.0"\n'
+    )
     fill(*rustnn_caches)
     use(project)
     assert all(map(filled, rustnn_caches))
@@ -120,8 +128,13 @@ def test_the_published_rustnn_needs_no_configuration(project, real_tools, rustnn
     use(project, "-F", "gpu")
     assert all(map(filled, rustnn_caches))
 
-    listed = run(["cargo", "metadata", "--format-version=1", "--filter-platform=host-tuple"], cwd=project.root).stdout
-    (source,) = (each["manifest_path"] for each in json.loads(listed)["packages"] if each["name"] == "rustnn")
+    listed = run(
+        ["cargo", "metadata", "--format-version=1", "--filter-platform=host-tuple"],
+        cwd=project.root,
+    ).stdout
+    (source,) = (
+        each["manifest_path"] for each in json.loads(listed)["packages"] if each["name"] == "rustnn"
+    )
     itself = Project(shutil.copytree(Path(source).parent, tmp_path / "rustnn"))
     (itself.root / "rust-toolchain.toml").unlink()
     use(itself, "-F", "trtx-runtime")
@@ -134,8 +147,13 @@ def test_the_published_rustnn_needs_no_configuration(project, real_tools, rustnn
     assert not any(map(filled, rustnn_caches))
 
 
-def test_checkouts_share_the_record_even_with_toolchain_directories_of_their_own(app, cache, tmp_path):
-    other, its_tools = Project(shutil.copytree(app.root, tmp_path / "other")), {"NOX_NATIVE_HOME": tmp_path / "tools"}
+def test_checkouts_share_the_record_even_with_toolchain_directories_of_their_own(
+    app, cache, tmp_path
+):
+    other, its_tools = (
+        Project(shutil.copytree(app.root, tmp_path / "other")),
+        {"NOX_NATIVE_HOME": tmp_path / "tools"},
+    )
     use(other, env=its_tools)
     assert filled(cache)
     other.write("src/convert.rs", "two")
@@ -174,7 +192,10 @@ def test_a_folder_that_had_files_is_emptied_only_once_adopted(project):
     project.configure('[[engine-cache]]\ndirs = ["~/photos"]\n')
     assert "--adopt" in use(project, code=2)
     assert "--adopt" in project.nox("clean-engines", code=1).stderr
-    assert "is not an engine cache" in project.nox("clean-engines", "--adopt", "elsewhere", code=1).stderr
+    assert (
+        "is not an engine cache"
+        in project.nox("clean-engines", "--adopt", "elsewhere", code=1).stderr
+    )
     project.nox("clean-engines", "--adopt", data, "--dry-run")
     use(project, code=2)
     assert filled(data)
@@ -199,7 +220,11 @@ def test_the_unchanged_check_imports_nothing_heavy(app):
     use(app)
     imports = use(app, env={"PYTHONPROFILEIMPORTTIME": 1})
     assert "nox_native.engine_cache.guard" in imports
-    assert not [name for name in ("planner", "hardware", "emptying", "dataclasses", "json") if name in imports]
+    assert not [
+        name
+        for name in ("planner", "hardware", "emptying", "dataclasses", "json")
+        if name in imports
+    ]
 
 
 @pytest.mark.wine
@@ -211,9 +236,9 @@ def test_a_file_that_windows_holds_open_is_reported_and_the_cache_stays_stale(pr
     project.write("engines/held", "engine")
     project.write("convert.rs", "two")
     holding = f"from nox_native.cli.main import main; held = open('engines/held'); exit(main(list({command})))"
-        f"import nox_native.cli.main; held = open('engines/held'); exit(nox_native.cli.main.main(list({command})))"
+    assert (
+        "stays marked stale" in wine.run("python", "-c", holding, cwd=project.root, code=1).stderr
     )
-    assert "stays marked stale" in wine.run("python", "-c", holding, cwd=project.root, code=1).stderr
     project.write("convert.rs", "one")
     assert "did not finish" in wine.cli(*command, cwd=project.root).stderr
     assert not filled(project.root / "engines")

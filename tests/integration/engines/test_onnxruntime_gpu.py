@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nox_native.diagnose.probes import probe_ort
+from nox_native.diagnose.probes.ort import probe_ort
 from nox_native.host.hardware import detect
 
 ORT = """[features]

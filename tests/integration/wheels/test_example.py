@@ -8,8 +8,10 @@ from support import CACHE, REPOSITORY, Project, copy_example, run
 from support.docker import run_in
 
 from nox_native.base.errors import NoxNativeError
+from nox_native.project.discovery import find_project
+from nox_native.project.selection import Selection
 from nox_native.wheels import job
-from nox_native.wheels.portable import wheel_file as archive
+from nox_native.wheels.portable import wheel_file
 from nox_native.wheels.verify import verify
 
 ANSWER = "[303.0, 348.0, 483.0, 528.0]"
@@ -51,13 +53,13 @@ def test_what_is_added_names_no_folder_of_this_machine(wheels, members):
         assert not [name for name, data in members(wheel).items() if bytes(CACHE / "home") in data]
 
 
-def test_a_wheel_for_another_python_is_still_scanned(wheels, example, monkeypatch, tmp_path):
+def test_a_wheel_for_another_python_is_still_scanned(wheels, example, tmp_path):
     """What cibuildwheel's wheels get when no Python here can install them."""
-    monkeypatch.chdir(REPOSITORY)
     broken = Path(shutil.copy(wheels["default"], tmp_path))
-    with job.prepared(job.parser("wheel", "").parse_args(BUILD[:2]), ()) as work:
+    request = job.WheelRequest(find_project(REPOSITORY), Selection(["--features=onnx-runtime"]))
+    with job.prepare(request) as work:
         verify(work, wheels["default"], None)
-        with archive.edited(broken) as root:
+        with wheel_file.edited(broken) as root:
             run(
                 [
                     work.patchelf,
@@ -68,7 +70,7 @@ def test_a_wheel_for_another_python_is_still_scanned(wheels, example, monkeypatc
             )
         with pytest.raises(NoxNativeError, match=r"library-missing.*libgone\.so\.1"):
             verify(work, broken, None)
-        with archive.edited(broken) as root:
+        with wheel_file.edited(broken) as root:
             run(
                 [work.patchelf, "--set-rpath", "/builder/lib", root / "inference/inference.abi3.so"]
             )

@@ -11,7 +11,8 @@ from support import Project, program, run
 pytestmark = pytest.mark.usefixtures("real_tools")
 
 DEPENDENCIES = '[dependencies]\nitoa = "1"\n[build-dependencies]\ncc = "1"\n'
-MAIN = 'extern "C" { fn answer() -> i32; }\nfn main() { println!("{}", itoa::Buffer::new().format(unsafe { answer() })); }'
+MAIN = """extern "C" { fn answer() -> i32; }
+fn main() { println!("{}", itoa::Buffer::new().format(unsafe { answer() })); }"""
 
 
 @pytest.fixture

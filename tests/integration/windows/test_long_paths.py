@@ -7,7 +7,8 @@ import pytest
 from support import program
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.windows.long_paths import GitSetting, UndoRecord, turn_on, undo
+from nox_native.windows.long_paths import UndoRecord, turn_on, undo
+from nox_native.windows.switches import GitSwitch
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def gitconfig(monkeypatch):
 @pytest.mark.parametrize("before", ["[user]\n\tname = Zoë\n", "[core]\n\tlongpaths = false\n"])
 def test_it_is_set_once_and_undone(gitconfig, home, before):
     gitconfig.write_text(before)
-    git, record = GitSetting(), UndoRecord(home)
+    git, record = GitSwitch(), UndoRecord(home)
     assert turn_on(git, record, dry_run=True).state == "would do"
     assert gitconfig.read_text() == before and not home.exists()
     assert [turn_on(git, record, dry_run=False).state for _ in range(2)] == ["done", "already fine"]
@@ -32,7 +33,7 @@ def test_it_is_set_once_and_undone(gitconfig, home, before):
 
 def test_a_refused_write_leaves_no_record(gitconfig, home):
     gitconfig.with_name(".gitconfig.lock").touch()
-    item = turn_on(GitSetting(), UndoRecord(home), dry_run=False)
+    item = turn_on(GitSwitch(), UndoRecord(home), dry_run=False)
     assert (item.state, item.fix) == ("needs you", "git config --global core.longpaths true")
     assert not UndoRecord(home).path.exists()
 
@@ -43,7 +44,7 @@ def test_undo_reads_format_1_and_keeps_a_later_choice(gitconfig, home):
     (home / "undo.json").write_text(
         json.dumps({"version": 1, "before": {"git core.longpaths": []}})
     )
-    assert "stays so" in undo(GitSetting(), UndoRecord(home), dry_run=False).detail
+    assert "stays so" in undo(GitSwitch(), UndoRecord(home), dry_run=False).evidence
     assert "off" in gitconfig.read_text()
 
 
@@ -52,7 +53,7 @@ def test_an_unreadable_record_changes_nothing(gitconfig, home, text):
     home.mkdir()
     (home / "undo.json").write_text(text)
     with pytest.raises(NoxNativeError, match=r"undo\.json"):
-        turn_on(GitSetting(), UndoRecord(home), dry_run=False)
+        turn_on(GitSwitch(), UndoRecord(home), dry_run=False)
     assert not gitconfig.exists()
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nox_native.base.errors import UsageError
-from nox_native.cli.commands.doctor import explain
+from nox_native.cli.commands.explain import main as explain
 from nox_native.diagnose.explain.logs import explain_file, explain_lines
 
 CASES = tomllib.loads(Path(__file__).with_name("messages.toml").read_text(encoding="utf-8"))

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nox_native.diagnose.binaries.fatbin import Target, read_targets
+from nox_native.diagnose.binaries.fatbin import KernelTarget, read_targets
 
 many = settings(max_examples=200)
-targets = st.builds(Target, st.booleans(), st.integers(30, 130), st.sampled_from(["", "a", "f"]))
+targets = st.builds(
+    KernelTarget, st.booleans(), st.integers(30, 130), st.sampled_from(["", "a", "f"])
+)
 containers = st.lists(st.frozensets(targets, min_size=1, max_size=4), min_size=1, max_size=4)
 
 
@@ -56,25 +58,25 @@ def test_damage_never_raises_or_reads_outside_the_section(contents, edits):
     data = bytearray(section(contents))
     for at, patch in edits:
         data[at % len(data) : at % len(data) + len(patch)] = patch
-    outside = section([{Target(False, 999)}])
+    outside = section([{KernelTarget(False, 999)}])
     found = read_targets(
         io.BytesIO(outside + data + outside), range(len(outside), len(outside) + len(data))
     )
-    assert frozenset({Target(False, 999)}) not in found
+    assert frozenset({KernelTarget(False, 999)}) not in found
 
 
 def test_work_is_bounded_on_endless_containers():
-    one = section([{Target(False, 75)}])
+    one = section([{KernelTarget(False, 75)}])
     assert 10_000 < read(one * 100_000).total() < 100_000
 
 
 @pytest.mark.parametrize(
     ("target", "served"),
     [
-        (Target(False, 86), [86, 89]),
-        (Target(True, 90), [90, 100, 103, 120]),
-        (Target(True, 90, "a"), [90]),
-        (Target(True, 100, "f"), [100, 103]),
+        (KernelTarget(False, 86), [86, 89]),
+        (KernelTarget(True, 90), [90, 100, 103, 120]),
+        (KernelTarget(True, 90, "a"), [90]),
+        (KernelTarget(True, 100, "f"), [100, 103]),
     ],
 )
 def test_which_gpus_a_target_serves(target, served):

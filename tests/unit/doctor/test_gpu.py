@@ -3,14 +3,15 @@ from collections import Counter
 import pytest
 
 from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.fatbin import Target
-from nox_native.diagnose.compatibility import Demand, Graphics, gpu_findings, stated
+from nox_native.diagnose.binaries.fatbin import KernelTarget
+from nox_native.diagnose.compatibility import GpuDemand, gpu_findings
+from nox_native.diagnose.gpu_setup import GpuSetup, parse_gpu_setup
 
 
 def verdict(demand, gpu, driver):
     return [
         (each.code, each.severity)
-        for each in gpu_findings(demand, stated([gpu] if gpu else [], driver))
+        for each in gpu_findings(demand, parse_gpu_setup([gpu] if gpu else [], driver))
     ]
 
 
@@ -46,19 +47,21 @@ def verdict(demand, gpu, driver):
     ],
 )
 def test_cuda_against_driver_and_gpu(system, cuda, gpu, driver, expected):
-    assert verdict(Demand("x", system, cuda), gpu, driver) == expected
+    assert verdict(GpuDemand("x", system, cuda), gpu, driver) == expected
 
 
 def test_the_fix_offers_the_cuda_that_the_driver_runs():
-    (found,) = gpu_findings(Demand("x", "linux", "13"), stated(["8.6"], "550.54"))
+    (found,) = gpu_findings(GpuDemand("x", "linux", "13"), parse_gpu_setup(["8.6"], "550.54"))
     assert "580" in found.fix
     assert "CUDA 12" in found.fix
 
 
 def test_a_few_specialised_kernels_do_not_decide():
-    kernels = Counter({frozenset({Target(False, 80)}): 50, frozenset({Target(False, 90, "a")}): 3})
-    assert verdict(Demand("x", "linux", "12", kernels=kernels), "8.6", None) == []
-    assert verdict(Demand("x", "linux", "12", kernels=kernels), "9.0", None) == [
+    kernels = Counter(
+        {frozenset({KernelTarget(False, 80)}): 50, frozenset({KernelTarget(False, 90, "a")}): 3}
+    )
+    assert verdict(GpuDemand("x", "linux", "12", kernels=kernels), "8.6", None) == []
+    assert verdict(GpuDemand("x", "linux", "12", kernels=kernels), "9.0", None) == [
         ("gpu-arch-unsupported", "error")
     ]
 
@@ -68,12 +71,13 @@ def test_a_few_specialised_kernels_do_not_decide():
 )
 def test_tensorrt_rtx_has_its_own_list(gpu, severities):
     assert [
-        severity for _, severity in verdict(Demand("x", "linux", "12", rtx=True), gpu, "580")
+        severity
+        for _, severity in verdict(GpuDemand("x", "linux", "12", compiles_engines=True), gpu, "580")
     ] == severities
 
 
 def test_a_driver_with_no_gpu():
-    assert [each.code for each in gpu_findings(Demand("x", "linux"), Graphics("580.1", ()))] == [
+    assert [each.code for each in gpu_findings(GpuDemand("x", "linux"), GpuSetup("580.1", ()))] == [
         "gpu-missing"
     ]
 
@@ -92,7 +96,7 @@ def test_a_driver_with_no_gpu():
     ],
 )
 def test_ways_to_name_a_gpu(text, sm):
-    assert stated([text], None).gpus[0].sm == sm
+    assert parse_gpu_setup([text], None).gpus[0].sm == sm
 
 
 @pytest.mark.parametrize(
@@ -101,4 +105,4 @@ def test_ways_to_name_a_gpu(text, sm):
 )
 def test_nonsense_is_refused(gpu, driver):
     with pytest.raises(UsageError):
-        stated([gpu], driver)
+        parse_gpu_setup([gpu], driver)

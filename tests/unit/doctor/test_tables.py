@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import nox_native
+from nox_native.diagnose import knowledge
 from nox_native.diagnose.catalog import identify
-from nox_native.diagnose.explain.rules import compiled, rules
-from nox_native.diagnose.knowledge import table
+from nox_native.diagnose.explain.rules import compile_pattern, rules
 
 TESTS = Path(__file__).parents[2]
 
@@ -15,7 +15,7 @@ TESTS = Path(__file__).parents[2]
 def test_the_codes_page_is_up_to_date():
     generator = runpy.run_path(str(TESTS.parent / "ci" / "findings_page.py"))
     assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), (
-        "run `python ci/findings_page.py`"
+        "run `nox -s codes`"
     )
 
 
@@ -26,7 +26,7 @@ def test_every_code_that_the_source_raises_is_in_the_table():
     raised = set(re.findall(r'\b[Ff]inding\(\s*"([a-z-]+)"', source)) | {
         each.code for each in rules() if each.code
     }
-    assert raised - set(table("codes")) == set()
+    assert raised - set(knowledge.load("codes")) == set()
 
 
 def test_every_code_is_expected_by_some_test():
@@ -35,13 +35,13 @@ def test_every_code_is_expected_by_some_test():
         for kind in ("*.py", "*.toml")
         for each in TESTS.rglob(kind)
     )
-    assert [code for code in table("codes") if f'"{code}"' not in tests] == []
+    assert [code for code in knowledge.load("codes") if f'"{code}"' not in tests] == []
 
 
 def test_rules_name_only_groups_that_they_have():
     for rule in rules():
         assert set(re.findall(r"\{(\w+)\}", rule.says + rule.fix)) <= set(
-            compiled(rule.pattern).groupindex
+            compile_pattern(rule.pattern).groupindex
         ), rule.pattern
 
 

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nox_native.base import files
 from nox_native.engine_cache import digests, fingerprint, watch
 
-PARTS = st.dictionaries(st.text().map(fingerprint.plain), st.text().map(fingerprint.plain))
+PARTS = st.dictionaries(st.text().map(fingerprint.printable), st.text().map(fingerprint.printable))
 FILES = (
     "a.rs",
     "b.txt",
@@ -78,7 +79,7 @@ def test_a_settled_file_is_read_once_and_an_edit_that_keeps_its_time_is_seen(tmp
     path, reads, later = tmp_path / "a.rs", [], time.time_ns() + 10**10
     path.write_text("one")
     monkeypatch.setattr(
-        digests, "sha256", lambda name, real=digests.sha256: reads.append(name) or real(name)
+        files, "sha256_of", lambda name, real=files.sha256_of: reads.append(name) or real(name)
     )
 
     def digest():

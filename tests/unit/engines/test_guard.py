@@ -8,12 +8,15 @@ import pytest
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli.commands import clean_engines
-from nox_native.engine_cache import caches, emptying
-from nox_native.engine_cache.cache_folder import Folder
-from nox_native.engine_cache.guard import guard
+from nox_native.doctor.cache_checks import stale_findings
+from nox_native.engine_cache import caches, emptying, machine_parts
+from nox_native.engine_cache.cache_folder import CacheFolder
+from nox_native.engine_cache.guard import ensure_fresh
 from nox_native.host import hardware
-from nox_native.plan import planner as planning
+from nox_native.plan.planner import Request
+from nox_native.project.discovery import find_project
 from nox_native.project.selection import Selection
+from nox_native.run import pipeline
 
 
 @pytest.fixture(autouse=True)
@@ -33,11 +36,11 @@ def configure(*dirs, watch="*.rs"):
 
 
 def plan():
-    return planning.plan(Selection(), read_only=True)
+    return pipeline.preview(Request(find_project(Path.cwd()), Selection()))
 
 
-def run(note=None):
-    for lock in guard(note or caches.note(plan())):
+def run(inputs=None):
+    for lock in ensure_fresh(inputs or caches.inputs_of(plan())):
         lock.release()
 
 
@@ -49,7 +52,7 @@ def put(path):
 
 def test_the_root_of_a_filesystem_is_refused():
     with pytest.raises(UsageError, match="root of a filesystem"):
-        Folder(os.path.abspath(os.sep), {}, built_in=False)
+        CacheFolder(os.path.abspath(os.sep), {}, built_in=False)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,7 @@ def test_a_dangerous_folder_is_refused_and_cannot_be_adopted(folder, says):
 
 def test_a_parent_of_the_home_is_refused(tmp_path):
     with pytest.raises(UsageError, match="holds the home folder"):
-        Folder(str(tmp_path), {"home": str(tmp_path / "users/me")}, built_in=False)
+        CacheFolder(str(tmp_path), {"home": str(tmp_path / "users/me")}, built_in=False)
 
 
 def test_one_cache_cannot_hold_another():
@@ -103,11 +106,11 @@ def test_links_are_removed_and_never_followed():
 
 
 def test_a_cache_that_becomes_a_link_is_another_folder():
-    precious, note = put(Path.home() / "photos/one"), caches.note(plan())
-    run(note)
+    precious, inputs = put(Path.home() / "photos/one"), caches.inputs_of(plan())
+    run(inputs)
     Path("engines").symlink_to(precious.parent)
     with pytest.raises(UsageError, match="had files in it"):
-        run(note)
+        run(inputs)
     assert precious.exists()
 
 
@@ -138,7 +141,7 @@ def test_a_file_that_cannot_be_deleted_is_reported_and_the_cache_stays_stale(mon
             run()
     assert (held.exists(), other.exists()) == (True, False)
     Path("convert.rs").write_text("one")
-    assert "did not finish" in caches.stale_findings(plan())[0].message
+    assert "did not finish" in stale_findings(plan())[0].message
     run()
     assert not held.exists()
 
@@ -156,8 +159,8 @@ def test_a_damaged_record_empties_the_cache_once(capsys):
 
 
 def test_waiting_for_another_run_has_a_limit(monkeypatch):
-    monkeypatch.setattr(emptying, "PATIENCE", 0.0)
-    (held,) = guard(caches.note(plan()))
+    monkeypatch.setattr(emptying, "SECONDS_TO_WAIT", 0.0)
+    (held,) = ensure_fresh(caches.inputs_of(plan()))
     engine = put("engines/one")
     put("convert.rs")
     with held:
@@ -168,12 +171,12 @@ def test_waiting_for_another_run_has_a_limit(monkeypatch):
 
 
 def test_a_driver_that_was_silent_is_asked_again(monkeypatch, capsys):
-    monkeypatch.setattr(caches, "driver_stamp", lambda: "installed")
-    note = caches.note(plan())
-    run(note)
+    monkeypatch.setattr(machine_parts, "driver_stamp", lambda: "installed")
+    inputs = caches.inputs_of(plan())
+    run(inputs)
     put("engines/one")
     monkeypatch.setattr(hardware, "detect", lambda: hardware.Driver("590.44", 13, ()))
-    run(note)
+    run(inputs)
     assert "the driver changed from none to 590.44" in capsys.readouterr().err
 
 
@@ -189,7 +192,7 @@ def test_a_pattern_that_matches_nothing_is_pointed_out(capsys):
 def test_looking_changes_nothing():
     put("engines/one")
     before = sorted(Path.home().rglob("*"))
-    assert "--adopt" in caches.stale_findings(plan())[0].fix
+    assert "--adopt" in stale_findings(plan())[0].fix
     assert clean_engines.main(["--dry-run", "--adopt", "engines"]) == 0
     assert sorted(Path.home().rglob("*")) == before
 

@@ -10,7 +10,8 @@ from onnx import helper
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli.commands import engines
 from nox_native.engines import builder, making
-from nox_native.engines.builder import Builder, Job
+from nox_native.engines.builder import Builder
+from nox_native.engines.targets import Engine
 from nox_native.host import hardware
 from nox_native.host.isolated import Outcome
 
@@ -40,15 +41,15 @@ def child(monkeypatch):
 
 
 @pytest.fixture
-def job(tmp_path):
+def engine(tmp_path):
     (tmp_path / "net.onnx").write_bytes(
         helper.make_model(helper.make_graph([], "g", [], [])).SerializeToString()
     )
-    return Job(tmp_path / "net.onnx", tmp_path / "net.engine", (), {})
+    return Engine(tmp_path / "net.onnx", tmp_path / "net.engine", (), {})
 
 
-def make(job, library="1.6", **options):
-    return making.make(job, library, lambda: Builder("tensorrt-rtx", Path(), {}, 1), **options)
+def make(engine, library="1.6", **options):
+    return making.make(engine, library, lambda: Builder("tensorrt-rtx", Path(), {}, 1), **options)
 
 
 def with_gpu(monkeypatch, name, sm):
@@ -59,59 +60,59 @@ def with_gpu(monkeypatch, name, sm):
 
 @pytest.mark.parametrize("failure", FAILURES)
 def test_the_assertion_falls_back_to_the_local_gpu_for_as_long_as_it_is_there(
-    child, job, monkeypatch, capsys, failure
+    child, engine, monkeypatch, capsys, failure
 ):
     child.portable_build = failure
     with_gpu(monkeypatch, "RTX 2070", 75)
     for built in (True, False):
-        assert make(job) == built
+        assert make(engine) == built
         assert (
             "is not portable: it was built for this machine's GPU alone (RTX 2070"
             in capsys.readouterr().err
         )
-    assert job.engine.read_text() == "local"
-    assert json.loads(job.engine.with_suffix(".engine.json").read_text())["portable"] is False
+    assert engine.path.read_text() == "local"
+    assert json.loads(engine.path.with_suffix(".engine.json").read_text())["portable"] is False
     with_gpu(monkeypatch, "RTX 4070", 89)
-    assert make(job)
+    assert make(engine)
 
 
 @pytest.mark.parametrize("failure", FAILURES)
-def test_with_no_gpu_the_assertion_is_explained_and_the_good_engine_stays(child, job, failure):
-    make(job)
+def test_with_no_gpu_the_assertion_is_explained_and_the_good_engine_stays(child, engine, failure):
+    make(engine)
     child.portable_build = failure
     with pytest.raises(
         NoxNativeError, match=r"target_sm '110' does not have arch kind.*this machine has none"
     ):
-        make(job, force=True)
-    assert job.engine.read_text() == "portable"
-    assert sorted(path.name for path in job.engine.parent.iterdir()) == [
+        make(engine, force=True)
+    assert engine.path.read_text() == "portable"
+    assert sorted(path.name for path in engine.path.parent.iterdir()) == [
         "net.engine",
         "net.engine.json",
         "net.onnx",
     ]
 
 
-def test_each_input_and_each_damaged_output_causes_one_rebuild(child, job):
-    def rebuilt(job, library="1.6"):
-        return (make(job, library), make(job, library)) == (True, False)
+def test_each_input_and_each_damaged_output_causes_one_rebuild(child, engine):
+    def rebuilt(engine, library="1.6"):
+        return (make(engine, library), make(engine, library)) == (True, False)
 
-    assert rebuilt(job)
+    assert rebuilt(engine)
     for change in ({"sm": (75,)}, {"shapes": {"x": ((1,), (1,), (2,))}}):
-        job = replace(job, **change)
-        assert rebuilt(job)
-    job.model.write_bytes(job.model.read_bytes() + b"\x28\x02")
-    assert rebuilt(job)
-    job.engine.write_text("portablE")
-    assert rebuilt(job)
+        engine = replace(engine, **change)
+        assert rebuilt(engine)
+    engine.model.write_bytes(engine.model.read_bytes() + b"\x28\x02")
+    assert rebuilt(engine)
+    engine.path.write_text("portablE")
+    assert rebuilt(engine)
     for damage in ("{", "[]", '{"version": 2}'):
-        job.engine.with_suffix(".engine.json").write_text(damage)
-        assert rebuilt(job)
-    assert rebuilt(job, "1.7")
+        engine.path.with_suffix(".engine.json").write_text(damage)
+        assert rebuilt(engine)
+    assert rebuilt(engine, "1.7")
 
 
-def test_a_gpu_that_has_no_target_is_named(child, job, monkeypatch, capsys):
+def test_a_gpu_that_has_no_target_is_named(child, engine, monkeypatch, capsys):
     with_gpu(monkeypatch, "H100", 90)
-    make(job)
+    make(engine)
     assert "H100 (sm 90): TensorRT-RTX has no target for it" in capsys.readouterr().err
 
 

@@ -4,27 +4,25 @@ import pytest
 
 from nox_native.base.errors import UsageError
 from nox_native.host.platforms import LINUX
-from nox_native.model import lockfile
-from nox_native.plan import matching as needs
-from nox_native.plan import pinning as locking
+from nox_native.plan import matching
 from nox_native.project import config
-from nox_native.store import folders as store
-from nox_native.wheels import dependencies as requirements
+from nox_native.store import folders
+from nox_native.wheels import dependencies
 
 
 def locked(name):
     defaults = config.parse()
-    want = locking.wants_on(LINUX, needs.requested(defaults, name, "a test"), defaults)[0]
-    return store.locate(Path("home"), want, lockfile.tested_pin(want))
+    build = matching.every_build_on(LINUX, defaults.require(name, "a test"), defaults)[0]
+    return folders.locate(build, build.tested_pin())
 
 
 def test_the_libraries_are_required_and_the_python_bindings_are_not():
     tool = locked("tensorrt-rtx")
-    assert requirements.of(tool) == [f"tensorrt-rtx-cu13-libs=={tool.version}"]
+    assert dependencies.pins_of(tool) == [f"tensorrt-rtx-cu13-libs=={tool.version}"]
 
 
 def test_the_gpu_build_brings_nvidias_wheels():
-    first, *others = requirements.of(locked("onnxruntime-gpu"))
+    first, *others = dependencies.pins_of(locked("onnxruntime-gpu"))
     assert first == "onnxruntime-gpu==1.29.0"
     assert any(each.startswith("nvidia-cudnn") for each in others)
 
@@ -44,7 +42,7 @@ def test_the_gpu_build_brings_nvidias_wheels():
 )
 def test_contradictions(tool, written):
     with pytest.raises(UsageError, match="but the lock has"):
-        requirements.check(locked(tool), [written], Path("pyproject.toml"))
+        dependencies.check_declared(locked(tool), [written], Path("pyproject.toml"))
 
 
 @pytest.mark.parametrize(
@@ -58,9 +56,9 @@ def test_contradictions(tool, written):
     ],
 )
 def test_agreements(tool, written):
-    assert requirements.check(locked(tool), [written], Path("pyproject.toml")) is None
+    assert dependencies.check_declared(locked(tool), [written], Path("pyproject.toml")) is None
 
 
 def test_text_that_is_no_requirement():
     with pytest.raises(UsageError, match="is not a requirement"):
-        requirements.check(locked("onnxruntime"), ["=="], Path("pyproject.toml"))
+        dependencies.check_declared(locked("onnxruntime"), ["=="], Path("pyproject.toml"))

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from nox_native.wheels import portable, verify
-from nox_native.wheels.portable import contents, fitting
-from nox_native.wheels.portable import wheel_file as archive
+from nox_native.wheels import inspection, portable
+from nox_native.wheels.portable import contents, fitting, wheel_file
 
 ORT = {
     "label": "ort",
@@ -77,7 +76,7 @@ def test_a_wheel_with_no_run_time_library_gets_nothing(tmp_path):
     ],
 )
 def test_a_module_that_cannot_be_hooked(tmp_path, files, message):
-    with pytest.raises(archive.WheelError, match=message):
+    with pytest.raises(wheel_file.WheelError, match=message):
         fitted(tmp_path, files)
 
 
@@ -131,8 +130,8 @@ def test_nvidias_libraries_are_known_by_name(tmp_path, name, refused):
         b"MZ" if refused or name.startswith(("lib", "onnx")) else b"MZ PyInit_" + name.encode()
     )
     try:
-        verify.inspect(tmp_path, "_a_native")
-    except archive.WheelError:
+        inspection.check_files(tmp_path, "_a_native")
+    except wheel_file.WheelError:
         assert refused
     else:
         assert not refused

@@ -57,10 +57,14 @@ def test_a_mount_holds_any_path(path):
 @given(TEXT, st.sampled_from(["redis://", "rediss://", ""]), st.sampled_from(["", ":7000"]))
 def test_an_endpoint_is_found_behind_any_password(password, scheme, port):
     value = f"{scheme}me:{quote(password, safe='')}@cache.example{port}/2"
-    assert sccache.endpoint("X", value, 6379) == ("cache.example", 7000 if port else 6379)
+    assert sccache.parse_endpoint("X", value, 6379) == ("cache.example", 7000 if port else 6379)
 
 
 def test_endpoints_that_are_not_addresses():
-    assert sccache.endpoint("X", " ", 1) is sccache.endpoint("X", "unix:///run/redis", 1) is None
+    assert (
+        sccache.parse_endpoint("X", " ", 1)
+        is sccache.parse_endpoint("X", "unix:///run/redis", 1)
+        is None
+    )
     with pytest.raises(UsageError, match="X is not an address"):
-        sccache.endpoint("X", "redis://host:port", 1)
+        sccache.parse_endpoint("X", "redis://host:port", 1)

@@ -1,1 +1,1 @@
-"""One module per command or session. Each takes its arguments and returns an exit code."""
+"""One module for each command or session. Each takes its arguments and returns an exit code."""

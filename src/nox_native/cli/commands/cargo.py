@@ -1,29 +1,30 @@
-"""The sessions that are one cargo command."""
+"""The sessions that run one cargo command. On the warm path."""
+
+import os
 
 from nox_native.base import report
 from nox_native.project import selection
-from nox_native.run import launch
-from nox_native.run import saved_result as warm
+from nox_native.run import launch, saved_result
 
 
-def cargo(subcommand: str, arguments: list[str]) -> int:
-    ready = warm.prepare(selection.of_cargo(subcommand, arguments))
-    command = ["cargo", subcommand, *ready.cargo_arguments, *arguments]
+def run_cargo(subcommand: str, arguments: list[str]) -> int:
+    environment = saved_result.prepare(os.getcwd(), selection.of_cargo(subcommand, arguments))
+    command = ["cargo", subcommand, *environment.cargo_arguments, *arguments]
     report.say(" ".join(command))
-    return launch.run(ready, command)
+    return launch.run(environment, command)
 
 
 def build(arguments: list[str]) -> int:
-    return cargo("build", arguments)
+    return run_cargo("build", arguments)
 
 
 def check(arguments: list[str]) -> int:
-    return cargo("check", arguments)
+    return run_cargo("check", arguments)
 
 
 def test(arguments: list[str]) -> int:
-    return cargo("test", arguments)
+    return run_cargo("test", arguments)
 
 
 def run(arguments: list[str]) -> int:
-    return cargo("run", arguments)
+    return run_cargo("run", arguments)

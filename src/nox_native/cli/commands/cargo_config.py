@@ -1,46 +1,42 @@
 """Let plain cargo and rust-analyzer compile with the toolchain."""
 
 import re
-import subprocess
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.cli import options
-from nox_native.plan import planner as planning
+from nox_native.cli import here, options
+from nox_native.model.edits import SetVariable
 from nox_native.project.cargo import Cargo
-from nox_native.run import launch, pipeline
-from nox_native.run import plain_cargo as plain
+from nox_native.run import launch, pipeline, plain_cargo, project_files
 
-_FIRST_WITH_INCLUDE = (1, 94)
+_FIRST_CARGO_WITH_INCLUDE = (1, 94)
 
 
 def main(arguments: list[str]) -> int:
-    chosen = options.selection(options.parser("cargo-config", __doc__).parse_args(arguments))
-    plan = planning.plan(chosen, every_feature=options.means_everything(chosen))
+    given = options.selecting_parser("cargo-config", __doc__).parse_args(arguments)
+    plan = pipeline.plan_and_lock(here.wide_request(options.selection(given)))
     if plan.cargo is None:
-        raise UsageError(
-            "this project has no Cargo.toml", "use `nox-native env` for other build systems"
-        )
+        fix = "use `nox-native env` for other build systems"
+        raise UsageError("this project has no Cargo.toml", fix)
     _check_version(plan.cargo)
-    ready = pipeline.realise(plan, chosen)
-    launch.stage(ready)
-    config = plain.include_generated(plan.project.root)
-    pipeline.refresh_plain_cargo(plan)
-    for action, name, _ in ready.edits:
-        if action == "set" and plan.user_config.variable(name):
-            report.warn(
-                f"your own cargo config sets {name}; in {config}, that wins over the toolchain's value"
-            )
-    report.say(f"wrote {plain.generated_path(plan.project.root)}, which git ignores")
+    environment = pipeline.install(plan)
+    launch.place_dlls(environment)
+
+    generated = plain_cargo.generated_path(plan.project.root)
+    users_config = project_files.include_generated_config(plan.project.root)
+    if not generated.exists():  # installing has renewed one that does
+        pipeline.refresh_plain_cargo(plan)
+    for edit in environment.edits:
+        if isinstance(edit, SetVariable) and plan.cargo_settings.variable(edit.name):
+            problem = f"your own cargo config sets {edit.name}"
+            report.warn(f"{problem}; in {users_config}, that wins over the toolchain's value")
+    report.say(f"wrote {generated}, which git ignores")
     return 0
 
 
 def _check_version(cargo: Cargo) -> None:
-    said = subprocess.run(
-        [cargo.program, "--version"], env=cargo.env, capture_output=True, text=True
-    ).stdout
-    version = re.search(r"(\d+)\.(\d+)", said)
-    if version and (int(version[1]), int(version[2])) < _FIRST_WITH_INCLUDE:
+    version = re.search(r"(\d+)\.(\d+)", cargo.version())
+    if version and (int(version[1]), int(version[2])) < _FIRST_CARGO_WITH_INCLUDE:
         raise NoxNativeError(
             f"cargo {version[0]} cannot include one config file in another; that takes 1.94",
             "update Rust, or start your editor from a shell that has run `nox-native env`",

@@ -1,8 +1,10 @@
 """Run any command in the toolchain's environment. On the warm path."""
 
+import os
+
+from nox_native.base import report
 from nox_native.project import selection
-from nox_native.run import launch
-from nox_native.run import saved_result as warm
+from nox_native.run import launch, saved_result
 
 _HELP = """usage: nox-native exec [FLAGS] -- COMMAND...
 
@@ -13,11 +15,13 @@ With none, a cargo command's own flags are used."""
 
 def main(arguments: list[str], *, as_session: bool = False) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
-        print(_HELP)
+        report.show(_HELP)
         return 0
-    chosen, command = selection.of_exec(arguments)
-    ready = warm.prepare(chosen)
-    return launch.run(ready, command) if as_session else launch.become(ready, command)
+    selected, command = selection.of_exec(arguments)
+    environment = saved_result.prepare(os.getcwd(), selected)
+    if as_session:
+        return launch.run(environment, command)
+    return launch.replace_process(environment, command)
 
 
 def session(arguments: list[str]) -> int:

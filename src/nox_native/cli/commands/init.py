@@ -6,29 +6,37 @@ from nox_native.base import report
 from nox_native.base.files import write_atomically
 from nox_native.cli import options
 from nox_native.project import config
-from nox_native.run.plain_cargo import ignore
+from nox_native.run.project_files import add_to_gitignore
 
-_NOXFILE = "import nox_native\n\nnox_native.register()\n"
-_CONFIG = (
-    '# With no Cargo.toml, every tool listed here is installed.\n[tools]\n# cmake = "default"\n'
-)
+_NOXFILE = """\
+import nox_native
+
+nox_native.register()
+"""
+_LINES_TO_ADD = """\
+    import nox_native
+    nox_native.register(prefix="native-")
+"""
+_CONFIG_WITHOUT_RUST = """\
+# With no Cargo.toml, every tool listed here is installed.
+[tools]
+# cmake = "default"
+"""
 
 
 def main(arguments: list[str]) -> int:
-    options.parser("init", __doc__, selects=False).parse_args(arguments)
+    options.plain_parser("init", __doc__).parse_args(arguments)
     root = Path.cwd()
     noxfile = root / "noxfile.py"
     if not noxfile.exists():
         write_atomically(noxfile, _NOXFILE)
         report.say(f"wrote {noxfile}")
     elif b"nox_native" not in noxfile.read_bytes():
-        report.say(
-            f'{noxfile} exists. Add at its end:\n\n    import nox_native\n    nox_native.register(prefix="native-")\n'
-        )
-    if not (root / "Cargo.toml").exists() and config.shared_table(root) is None:
-        write_atomically(root / config.FILE, _CONFIG)
+        report.say(f"{noxfile} exists. Add at its end:\n\n{_LINES_TO_ADD}")
+    if not (root / "Cargo.toml").exists() and config.read_shared(root) is None:
+        write_atomically(root / config.FILE, _CONFIG_WITHOUT_RUST)
         report.say(f"wrote {root / config.FILE}")
-    if ignore(root / ".gitignore", config.LOCAL_FILE):
+    if add_to_gitignore(root / ".gitignore", config.LOCAL_FILE):
         report.say(f"added {config.LOCAL_FILE} to .gitignore")
     report.say("next: nox -s setup")
     return 0

@@ -1,61 +1,75 @@
-"""Show the project's tools and which crate asked for each. With no flags, those of every feature."""
+"""Show the project's tools and which crate asked for each. With no flags, for every feature."""
 
 import json
 
 from nox_native.base import report
-from nox_native.cli import options
-from nox_native.plan import planner as planning
-from nox_native.store.folders import Tool
+from nox_native.cli import here, options
+from nox_native.model.tool import Tool
+from nox_native.run import pipeline
+
+_HEADINGS = ("tool", "version", "publisher", "licence", "download", "installed", "asked for by")
 
 
 def main(arguments: list[str]) -> int:
-    parser = options.parser("list", __doc__)
+    parser = options.selecting_parser("list", __doc__)
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args(arguments)
-    chosen = options.selection(given)
-    plan = planning.plan(chosen, every_feature=options.means_everything(chosen), read_only=True)
+    plan = pipeline.preview(here.wide_request(options.selection(given)))
     for note in plan.left_out:
         report.say(f"not shown: {note}")
     if plan.project.manifest and not plan.cargo:
         report.say(
             "the crates' tools are not shown until Rust is installed: run `nox-native setup`"
         )
-    tools = [_describe(tool) for tool in plan.tools]
     if given.json:
+        tools = [_json_object(tool) for tool in plan.tools]
         print(json.dumps({"version": 1, "tools": tools}, indent=2))
-        return 0
-    rows = [("tool", "version", "publisher", "licence", "download", "installed", "asked for by")]
-    for tool, about in zip(plan.tools, tools, strict=True):
-        version = tool.label.removeprefix(tool.name).strip()
-        size = report.size(tool.entry.size) if tool.entry else "-"
-        state = "yes" if tool.installed else "no"
-        rows.append(
-            (
-                tool.name,
-                version,
-                str(about["publisher"]),
-                str(about["license"]),
-                size,
-                state,
-                tool.want.need.asked_by,
-            )
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    report.show("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    else:
+        report.show(_align([_HEADINGS, *(_row(tool) for tool in plan.tools)]))
     return 0
 
 
-def _describe(tool: Tool) -> dict[str, object]:
-    entry = tool.entry
+def _json_object(tool: Tool) -> dict[str, object]:
     return {
         "name": tool.name,
         "version": tool.version,
-        "platform": tool.want.platform.name,
-        "cuda": (entry and entry.cuda) or None,
-        "publisher": entry.publisher if entry else "your own copy",
-        "license": entry.license if entry else tool.want.source.license or "unknown",
-        "size": entry.size if entry else 0,
+        "platform": tool.requirement.platform.name,
+        "cuda": tool.locked.cuda if tool.locked and tool.locked.cuda else None,
+        "publisher": _publisher(tool),
+        "license": _license(tool),
+        "size": tool.locked.size if tool.locked else 0,
         "installed": tool.installed,
         "path": str(tool.root),
-        "needed_by": list(dict.fromkeys(reason.who for reason in tool.want.need.reasons)),
+        "needed_by": tool.requirement.askers,
     }
+
+
+def _row(tool: Tool) -> tuple[str, ...]:
+    return (
+        tool.name,
+        tool.label.removeprefix(tool.name).strip(),
+        _publisher(tool),
+        _license(tool),
+        report.size(tool.locked.size) if tool.locked else "-",
+        "yes" if tool.installed else "no",
+        tool.requirement.asked_by,
+    )
+
+
+def _publisher(tool: Tool) -> str:
+    return tool.locked.publisher if tool.locked else "your own copy"
+
+
+def _license(tool: Tool) -> str:
+    if tool.locked:
+        return tool.locked.license
+    return tool.requirement.source.license or "unknown"
+
+
+def _align(rows: list[tuple[str, ...]]) -> str:
+    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)

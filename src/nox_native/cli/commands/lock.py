@@ -1,39 +1,40 @@
-"""Write nox-native.lock for every feature and platform. Versions that still fit stay, unless they are updated."""
+"""Write nox-native.lock for every feature and platform. Versions that still fit stay."""
 
 from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import suggest
-from nox_native.cli import options
-from nox_native.model import lockfile
-from nox_native.plan import pinning as locking
-from nox_native.plan import planner as planning
-from nox_native.project.selection import Selection
+from nox_native.cli import here, options
+from nox_native.model.lockfile import LockedTool
+from nox_native.run import pipeline
 
 
 def main(arguments: list[str]) -> int:
-    parser = options.parser("lock", __doc__, selects=False)
+    parser = options.plain_parser("lock", __doc__)
     parser.add_argument("tools", nargs="*", metavar="TOOL", help="choose this tool's version anew")
     parser.add_argument(
         "--update", action="store_true", help="with no TOOL, choose every version anew"
     )
     given = parser.parse_args(arguments)
-    project = planning.find_project(Selection())
-    known = project.shared.recipes
+    project = here.project()
+    recipes = project.shared_config.recipes
     for name in given.tools:
-        if name not in known:
-            raise UsageError(f"there is no tool called {name}", suggest(name, known))
-    before = set(lockfile.read(project.lock_path) or ())
-    cargo, _ = planning.find_cargo(project, Selection())
-    after = set(locking.relock(project, cargo, given.tools or (known if given.update else ())))
-    for sign, entries in (("-", before - after), ("+", after - before)):
-        for name, version in sorted({(entry.name, entry.version) for entry in entries}):
-            where = sorted(
-                {
-                    entry.platform
-                    for entry in entries
-                    if (entry.name, entry.version) == (name, version)
-                }
-            )
-            report.say(f"{sign} {name} {version} ({', '.join(where)})")
+        if name not in recipes:
+            raise UsageError(f"there is no tool called {name}", suggest(name, recipes))
+
+    renew = given.tools
+    if given.update and not renew:
+        renew = list(recipes)
+    update = pipeline.relock(project, renew)
+    before, after = set(update.before or ()), set(update.after)
+    _report_changes("-", before - after)
+    _report_changes("+", after - before)
     report.say(f"{project.lock_path} is up to date")
     return 0
+
+
+def _report_changes(sign: str, tools: set[LockedTool]) -> None:
+    platforms: dict[tuple[str, str], set[str]] = {}
+    for tool in tools:
+        platforms.setdefault((tool.name, tool.version), set()).add(tool.platform)
+    for name, version in sorted(platforms):
+        report.say(f"{sign} {name} {version} ({', '.join(sorted(platforms[name, version]))})")

@@ -1,18 +1,16 @@
-"""Install what the project needs, and repair what is damaged. With no flags, prepare for every feature."""
+"""Install what the project needs, and repair what is damaged. With no flags, for every feature."""
 
 from nox_native.base import report
-from nox_native.cli import options
-from nox_native.plan import planner as planning
+from nox_native.cli import here, options
 from nox_native.run import pipeline
 
 
 def main(arguments: list[str]) -> int:
-    chosen = options.selection(options.parser("setup", __doc__).parse_args(arguments))
-    plan = planning.plan(chosen, every_feature=options.means_everything(chosen))
-    pipeline.realise(plan, chosen, verify=True)
+    given = options.selecting_parser("setup", __doc__).parse_args(arguments)
+    plan = pipeline.plan_and_lock(here.wide_request(options.selection(given)))
+    pipeline.install(plan, verify=True)
     for note in plan.left_out:
         report.say(f"not installed: {note}")
-    report.say(
-        f"ready: {', '.join(tool.label for tool in plan.tools) or 'this project needs no tools'}"
-    )
+    labels = ", ".join(tool.label for tool in plan.tools)
+    report.say(f"ready: {labels or 'this project needs no tools'}")
     return 0

@@ -1,89 +1,107 @@
-"""Install the project's tools, turn on long paths, and check what the host must provide. Works with no project too."""
+"""Install the project's tools, turn on long paths, and check what the host must provide.
+
+Also works with no project.
+"""
 
 import sys
 from pathlib import Path
 
-from nox_native.base import report, settings
+from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.cli import options
-from nox_native.plan import planner as planning
-from nox_native.plan.planner import Plan
+from nox_native.cli import here, options
+from nox_native.model.findings import Check, Finding
+from nox_native.plan.planner import Plan, Request
 from nox_native.project.discovery import NoProjectError
-from nox_native.project.selection import Selection
-from nox_native.run import pipeline
-from nox_native.store import folders as store
+from nox_native.run import pipeline, provisioning
+from nox_native.store import folders
 from nox_native.windows import checklist, long_paths
-from nox_native.windows.verdicts import Item
+from nox_native.windows.switches import GitSwitch, RegistrySwitch, Switch
 
 
 def main(arguments: list[str]) -> int:
-    parser = options.parser("setup-windows", __doc__)
+    parser = options.selecting_parser("setup-windows", __doc__)
     parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
     parser.add_argument(
         "--undo", action="store_true", help="restore the settings that this command changed"
     )
     given = parser.parse_args(arguments)
     if sys.platform != "win32":
-        raise UsageError(
-            "setup-windows is for Windows", "use `nox -s setup` or `nox-native setup` here"
-        )
-    record = long_paths.UndoRecord(settings.home())
-    record.read()  # a record that cannot be read stops everything before anything changes
-    switches: list[long_paths.Setting] = [long_paths.GitSetting(), long_paths.RegistrySetting()]
+        fix = "use `nox -s setup` or `nox-native setup` here"
+        raise UsageError("setup-windows is for Windows", fix)
+
+    # A damaged record, or a mistake in the configuration, must stop us before anything changes.
+    record = long_paths.UndoRecord(folders.home())
+    record.read()
     if given.undo:
-        items = [long_paths.undo(each, record, dry_run=given.dry_run) for each in switches]
-        report.show(checklist.render(items))
-        return int(any(item.state == "needs you" for item in items))
-    chosen = options.selection(given)
+        return _undo(record, dry_run=given.dry_run)
     try:
-        planning.find_project(chosen)  # a mistake in the configuration also does
-        has_project = True
+        request = here.wide_request(options.selection(given))
     except NoProjectError:
-        has_project = False
+        request = None
+    return _set_up(request, record, dry_run=given.dry_run)
+
+
+def _switches() -> list[Switch]:
+    return [GitSwitch(), RegistrySwitch()]
+
+
+def _undo(record: long_paths.UndoRecord, *, dry_run: bool) -> int:
+    checks = [long_paths.undo(switch, record, dry_run=dry_run) for switch in _switches()]
+    report.show(_render(checks))
+    return 1 if any(check.findings for check in checks) else 0
+
+
+def _set_up(request: Request | None, record: long_paths.UndoRecord, *, dry_run: bool) -> int:
     # Long paths come first, since reading the crate graph may clone git dependencies.
-    items = [long_paths.turn_on(each, record, dry_run=given.dry_run) for each in switches]
-    plan, code = None, 0
-    if has_project:
-        there = set(store.tools_folder(settings.home()).glob("*"))
+    checks = [long_paths.turn_on(switch, record, dry_run=dry_run) for switch in _switches()]
+    plan = None
+    code = 0
+    if request:
+        folders_before = set(folders.tools_folder().glob("*"))
         try:
-            plan = planning.plan(
-                chosen, every_feature=options.means_everything(chosen), read_only=given.dry_run
-            )
-            items += _tools(plan, chosen, there, dry_run=given.dry_run)
+            plan = pipeline.preview(request) if dry_run else pipeline.plan_and_lock(request)
+            checks += _install_tools(plan, folders_before, dry_run=dry_run)
         except NoxNativeError as error:
-            items.append(Item("needs you", "tools", error.message, error.fix))
+            failure = Finding("tool-not-installed", "error", error.message, error.fix)
+            checks.append(Check.failed("tools", failure))
             code = error.exit_code
-    report.show(checklist.render([*items, *checklist.host_items(plan)]))
+    checks += checklist.for_plan(plan) if plan else checklist.without_project(Path.cwd())
+    report.show(_render(checks))
     if record.read():
         report.say("`nox-native setup-windows --undo` restores the settings that were changed")
     return code
 
 
-def _tools(plan: Plan, chosen: Selection, there_before: set[Path], *, dry_run: bool) -> list[Item]:
+def _install_tools(plan: Plan, folders_before: set[Path], *, dry_run: bool) -> list[Check]:
     if dry_run:
-        fresh = [tool for tool in plan.tools if not tool.installed]
+        changed = [tool for tool in plan.tools if not tool.installed]
     else:
-        fresh = planning.install(plan.tools, verify=True)
-        fresh += [
-            tool for tool in plan.tools if tool.entry and tool.root not in there_before
-        ]  # planning installs Rust
-        pipeline.realise(plan, chosen)
-    items = [
-        Item(
-            "already fine" if tool not in fresh else "would do" if dry_run else "done",
-            tool.label,
-            f"in {tool.root}",
-        )
-        for tool in plan.tools
-    ]
-    if plan.project.manifest and not plan.cargo:
-        items.append(
-            Item(
-                "would do",
-                "other tools",
-                "whichever the crates call for, once Rust is there to ask",
+        changed = provisioning.install_missing(plan.tools, plan.project, verify=True)
+        # Rust was installed before the plan was made.
+        changed += [tool for tool in plan.tools if tool.locked and tool.root not in folders_before]
+        pipeline.install(plan)
+
+    checks = []
+    for tool in plan.tools:
+        if tool in changed:
+            checks.append(
+                Check(tool.label, f"in {tool.root}", change="would do" if dry_run else "done")
             )
-        )
+        else:
+            checks.append(Check(tool.label, f"in {tool.root}"))
+    if plan.project.manifest and not plan.cargo:
+        evidence = "whichever the crates call for, once Rust is there to ask"
+        checks.append(Check("other tools", evidence, change="would do"))
     for note in plan.left_out:
         report.say(f"not installed: {note}")
-    return items
+    return checks
+
+
+def _render(checks: list[Check]) -> str:
+    width = max(len(check.subject) for check in checks)
+    lines = []
+    for check in checks:
+        lines.append(f"{check.state:<12}  {check.subject:<{width}}  {check.evidence}")
+        if check.fix:
+            lines.append(f"{'':<12}  fix: {check.fix}")
+    return "\n".join(lines)

@@ -1,1 +1,1 @@
-"""What the GitHub action and workflow need beyond the sessions. They run it as `python -m nox_native.cli.github`."""
+"""Helpers for the GitHub action and workflow, which run `python -m nox_native.cli.github`."""

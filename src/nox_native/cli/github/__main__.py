@@ -1,9 +1,13 @@
-"""`caches` writes the cache steps' inputs; `annotate` reports the findings on standard input."""
-
 import sys
 
-from nox_native.cli import main as cli
+from nox_native.cli.main import Command
+
+_COMMANDS = {
+    "caches": Command("github.cache_keys", "write the inputs of the cache steps"),
+    "annotate": Command("github.annotations", "report the findings on standard input"),
+}
 
 if __name__ == "__main__":
-    module = {"caches": "caches", "annotate": "annotations"}.get("".join(sys.argv[1:2]))
-    sys.exit(cli.call(f"github.{module}", "main", sys.argv[2:]) if module else __doc__)
+    if len(sys.argv) < 2 or sys.argv[1] not in _COMMANDS:
+        sys.exit("\n".join(f"{name}: {command.summary}" for name, command in _COMMANDS.items()))
+    sys.exit(_COMMANDS[sys.argv[1]].call(sys.argv[2:]))

@@ -6,6 +6,7 @@ import html
 import json
 import re
 import sys
+from typing import Any
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.cli.github import runner
@@ -17,49 +18,51 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 def main(_: list[str]) -> int:
     findings = worst_first(parse(sys.stdin.buffer.read()))
-    sys.stdout.buffer.write(
-        "".join(annotation(each) + "\n" for each in findings).encode(errors="replace")
-    )
+    for finding in findings:
+        sys.stdout.buffer.write(f"{annotation(finding)}\n".encode(errors="replace"))
     runner.append("GITHUB_STEP_SUMMARY", job_summary(findings))
     return 0
 
 
 def parse(data: bytes) -> list[Finding]:
     try:
-        rows = json.loads(data)["findings"]
-        findings = [
-            Finding(str(row["code"]), row["severity"], str(row["message"]), str(row["fix"]))
-            for row in rows
-        ]
-        if all(each.severity in _LEVELS for each in findings):
-            return findings
+        return [_parse_finding(row) for row in json.loads(data)["findings"]]
     except (ValueError, KeyError, TypeError):
-        pass
-    raise NoxNativeError(
-        "the input is not a report of `nox-native doctor --json`", "see doctor's own message above"
-    )
+        problem = "the input is not a report of `nox-native doctor --json`"
+        raise NoxNativeError(problem, "see doctor's own message above") from None
+
+
+def _parse_finding(row: dict[str, Any]) -> Finding:
+    if row["severity"] not in _LEVELS:
+        raise ValueError(row["severity"])
+    return Finding(str(row["code"]), row["severity"], str(row["message"]), str(row["fix"]))
 
 
 def annotation(finding: Finding) -> str:
-    """One line, whatever the text holds, so that no message can pass for a command to the runner."""
-    text = finding.message + (f"\nfix: {finding.fix}" if finding.fix else "")
-    return f"::{_LEVELS[finding.severity]} title={_escaped(finding.code, ':,')}::{_escaped(text)}"
+    """Format a finding as exactly one line, so that no message can pass for a command."""
+    text = f"{finding.message}\nfix: {finding.fix}" if finding.fix else finding.message
+    title = _percent_encode(finding.code, "%\r\n:,")
+    message = _percent_encode(text, "%\r\n")
+    return f"::{_LEVELS[finding.severity]} title={title}::{message}"
 
 
 def job_summary(findings: list[Finding]) -> str:
-    rows = [
-        f"| {' | '.join(map(_cell, (f.severity, f.code, f.message, f.fix)))} |" for f in findings
-    ]
-    table = ["| Severity | Code | Finding | Fix |", "|---|---|---|---|", *rows, ""] if rows else []
-    return "\n".join([f"### nox-native doctor: {summary(findings)}", "", *table, ""])
+    lines = [f"### nox-native doctor: {summary(findings)}", ""]
+    if findings:
+        lines += ["| Severity | Code | Finding | Fix |", "|---|---|---|---|"]
+        for finding in findings:
+            cells = (finding.severity, finding.code, finding.message, finding.fix)
+            lines.append(f"| {' | '.join(_table_cell(cell) for cell in cells)} |")
+        lines.append("")
+    return "\n".join(lines) + "\n"
 
 
-def _escaped(text: str, more: str = "") -> str:
-    return re.sub(f"[%\r\n{more}]", lambda match: f"%{ord(match[0]):02X}", text)
+def _percent_encode(text: str, characters: str) -> str:
+    return re.sub(f"[{characters}]", lambda match: f"%{ord(match[0]):02X}", text)
 
 
-def _cell(text: str) -> str:
-    inert = re.sub(
-        r"[\\`*_\[\]|~$]", lambda match: f"&#{ord(match[0])};", html.escape(text, quote=False)
-    )
-    return re.sub(r"\r\n?|\n", "<br>", inert)
+def _table_cell(text: str) -> str:
+    """Escape text so that Markdown shows it as it is, in one cell."""
+    text = html.escape(text, quote=False)
+    text = re.sub(r"[\\`*_\[\]|~$]", lambda match: f"&#{ord(match[0])};", text)
+    return re.sub(r"\r\n?|\n", "<br>", text)

@@ -1,23 +1,22 @@
-"""What the action caches, and under which keys."""
+"""Tell the action which folders to cache, and under which keys."""
 
 from __future__ import annotations
 
 import argparse
 import hashlib
 import re
-import subprocess
 from pathlib import Path
 
-from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.cli import here
 from nox_native.cli.github import runner
 from nox_native.host import platforms
-from nox_native.plan import planner as planning
+from nox_native.host.programs import cargo_home
 from nox_native.project.cargo import Cargo
-from nox_native.project.cargo_settings import cargo_home
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.store import folders as store
+from nox_native.run import provisioning
+from nox_native.store import folders
 
 
 def main(arguments: list[str]) -> int:
@@ -27,59 +26,54 @@ def main(arguments: list[str]) -> int:
         "--label", default="", help="what else tells this job's caches from another's"
     )
     given = parser.parse_args(arguments)
-    project = planning.find_project(Selection())
+    project = here.project()
     if not project.lock_path.is_file():
-        raise NoxNativeError(
-            f"{project.lock_path} is missing", "run `nox -s lock`, and commit the result"
-        )
-    label = _digest(given.label.encode(), given.nvidia.encode())
-    stem, lock = f"{platforms.host().name}-{label}", _digest(project.lock_path.read_bytes())
+        fix = "run `nox -s lock`, and commit the result"
+        raise NoxNativeError(f"{project.lock_path} is missing", fix)
+
+    job = _digest(given.label.encode(), given.nvidia.encode())
+    key = f"{platforms.host().name}-{job}-{_digest(project.lock_path.read_bytes())}"
     outputs = {
         "root": str(project.root),
-        "toolchain-key": f"nox-native-tools-{stem}-{lock}",
-        "toolchain-paths": "\n".join(
-            toolchain_paths(project, settings.home(), nvidia=given.nvidia == "true")
-        ),
+        "toolchain-key": f"nox-native-tools-{key}",
+        "toolchain-paths": "\n".join(_toolchain_patterns(project, nvidia=given.nvidia == "true")),
     }
-    cargo, _ = planning.find_cargo(project, Selection(), read_only=True)
-    if cargo:
-        outputs |= _of_cargo(cargo, f"nox-native-cargo-{stem}-{lock}")
+    if cargo := provisioning.find_cargo(project, Selection(), read_only=True):
+        outputs |= _cargo_outputs(cargo, f"nox-native-cargo-{key}")
     runner.set_outputs(outputs)
     return 0
 
 
-def toolchain_paths(project: Project, home: Path, *, nvidia: bool) -> list[str]:
-    """A cache can be read by anyone who can open a pull request, which would be re-hosting NVIDIA's files."""
-    tools = _literal(store.tools_folder(home))
-    recipes = project.config.recipes.values()
-    theirs = [each.name for each in recipes if each.proprietary and each.runtime and not nvidia]
-    return [f"{tools}/*", *(f"!{tools}/{name}-*" for name in theirs)]
+def _toolchain_patterns(project: Project, *, nvidia: bool) -> list[str]:
+    """List the tools to cache. NVIDIA's are left out unless asked for.
+
+    Anyone who can open a pull request can read a cache, which amounts to re-hosting the files.
+    """
+    tools = _escape_pattern(folders.tools_folder())
+    patterns = [f"{tools}/*"]
+    for recipe in project.config.recipes.values():
+        if recipe.proprietary and recipe.runtime and not nvidia:
+            patterns.append(f"!{tools}/{recipe.name}-*")
+    return patterns
 
 
-def _of_cargo(cargo: Cargo, stem: str) -> dict[str, str]:
-    """Output of another compiler or toolchain is of no use; that of other dependencies mostly is."""
+def _cargo_outputs(cargo: Cargo, key: str) -> dict[str, str]:
+    """Describe cargo's cache. One from other dependencies is still of use, so there is a prefix."""
     metadata = cargo.metadata()
-    version = subprocess.run(
-        [cargo.program, "--version", "--verbose"], env=cargo.env, capture_output=True
-    ).stdout
-    files = [
-        cargo.workspace / "Cargo.lock",
-        *sorted(Path(each["manifest_path"]) for each in metadata["packages"]),
-    ]
-    prefix = f"{stem}-{_digest(version.partition(b'os:')[0])}-"  # the system's own version changes weekly
-    folders = [cargo_home() / each for each in ("registry/index", "registry/cache", "git/db")]
-    folders += [
-        Path(metadata["target_directory"]),
-        settings.home() / "t",
-    ]  # the second is for deep Windows checkouts
+    version = cargo.version().partition("os:")[0]  # the runner's own version changes weekly
+    prefix = f"{key}-{_digest(version.encode())}-"
+    manifests = sorted(Path(member["manifest_path"]) for member in metadata["packages"])
+    contents = [path.read_bytes() for path in (cargo.lock_path, *manifests) if path.is_file()]
+    cached = [Path(cargo_home(), name) for name in ("registry/index", "registry/cache", "git/db")]
+    cached += [cargo.target_folder, folders.short_targets_folder()]
     return {
-        "cargo-key": prefix + _digest(*(path.read_bytes() for path in files if path.is_file())),
+        "cargo-key": prefix + _digest(*contents),
         "cargo-prefix": prefix,
-        "cargo-paths": "\n".join(map(_literal, folders)),
+        "cargo-paths": "\n".join(_escape_pattern(folder) for folder in cached),
     }
 
 
-def _literal(path: Path) -> str:
+def _escape_pattern(path: Path) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", path.as_posix())
 
 

@@ -1,4 +1,4 @@
-"""The files through which a step speaks to GitHub's runner."""
+"""Write to the files through which a step speaks to GitHub's runner."""
 
 import os
 
@@ -13,8 +13,6 @@ def append(variable: str, text: str) -> None:
 
 
 def set_outputs(values: dict[str, str]) -> None:
-    end = os.urandom(16).hex()
-    append(
-        "GITHUB_OUTPUT",
-        "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in values.items()),
-    )
+    delimiter = os.urandom(16).hex()  # random, so that no value can hold it
+    for name, value in values.items():
+        append("GITHUB_OUTPUT", f"{name}<<{delimiter}\n{value}\n{delimiter}\n")

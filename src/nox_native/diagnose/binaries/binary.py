@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,8 +9,8 @@ from typing import Literal
 System = Literal["linux", "windows"]
 
 
-class Unreadable(Exception):
-    """A file that no loader would accept. The text is worded to follow the file's name: "is empty"."""
+class UnreadableError(Exception):
+    """A file that no loader would accept. The text follows the file's name: "is empty"."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Binary:
     """The name that it was linked under, which renaming the file does not change."""
     version: str = ""
     exports: frozenset[str] | None = None
-    """None if they could not all be read. ELF adds "name@version", and "name@" for an unversioned symbol."""
+    """None if they could not all be read. ELF adds "name@version", or "name@" if it has none."""
     undefined: frozenset[str] = frozenset()
     """ELF only: symbols that any loaded library may supply, as "name" or "name@version"."""
     versions: frozenset[str] = frozenset()
@@ -47,7 +46,3 @@ class Binary:
     """Where in the file the CUDA kernels are."""
     constants: range = range(0)
     """Where in the file the string constants are."""
-
-
-def numbers(text: str) -> tuple[int, ...]:
-    return tuple(int(each) for each in re.findall(r"\d{1,18}", text))

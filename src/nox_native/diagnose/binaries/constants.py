@@ -1,4 +1,4 @@
-"""Search a file's string constants, a piece at a time."""
+"""Search a binary's string constants, a piece at a time."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ import re
 
 from nox_native.diagnose.binaries.binary import Binary
 
-_PIECE, _OVERLAP = 4 << 20, 256
+_PIECE_SIZE = 4 << 20
+_OVERLAP = 256
 
 
 def search_constants(binary: Binary, pattern: str) -> str:
-    """The first match of `pattern` (its last group, if it has one), or nothing."""
-    wanted = re.compile(pattern.encode())
+    """Return the first match of `pattern`, or its last group if it has one. "" if there is none."""
+    compiled = re.compile(pattern.encode())
+    section = binary.constants
     with binary.path.open("rb") as file:
-        for start in binary.constants[::_PIECE]:
+        for start in range(section.start, section.stop, _PIECE_SIZE):
             file.seek(start)
-            if match := wanted.search(
-                file.read(min(_PIECE + _OVERLAP, binary.constants.stop - start))
-            ):
+            piece = file.read(min(_PIECE_SIZE + _OVERLAP, section.stop - start))
+            if match := compiled.search(piece):
                 return match[match.lastindex or 0].decode("latin-1")
     return ""

@@ -1,4 +1,4 @@
-"""Linux files, through pyelftools."""
+"""Read Linux libraries and programs, through pyelftools."""
 
 from __future__ import annotations
 
@@ -6,126 +6,170 @@ import itertools
 import re
 import struct
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from nox_native.diagnose.binaries.binary import Binary, Import, Unreadable
+from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
 
 _ARCHES = {"EM_X86_64": "x86_64", "EM_386": "x86", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
-_NAME_TAGS = ("DT_NEEDED", "DT_SONAME", "DT_RPATH", "DT_RUNPATH")
-_MOST_ENTRIES = 4096  # far above any real file, so that a damaged count cannot keep us busy
+# The dynamic tags that hold a name, and the attribute under which pyelftools offers it.
+_NAME_TAGS = {
+    "DT_NEEDED": "needed",
+    "DT_SONAME": "soname",
+    "DT_RPATH": "rpath",
+    "DT_RUNPATH": "runpath",
+}
+# Limits far above any real file's, so that a damaged one cannot keep us busy.
+_MOST_ENTRIES = 4096
 _LONGEST_NAME = 4096
-_GLOBAL, _WEAK_VERSION, _VERSION_INDEX = 1, 2, 0x7FFF
+_LARGEST_TABLE = 64 << 20
+_LOCAL_BINDING = 0
+_GLOBAL_BINDING = 1
+_WEAK_VERSION_FLAG = 2
+_VERSION_INDEX_MASK = 0x7FFF
 
 
 def read_elf(path: Path) -> Binary:
-    size = path.stat().st_size
     with path.open("rb") as file:
-        elf: Any = ELFFile(file)
+        return _ElfReader(path, ELFFile(file)).read()
+
+
+class _ElfReader:
+    def __init__(self, path: Path, elf: Any) -> None:
         if elf["e_type"] not in ("ET_DYN", "ET_EXEC"):
-            raise Unreadable("is an object or core file, not a library or program")
-        segments = list(elf.iter_segments())
-        sections = {
-            each.name: each for each in itertools.islice(elf.iter_sections(), _MOST_ENTRIES)
-        }
-        end = max(each["p_offset"] + each["p_filesz"] for each in segments if each["p_filesz"])
-        if end > size:
-            raise Unreadable(f"is cut short: it has {size} of at least {end} bytes")
-        tags = defaultdict(list)
-        for segment in segments:
-            if segment["p_type"] == "PT_DYNAMIC" and segment["p_filesz"]:
-                for tag in itertools.islice(segment.iter_tags(), _MOST_ENTRIES):
-                    if tag["d_tag"] in _NAME_TAGS:
-                        tags[tag["d_tag"]].append(getattr(tag, tag["d_tag"][3:].lower()))
-        defined = _defined_versions(sections.get(".gnu.version_d"))
-        needed_names, needed = _needed_versions(sections.get(".gnu.version_r"))
-        exports, undefined = _symbols(elf, sections, defined | needed_names, size)
-    own_name = "".join(tags["DT_SONAME"][:1])
-    interpreted = any(each["p_type"] == "PT_INTERP" for each in segments)
-    return Binary(
-        path,
-        "linux",
-        _ARCHES.get(elf["e_machine"], str(elf["e_machine"]).removeprefix("EM_").lower()),
-        program=elf["e_type"] == "ET_EXEC" or (interpreted and not own_name),
-        imports=tuple(
-            Import(name, versions=frozenset(needed.get(name, ()))) for name in tags["DT_NEEDED"]
-        ),
-        own_name=own_name,
-        version=_version(path, list(defined.values())),
-        exports=exports,
-        undefined=undefined,
-        versions=frozenset(defined.values()),
-        rpath=tuple(part for each in tags["DT_RPATH"] for part in each.split(":")),
-        runpath=tuple(part for each in tags["DT_RUNPATH"] for part in each.split(":")),
-        kernels=_span(sections.get(".nv_fatbin"), size),
-        constants=_span(sections.get(".rodata"), size),
-    )
+            raise UnreadableError("is an object or core file, not a library or program")
+        self._path = path
+        self._elf = elf
+        self._size = path.stat().st_size
+        self._segments = list(elf.iter_segments())
+        sections = itertools.islice(elf.iter_sections(), _MOST_ENTRIES)
+        self._sections = {section.name: section for section in sections}
+
+    def read(self) -> Binary:
+        self._check_whole()
+        names = self._dynamic_names()
+        defined_versions = self._defined_versions()
+        version_names = dict(defined_versions)
+        required_versions = defaultdict(set)
+        for library, version in itertools.islice(self._needed_versions(), _MOST_ENTRIES):
+            version_names[version["vna_other"]] = version.name
+            if not version["vna_flags"] & _WEAK_VERSION_FLAG:
+                required_versions[library].add(version.name)
+        exports, undefined = self._symbols(version_names)
+
+        own_name = names["soname"][0] if names["soname"] else ""
+        has_interpreter = any(segment["p_type"] == "PT_INTERP" for segment in self._segments)
+        machine = str(self._elf["e_machine"])
+        imports = [
+            Import(name, versions=frozenset(required_versions[name])) for name in names["needed"]
+        ]
+        return Binary(
+            path=self._path,
+            system="linux",
+            arch=_ARCHES.get(machine, machine.removeprefix("EM_").lower()),
+            program=self._elf["e_type"] == "ET_EXEC" or (has_interpreter and not own_name),
+            imports=tuple(imports),
+            own_name=own_name,
+            version=_release(self._path, list(defined_versions.values())),
+            exports=exports,
+            undefined=undefined,
+            versions=frozenset(defined_versions.values()),
+            rpath=_split_search_paths(names["rpath"]),
+            runpath=_split_search_paths(names["runpath"]),
+            kernels=self._span(".nv_fatbin"),
+            constants=self._span(".rodata"),
+        )
+
+    def _check_whole(self) -> None:
+        stored = [segment for segment in self._segments if segment["p_filesz"]]
+        end = max(segment["p_offset"] + segment["p_filesz"] for segment in stored)
+        if end > self._size:
+            raise UnreadableError(f"is cut short: it has {self._size} of at least {end} bytes")
+
+    def _dynamic_names(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for segment in self._segments:
+            if segment["p_type"] != "PT_DYNAMIC" or not segment["p_filesz"]:
+                continue
+            for tag in itertools.islice(segment.iter_tags(), _MOST_ENTRIES):
+                if attribute := _NAME_TAGS.get(tag["d_tag"]):
+                    names[attribute].append(getattr(tag, attribute))
+        return names
+
+    def _defined_versions(self) -> dict[int, str]:
+        """Map the index of each symbol version that the file defines to its name."""
+        versions = {}
+        if section := self._sections.get(".gnu.version_d"):
+            for entry, names in itertools.islice(section.iter_versions(), _MOST_ENTRIES):
+                if entry["vd_ndx"] > 1:  # the first stands for the file itself
+                    versions[entry["vd_ndx"]] = next(names).name
+        return versions
+
+    def _needed_versions(self) -> Iterator[tuple[str, Any]]:
+        """Yield each symbol version that the file needs, with the name of the library."""
+        if section := self._sections.get(".gnu.version_r"):
+            for library, versions in section.iter_versions():
+                for version in versions:
+                    yield library.name, version
+
+    def _symbols(
+        self, version_names: dict[int, str]
+    ) -> tuple[frozenset[str] | None, frozenset[str]]:
+        """Return the exported and the undefined symbols.
+
+        The tables are unpacked whole. pyelftools' one object for each symbol is many times slower.
+        """
+        if ".dynsym" not in self._sections:
+            return None, frozenset()
+        order = "<" if self._elf.little_endian else ">"
+        layout = "IBxH16x" if self._elf.elfclass == 64 else "I8xBxH"  # name, info, section
+        symbols = struct.iter_unpack(order + layout, self._content(".dynsym"))
+        version_indexes = struct.iter_unpack(order + "H", self._content(".gnu.version"))
+        strings = self._content(".dynstr").decode("latin-1")
+
+        exports: set[str] = set()
+        undefined = set()
+        for name_start, info, section in symbols:
+            (version_index,) = next(version_indexes, (1,))
+            name_end = strings.find("\0", name_start, name_start + _LONGEST_NAME)
+            if name_end <= name_start:
+                continue
+            name = strings[name_start:name_end]
+            version = version_names.get(version_index & _VERSION_INDEX_MASK, "")
+            binding = info >> 4
+            if section and binding != _LOCAL_BINDING:
+                exports.update((name, f"{name}@{version}"))
+            elif binding == _GLOBAL_BINDING:
+                undefined.add(f"{name}@{version}" if version else name)
+        return frozenset(exports), frozenset(undefined)
+
+    def _span(self, section_name: str) -> range:
+        section = self._sections.get(section_name)
+        if section is None:
+            return range(0)
+        start = min(section["sh_offset"], self._size)
+        return range(start, min(start + section["sh_size"], self._size))
+
+    def _content(self, section_name: str) -> bytes:
+        span = self._span(section_name)
+        self._elf.stream.seek(span.start)
+        return bytes(self._elf.stream.read(min(len(span), _LARGEST_TABLE)))
 
 
-def _span(section: Any, size: int) -> range:
-    if section is None:
-        return range(0)
-    return range(
-        min(section["sh_offset"], size), min(section["sh_offset"] + section["sh_size"], size)
-    )
+def _split_search_paths(values: list[str]) -> tuple[str, ...]:
+    return tuple(":".join(values).split(":")) if values else ()
 
 
-def _version(path: Path, defined: list[str]) -> str:
-    """ELF has no version field. ONNX Runtime names its symbols' version after the release; others name the file."""
-    stated = [name[5:] for name in defined if re.fullmatch(r"VERS_\d+\.\d+\.\d+", name)]
-    in_name = re.findall(r"\.so\.(\d+(?:\.\d+)+)$", path.resolve().name)
-    return next(iter(stated + in_name), "")
+def _release(path: Path, symbol_versions: list[str]) -> str:
+    """Guess a library's release, since ELF has no field for it.
 
-
-def _defined_versions(section: Any) -> dict[int, str]:
-    entries = itertools.islice(section.iter_versions(), _MOST_ENTRIES) if section else ()
-    return {entry["vd_ndx"]: next(names).name for entry, names in entries if entry["vd_ndx"] > 1}
-
-
-def _needed_versions(section: Any) -> tuple[dict[int, str], dict[str, set[str]]]:
-    """The names of versions by index, and the versions that each library must have."""
-    pairs = (
-        (library, each)
-        for library, versions in (section.iter_versions() if section else ())
-        for each in versions
-    )
-    names, needed = {}, defaultdict(set)
-    for library, version in itertools.islice(pairs, _MOST_ENTRIES):
-        names[version["vna_other"]] = version.name
-        if not version["vna_flags"] & _WEAK_VERSION:
-            needed[library.name].add(version.name)
-    return names, needed
-
-
-def _symbols(
-    elf: Any, sections: dict[str, Any], versions: dict[int, str], size: int
-) -> tuple[frozenset[str] | None, frozenset[str]]:
-    """Exported and undefined symbols. The arrays are unpacked whole: one object per symbol is many times slower."""
-
-    def content(name: str) -> bytes:
-        span = _span(sections.get(name), size)
-        elf.stream.seek(span.start)
-        return bytes(elf.stream.read(min(len(span), 64 << 20)))
-
-    if ".dynsym" not in sections:
-        return None, frozenset()
-    order = "<" if elf.little_endian else ">"
-    symbols = struct.iter_unpack(
-        order + ("IBxH16x" if elf.elfclass == 64 else "I8xBxH"), content(".dynsym")
-    )
-    indexes = itertools.chain(
-        struct.iter_unpack(order + "H", content(".gnu.version")), itertools.repeat((1,))
-    )
-    strings = content(".dynstr").decode("latin-1")
-    exports: set[str] = set()
-    undefined = set()
-    for (start, info, section), (index,) in zip(symbols, indexes, strict=False):
-        name = strings[start : max(start, strings.find("\0", start, start + _LONGEST_NAME))]
-        version = versions.get(index & _VERSION_INDEX, "")
-        if name and section and info >> 4:
-            exports.update((name, f"{name}@{version}"))
-        elif name and info >> 4 == _GLOBAL:
-            undefined.add(f"{name}@{version}" if version else name)
-    return frozenset(exports), frozenset(undefined)
+    Some makers name their symbol version after the release. Others put it in the file's name.
+    """
+    for name in symbol_versions:
+        if match := re.fullmatch(r"VERS_(\d+\.\d+\.\d+)", name):
+            return match[1]
+    match = re.search(r"\.so\.(\d+(?:\.\d+)+)$", path.resolve().name)
+    return match[1] if match else ""

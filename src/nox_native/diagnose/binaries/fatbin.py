@@ -1,4 +1,4 @@
-"""Which GPUs the CUDA kernels in a library were compiled for. Only headers are read."""
+"""Read which GPUs the CUDA kernels in a library were compiled for, from their headers alone."""
 
 from __future__ import annotations
 
@@ -10,63 +10,77 @@ from typing import BinaryIO
 _MAGIC = struct.pack("<I", 0xBA55ED50)
 _CONTAINER = struct.Struct("<4sHHQ")  # magic, version, header size, payload size
 _ENTRY = struct.Struct("<HHIQ12xI8xQ")  # kind, version, header size, payload size, SM, flags
-_PTX, _CUBIN = 1, 2
+_PTX = 1
+_CUBIN = 2
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
-_MOST_HEADERS = 200_000
-_PADDING = 4096
+_MOST_READS = 200_000
+_LONGEST_GAP = 4096
 
 
 @dataclass(frozen=True, order=True)
-class Target:
+class KernelTarget:
     ptx: bool
+    """True for source that the driver compiles, and False for machine code."""
     sm: int
     suffix: str = ""
+    """`a` limits it to exactly this GPU, and `f` to its family."""
 
     def serves(self, sm: int) -> bool:
         if self.suffix == "a":
             return sm == self.sm
-        return sm >= self.sm and (sm // 10 == self.sm // 10 or (self.ptx and not self.suffix))
+        same_family = sm // 10 == self.sm // 10
+        is_portable = self.ptx and not self.suffix
+        return sm >= self.sm and (same_family or is_portable)
 
     def __str__(self) -> str:
         return f"{'compute' if self.ptx else 'sm'}_{self.sm}{self.suffix}"
 
 
-def read_targets(file: BinaryIO, span: range) -> Counter[frozenset[Target]]:
-    """How many containers (one per CUDA source file) hold each set of targets. Reading ends at any damage."""
-    found: Counter[frozenset[Target]] = Counter()
-    position, budget = span.start, _MOST_HEADERS
+class _LimitedReader:
+    """Reads at any offset, but only so many times, so that damage cannot keep us busy."""
 
-    def peek(at: int, count: int, end: int) -> bytes:
-        nonlocal budget
-        budget -= 1
-        if budget < 0 or at >= end:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._reads_left = _MOST_READS
+
+    def read(self, offset: int, count: int, end: int) -> bytes:
+        self._reads_left -= 1
+        if self._reads_left < 0 or offset >= end:
             return b""
-        file.seek(at)
-        return file.read(min(count, end - at))
+        self._file.seek(offset)
+        return self._file.read(min(count, end - offset))
 
-    while (gap := peek(position, _PADDING, span.stop).find(_MAGIC)) >= 0:
-        header = peek(position + gap, _CONTAINER.size, span.stop)
+
+def read_targets(file: BinaryIO, section: range) -> Counter[frozenset[KernelTarget]]:
+    """Count the containers that hold each set of targets. Reading ends at any damage.
+
+    There is one container for each CUDA source file.
+    """
+    reader = _LimitedReader(file)
+    counts: Counter[frozenset[KernelTarget]] = Counter()
+    position = section.start
+    while (gap := reader.read(position, _LONGEST_GAP, section.stop).find(_MAGIC)) >= 0:
+        header = reader.read(position + gap, _CONTAINER.size, section.stop)
         if len(header) < _CONTAINER.size:
             break
         _, _, header_size, payload_size = _CONTAINER.unpack(header)
-        entry = position + gap + header_size
-        position = entry + payload_size
-        if header_size < _CONTAINER.size or position > span.stop:
+        payload_start = position + gap + header_size
+        position = payload_start + payload_size
+        if header_size < _CONTAINER.size or position > section.stop:
             break
-        targets = set()
-        while len(header := peek(entry, _ENTRY.size, position)) == _ENTRY.size:
-            kind, _, header_size, payload_size, sm, flags = _ENTRY.unpack(header)
-            if header_size < _ENTRY.size:
-                break
-            if kind in (_PTX, _CUBIN):
-                targets.add(
-                    Target(
-                        kind == _PTX,
-                        sm,
-                        "".join(text for bit, text in _SUFFIXES.items() if flags & bit),
-                    )
-                )
-            entry += header_size + payload_size
-        if targets:
-            found[frozenset(targets)] += 1
-    return found
+        if targets := _read_container(reader, payload_start, position):
+            counts[targets] += 1
+    return counts
+
+
+def _read_container(reader: _LimitedReader, position: int, end: int) -> frozenset[KernelTarget]:
+    targets = set()
+    while len(header := reader.read(position, _ENTRY.size, end)) == _ENTRY.size:
+        kind, _, header_size, payload_size, sm, flags = _ENTRY.unpack(header)
+        if header_size < _ENTRY.size:
+            break
+        if kind in (_PTX, _CUBIN):
+            suffix = "".join(letter for bit, letter in _SUFFIXES.items() if flags & bit)
+            targets.add(KernelTarget(kind == _PTX, sm, suffix))
+        position += header_size + payload_size
+    return frozenset(targets)

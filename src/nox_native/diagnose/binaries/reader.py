@@ -1,50 +1,49 @@
-"""Read libraries and programs without loading them."""
+"""Read a library or program in either format."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import Binary, Import, System, Unreadable, numbers
+from nox_native.diagnose.binaries.binary import Binary, UnreadableError
+from nox_native.diagnose.binaries.elf import read_elf
+from nox_native.diagnose.binaries.pe import read_pe
 
-__all__ = ["Binary", "Import", "System", "Unreadable", "looks_native", "numbers", "read"]
+_ELF_MAGIC = b"\x7fELF"
+_PE_MAGIC = b"MZ"
+_MACH_O_MAGICS = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
-_MACH_O = (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
-
-def read(path: Path) -> Binary:
+def read_binary(path: Path) -> Binary:
     try:
-        magic = _magic(path)
-        if magic == b"\x7fELF":
-            from nox_native.diagnose.binaries.elf import read_elf
-
+        magic = _first_bytes(path)
+        if magic == _ELF_MAGIC:
             return read_elf(path)
-        if magic.startswith(b"MZ"):
-            from nox_native.diagnose.binaries.pe import read_pe
-
+        if magic.startswith(_PE_MAGIC):
             return read_pe(path)
-    except Unreadable:
+    except UnreadableError:
         raise
     except PermissionError:
-        raise Unreadable("cannot be read: permission denied") from None
-    except Exception as error:  # on damaged input both parsers raise nearly every built-in type
-        raise Unreadable(
-            f"is damaged or cut short ({str(error)[:80] or type(error).__name__})"
-        ) from None
-    if magic in _MACH_O:
-        raise Unreadable("is a macOS file, and only Windows and Linux files can be scanned")
-    raise Unreadable("is not a Windows or Linux library or program" if magic else "is empty")
+        raise UnreadableError("cannot be read: permission denied") from None
+    except Exception as error:  # on damaged input, both parsers raise nearly every built-in type
+        detail = str(error)[:80] or type(error).__name__
+        raise UnreadableError(f"is damaged or cut short ({detail})") from None
+    if not magic:
+        raise UnreadableError("is empty")
+    if magic in _MACH_O_MAGICS:
+        raise UnreadableError("is a macOS file, and only Windows and Linux files can be scanned")
+    raise UnreadableError("is not a Windows or Linux library or program")
 
 
 def looks_native(path: Path) -> bool:
     try:
-        return _magic(path).startswith((b"\x7fELF", b"MZ"))
-    except (OSError, Unreadable):
+        return _first_bytes(path).startswith((_ELF_MAGIC, _PE_MAGIC))
+    except (OSError, UnreadableError):
         return False
 
 
-def _magic(path: Path) -> bytes:
+def _first_bytes(path: Path) -> bytes:
     if not os.path.isfile(path):  # opening a pipe would wait for ever
-        raise Unreadable("is not a regular file")
+        raise UnreadableError("is not a regular file")
     with path.open("rb") as file:
         return file.read(4)

@@ -1,12 +1,12 @@
-"""What a failed load means, given the library's name and the Windows error number."""
+"""Say what a failed load means, given the library's name and the Windows error number."""
 
 from __future__ import annotations
 
-from nox_native.diagnose.catalog import described, identify
+from nox_native.diagnose.catalog import identify, with_product
 from nox_native.diagnose.codes import finding
 from nox_native.model.findings import Finding
 
-_STATUSES = {0xC0000135: 126, 0xC0000139: 127, 0xC000007B: 193, 0xC0000142: 1114}
+_ERRORS_OF_EXIT_STATUSES = {0xC0000135: 126, 0xC0000139: 127, 0xC000007B: 193, 0xC0000142: 1114}
 _MEANINGS = {
     0: ("library-missing", "was not found"),
     126: ("library-missing", "or one that it needs was not found (error 126)"),
@@ -29,20 +29,24 @@ _SPECIAL_CODES = {
 }
 
 
-def failed_load(library: str, number: str, *, by_ort: bool) -> Finding:
-    error = _error(number)
+def failed_load(library: str, number: str, *, by_runtime: bool) -> Finding:
+    error = _parse_error_number(number)
     known = identify(library)
     code, what = _MEANINGS.get(error, ("library-init-failed", f"did not load (error {error})"))
     code = _SPECIAL_CODES.get((known.role, code), code)
-    message = f"{described(library) or 'a library'} {what}"
+    message = f"{with_product(library) or 'a library'} {what}"
     fix = known.fix if code == "library-missing" else ""
-    if known.role == "provider" and error in (998, 1114) and not by_ort:
+    if known.role == "provider" and error in (998, 1114) and not by_runtime:
         message += "; a provider does that whenever anything but ONNX Runtime loads it, even on a healthy install"
         fix = "do not load it yourself; test it with `nox-native doctor --library FILE --provider NAME`"
     return finding(code, message, fix)
 
 
-def _error(number: str) -> int:
-    """A process's exit status is printed in hexadecimal, unsigned, or signed (whose sign we did not capture)."""
-    value = int(number[:12] or "0", 16 if "x" in number.lower() else 10)
-    return _STATUSES.get(value) or _STATUSES.get((1 << 32) - value, value)
+def _parse_error_number(text: str) -> int:
+    """Parse a Windows error number, or the exit status that stands for one."""
+    value = int(text[:12] or "0", 16 if "x" in text.lower() else 10)
+    # A status may have been printed as a negative number, whose sign the rule did not capture.
+    for status in (value, (1 << 32) - value):
+        if status in _ERRORS_OF_EXIT_STATUSES:
+            return _ERRORS_OF_EXIT_STATUSES[status]
+    return value

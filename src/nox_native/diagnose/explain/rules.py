@@ -1,4 +1,4 @@
-"""The rules of data/messages.toml, and the finding that a match makes."""
+"""Load the rules in data/messages.toml, and turn a match into a finding."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nox_native.diagnose import knowledge
 from nox_native.diagnose.codes import finding, shareable
 from nox_native.diagnose.explain.load_errors import failed_load
 from nox_native.diagnose.explain.text import squash
-from nox_native.diagnose.knowledge import table
 from nox_native.model.findings import Finding
 
 _NAME = r"(?<![\w+.-])[\w+.-]{1,120}"
@@ -21,11 +21,11 @@ _SHORTHAND = {
     "@dll": _NAME + r"\.dll",
     "@name": _NAME,
 }
-_EVIDENCE = 300
+_LONGEST_EVIDENCE = 300
 
 
 @dataclass(frozen=True)
-class Rule:
+class LogRule:
     pattern: str
     anchors: tuple[bytes, ...]
     unless: str = ""
@@ -34,49 +34,48 @@ class Rule:
     fix: str = ""
     number: str = ""
     vague: bool = False
-    by_ort: bool = False
+    by_runtime: bool = False
 
     def matches(self, readings: Sequence[str]) -> list[re.Match[str]]:
-        """The matches in the first reading of a passage that has any."""
-        if self.unless and any(compiled(self.unless).search(text) for text in readings):
+        """Return the matches in the first reading of a passage that has any."""
+        if self.unless and any(compile_pattern(self.unless).search(text) for text in readings):
             return []
-        return next(
-            filter(None, (list(compiled(self.pattern).finditer(text)) for text in readings)), []
-        )
+        for text in readings:
+            if matches := list(compile_pattern(self.pattern).finditer(text)):
+                return matches
+        return []
 
     def conclude(self, match: re.Match[str]) -> Finding:
-        """The finding, without its evidence, so that two matches of one fault are equal."""
-        groups = {name: (text or "").replace("\n", "") for name, text in match.groupdict().items()}
-        if not self.code:
-            return failed_load(
-                groups.get("library", ""), groups.get("number") or self.number, by_ort=self.by_ort
-            )
-        return finding(self.code, self.says.format_map(groups), self.fix.format_map(groups))
+        """Make the finding. It holds no evidence, so that two matches of one fault are equal."""
+        groups = {name: text.replace("\n", "") for name, text in match.groupdict("").items()}
+        if self.code:
+            return finding(self.code, self.says.format_map(groups), self.fix.format_map(groups))
+        number = groups.get("number") or self.number
+        return failed_load(groups.get("library", ""), number, by_runtime=self.by_runtime)
 
 
 @functools.cache
-def rules() -> list[Rule]:
-    return [
-        Rule(**{**row, "anchors": tuple(map(squash, row["anchors"]))})
-        for row in table("messages")["rule"]
-    ]
+def rules() -> list[LogRule]:
+    loaded = []
+    for row in knowledge.load("messages")["rule"]:
+        anchors = tuple(squash(anchor) for anchor in row["anchors"])
+        loaded.append(LogRule(**{**row, "anchors": anchors}))
+    return loaded
 
 
 @functools.cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    # Escapes and character classes are matched first, so that what stands inside them is left alone.
-    tokens = r"\\.|\[(?:\\.|[^\]])+\]| \??|~|@dll|@name"
-    return re.compile(
-        re.sub(tokens, lambda match: _SHORTHAND.get(match[0], match[0]), pattern),
-        re.IGNORECASE | re.DOTALL,
-    )
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a rule's pattern, expanding the shorthand that messages.toml describes."""
+    # Escapes and character classes are matched too, so that what is inside them is left alone.
+    token = r"\\.|\[(?:\\.|[^\]])+\]| \??|~|@dll|@name"
+    expanded = re.sub(token, lambda match: _SHORTHAND.get(match[0], match[0]), pattern)
+    return re.compile(expanded, re.IGNORECASE | re.DOTALL)
 
 
 def evidence(match: re.Match[str]) -> str:
-    """What the log said: the match alone, since the rest of its line may be anything."""
+    """Quote only the words that matched, since the rest of their line could be anything."""
     text = shareable(" ".join(match[0].split()))
-    return (
-        text
-        if len(text) <= _EVIDENCE
-        else f"{text[: _EVIDENCE // 2]} ... {text[-_EVIDENCE // 2 :]}"
-    )
+    if len(text) <= _LONGEST_EVIDENCE:
+        return text
+    half = _LONGEST_EVIDENCE // 2
+    return f"{text[:half]} ... {text[-half:]}"

@@ -4,7 +4,9 @@ import ctypes
 from ctypes import c_char_p, c_uint, c_ulong, c_void_p
 from typing import Any
 
-_ERROR = 3
+_ERROR_SEVERITY = 3
+_SHOW_LOCATION = 3  # the file, line and column of a diagnostic
+_MOST_ERRORS = 5
 
 
 class _String(ctypes.Structure):
@@ -16,6 +18,8 @@ class _UnsavedFile(ctypes.Structure):
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:
+    """Return libclang's version (empty if it did not load) and the errors that it reports."""
+
     def call(name: str, returns: Any, *arguments: Any) -> Any:
         function = getattr(clang, f"clang_{name}")
         function.restype = returns
@@ -31,13 +35,12 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
         version = text("getClangVersion")
     except (OSError, AttributeError) as error:
         number = getattr(error, "winerror", None)
-        return {
-            "version": "",
-            "errors": [f"{request['library']}: (os error {number})" if number else str(error)],
-        }
+        message = f"{request['library']}: (os error {number})" if number else str(error)
+        return {"version": "", "errors": [message]}
     source = request["source"].encode()
     file = _UnsavedFile(b"probe.h", source, len(source))
-    flags = (c_char_p * len(request["flags"]))(*(each.encode() for each in request["flags"]))
+    encoded_flags = [flag.encode() for flag in request["flags"]]
+    flags = (c_char_p * len(encoded_flags))(*encoded_flags)
     index = c_void_p(call("createIndex", c_void_p, 0, 0))
     unit = c_void_p(
         call(
@@ -57,10 +60,9 @@ def main(request: dict[str, Any]) -> dict[str, Any]:
             "version": version,
             "errors": [f"it does not accept the arguments {request['flags']}"],
         }
-    count = call("getNumDiagnostics", c_uint, unit)
-    notes = [c_void_p(call("getDiagnostic", c_void_p, unit, each)) for each in range(count)]
-    errors = [each for each in notes if call("getDiagnosticSeverity", c_uint, each) >= _ERROR]
-    return {
-        "version": version,
-        "errors": [text("formatDiagnostic", each, 3) for each in errors[:5]],
-    }
+    errors = []
+    for position in range(call("getNumDiagnostics", c_uint, unit)):
+        diagnostic = c_void_p(call("getDiagnostic", c_void_p, unit, position))
+        if call("getDiagnosticSeverity", c_uint, diagnostic) >= _ERROR_SEVERITY:
+            errors.append(text("formatDiagnostic", diagnostic, _SHOW_LOCATION))
+    return {"version": version, "errors": errors[:_MOST_ERRORS]}

@@ -1,4 +1,4 @@
-"""Findings for a probe that did not get its answer."""
+"""Make the findings for a probe that did not get its answer."""
 
 from __future__ import annotations
 
@@ -7,32 +7,36 @@ from pathlib import Path
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.explain.logs import explain_lines
 from nox_native.host.isolated import Outcome
-from nox_native.model.findings import Finding, has_error
+from nox_native.model.findings import Finding, errors_in
 
-TIMEOUT = 60.0
-
-
-def died(outcome: Outcome, doing: str, code: str) -> list[Finding]:
-    """A crash or a hang, with whatever its last words explain."""
-    lines = [
-        line
-        for line in outcome.output.splitlines()
-        if line.strip() and not line.startswith("probe stage:")
-    ]
-    message = f"{doing} {outcome.failure}" + (f"\nlast output: {brief(lines[-1])}" if lines else "")
-    return [*explain_lines(lines), finding(code, message)]
+DEFAULT_TIMEOUT = 60.0
 
 
-def explained(output: str, code: str, otherwise: str) -> tuple[Finding, ...]:
-    """The causes that `output` shows; or, if we know none of them, one finding that quotes it."""
+def explain_crash(outcome: Outcome, activity: str, code: str) -> tuple[Finding, ...]:
+    """Report a crash or a hang, after any cause that the child's last output shows."""
+    lines = []
+    for line in outcome.output.splitlines():
+        if line.strip() and not line.startswith("probe stage:"):
+            lines.append(line)
+    message = f"{activity} {outcome.failure}"
+    if lines:
+        message += f"\nlast output: {shorten(lines[-1])}"
+    return (*explain_lines(lines), finding(code, message))
+
+
+def explain_or_quote(output: str, code: str, problem: str) -> tuple[Finding, ...]:
+    """Report the causes that `output` shows. If we know none, quote it after `problem`."""
     causes = explain_lines(output.splitlines())
-    return tuple(causes) if has_error(causes) else (finding(code, f"{otherwise}: {brief(output)}"),)
+    if errors_in(causes):
+        return tuple(causes)
+    return (finding(code, f"{problem}: {shorten(output)}"),)
 
 
-def not_loaded(library: Path, error: str) -> tuple[Finding, ...]:
-    return explained(error, "library-init-failed", f"{library} did not load")
+def explain_load_error(library: Path, error: str) -> tuple[Finding, ...]:
+    return explain_or_quote(error, "library-init-failed", f"{library} did not load")
 
 
-def brief(text: str) -> str:
+def shorten(text: str) -> str:
+    """Put text on one line, and cut the middle out of a long one."""
     text = " ".join(text.split())
     return text if len(text) <= 400 else f"{text[:120]} ... {text[-280:]}"

@@ -3,11 +3,16 @@
 import ctypes
 import os
 
+_SEARCH_ITS_FOLDER = 8  # LOAD_WITH_ALTERED_SEARCH_PATH
+_STANDARD_SEARCH = 0  # ctypes' default would ignore PATH
+
 
 def main(library: str) -> str:
+    """Return the loader's error, or "" if the library loads."""
     try:
-        # With a full path, its own folder is searched too. ctypes' default would ignore PATH.
-        ctypes.CDLL(library, winmode=8 if os.path.isabs(library) else 0)
+        ctypes.CDLL(
+            library, winmode=_SEARCH_ITS_FOLDER if os.path.isabs(library) else _STANDARD_SEARCH
+        )
     except OSError as error:
         number = getattr(error, "winerror", None)
         return f"{library}: (os error {number})" if number else str(error)

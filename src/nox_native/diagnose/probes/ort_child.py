@@ -22,43 +22,43 @@ _SLOTS = {
     "SessionOptionsAppendExecutionProvider": 216,
 }
 _API_VERSION = 12  # the first that has them all
-_WARNINGS, _FLOAT = 2, 1
+_LOG_WARNINGS = 2
+_FLOAT_TYPE = 1
 
 
-class _Refused(Exception):
-    pass
+class _ApiError(Exception):
+    """ONNX Runtime refused a call."""
 
 
 def main(request: dict[str, Any]) -> dict[str, Any]:
     answer: dict[str, Any] = {"version": "", "error": "", "output": []}
     try:
-        _stage(answer, "load")
+        _enter_stage("load")
         library = ctypes.CDLL(
             request["library"], winmode=8
         )  # its own folder, then the standard order
         library.OrtGetApiBase.restype = ctypes.POINTER(c_void_p)
         base = library.OrtGetApiBase()
-        answer["version"] = ctypes.CFUNCTYPE(c_char_p)(base[1])().decode()
-        api = ctypes.CFUNCTYPE(ctypes.POINTER(c_void_p), c_int)(base[0])(_API_VERSION)
-        if api:
-            answer["output"] = _run(library, api, request, answer)
-    except (OSError, AttributeError, _Refused) as error:
+        get_api = ctypes.CFUNCTYPE(ctypes.POINTER(c_void_p), c_int)(base[0])
+        get_version = ctypes.CFUNCTYPE(c_char_p)(base[1])
+        answer["version"] = get_version().decode()
+        if api := get_api(_API_VERSION):
+            answer["output"] = _run(library, api, request)
+    except (OSError, AttributeError, _ApiError) as error:
         answer["error"] = str(error)
     return answer
 
 
-def _stage(answer: dict[str, Any], name: str) -> None:
-    answer["stage"] = name
-    os.write(1, f"\nprobe stage: {name}\n".encode())  # all that is left of us after a crash
+def _enter_stage(name: str) -> None:
+    """Print how far we have come. After a crash, that is all that the parent gets."""
+    os.write(1, f"\nprobe stage: {name}\n".encode())
 
 
-def _run(
-    library: ctypes.CDLL, api: Any, request: dict[str, Any], answer: dict[str, Any]
-) -> list[float]:
+def _run(library: ctypes.CDLL, api: Any, request: dict[str, Any]) -> list[float]:
     def check(status: int | None) -> None:
         if status:
             text = ctypes.CFUNCTYPE(c_char_p, c_void_p)(api[_SLOTS["GetErrorMessage"]])(status)
-            raise _Refused(text.decode(errors="replace"))
+            raise _ApiError(text.decode(errors="replace"))
 
     def call(name: str, *arguments: Any) -> None:
         check(ctypes.CFUNCTYPE(c_void_p)(api[_SLOTS[name]])(*arguments))
@@ -68,20 +68,20 @@ def _run(
         call(name, *arguments, byref(made))
         return made
 
-    _stage(answer, "start")
-    env = create("CreateEnv", _WARNINGS, b"nox-native")
+    _enter_stage("start")
+    env = create("CreateEnv", _LOG_WARNINGS, b"nox-native")
     call("DisableTelemetryEvents", env)
     options = create("CreateSessionOptions")
     call("SetIntraOpNumThreads", options, 1)
     call("DisableMemPattern", options)  # DirectML insists
     if provider := request["provider"]:
-        _stage(answer, "provider")
+        _enter_stage("provider")
         call("AddSessionConfigEntry", options, b"session.disable_cpu_ep_fallback", b"1")
         if append := getattr(library, f"OrtSessionOptionsAppendExecutionProvider_{provider}", None):
             append.restype = c_void_p
             check(append(options, 0))
         elif request["own_function"]:
-            raise _Refused("this build of ONNX Runtime does not have that provider")
+            raise _ApiError("this build of ONNX Runtime does not have that provider")
         else:
             call(
                 "SessionOptionsAppendExecutionProvider",
@@ -92,19 +92,19 @@ def _run(
                 c_size_t(0),
             )
 
-    _stage(answer, "session")
+    _enter_stage("session")
     model = bytes.fromhex(request["model"])
     session = create("CreateSessionFromArray", env, model, c_size_t(len(model)), options)
 
-    _stage(answer, "run")
+    _enter_stage("run")
     data = (c_float * len(request["input"]))(*request["input"])
     shape = (c_int64 * len(request["shape"]))(*request["shape"])
     memory = create("CreateCpuMemoryInfo", 0, 0)
     sizes = (c_size_t(ctypes.sizeof(data)), shape, c_size_t(len(shape)))
-    tensor = create("CreateTensorWithDataAsOrtValue", memory, data, *sizes, _FLOAT)
+    tensor = create("CreateTensorWithDataAsOrtValue", memory, data, *sizes, _FLOAT_TYPE)
     one = c_size_t(1)
-    result = create(
-        "Run", session, None, byref(c_char_p(b"x")), byref(tensor), one, byref(c_char_p(b"y")), one
-    )
+    inputs = (byref(c_char_p(b"x")), byref(tensor), one)
+    outputs = (byref(c_char_p(b"y")), one)
+    result = create("Run", session, None, *inputs, *outputs)
     values = ctypes.cast(create("GetTensorMutableData", result), ctypes.POINTER(c_float))
     return [values[index] for index in range(request["outputs"])]

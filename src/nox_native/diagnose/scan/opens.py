@@ -1,44 +1,46 @@
-"""The libraries that a file is known to open by name, which no import table lists."""
+"""List the libraries that a file is known to open by name, which no import table shows."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
+from nox_native.diagnose import knowledge
+from nox_native.diagnose.binaries.binary import Binary, Import
 from nox_native.diagnose.binaries.constants import search_constants
-from nox_native.diagnose.binaries.reader import Binary, Import
 from nox_native.diagnose.catalog import identify
-from nox_native.diagnose.knowledge import table
-from nox_native.diagnose.scan.search_order import Machine
+from nox_native.diagnose.scan.search_order import Loader
 
 
-def opened_by_name(binary: Binary, machine: Machine, *, root: bool) -> Iterator[Import]:
-    imported = {machine.key(each.name): identify(each.name) for each in binary.imports}
-    for row in table("libraries")["opens"]:
-        if "marker" in row:
-            applies = (
-                root
-                and not identify(binary.path.name).role
-                and bool(search_constants(binary, row["marker"]))
-            )
-        else:
-            applies = bool(re.fullmatch(row["opener"], binary.path.name, re.IGNORECASE))
-        if not applies or any(each.role == row.get("unless-imports") for each in imported.values()):
+def opened_by_name(binary: Binary, loader: Loader, *, is_root: bool) -> Iterator[Import]:
+    imported = {loader.comparable(wanted.name) for wanted in binary.imports}
+    for row in knowledge.load("libraries")["opens"]:
+        if not _applies(row, binary, is_root):
             continue
-        if "cuda" in row and not any(
-            each.role == "cuda" and each.version == row["cuda"] for each in imported.values()
-        ):
+        if chosen := loader.env.get(row.get("variable", "")):  # the user has named the file
+            if loader.comparable(chosen) not in imported:
+                yield Import(chosen, "opened by name")
             continue
-        stated = machine.env.get(row["variable"]) if "variable" in row else None
-        for name in [stated] if stated else row.get(binary.system, ()):
-            if machine.key(name) in imported:
+        for name in row.get(binary.system, ()):
+            if loader.comparable(name) in imported:
                 continue
-            beside = (
-                row.get("beside")
-                and binary.system == "linux"
-                and (binary.path.parent / name).is_file()
-            )
-            where = f"$ORIGIN/{name}" if beside and not stated else name
-            yield Import(
-                where, "opened by name", optional=row.get("optional", False) and not stated
-            )
+            looks_beside = row.get("beside") and binary.system == "linux"
+            is_beside = looks_beside and (binary.path.parent / name).is_file()
+            path = f"$ORIGIN/{name}" if is_beside else name
+            yield Import(path, "opened by name", optional=row.get("optional", False))
+
+
+def _applies(row: dict[str, Any], binary: Binary, is_root: bool) -> bool:
+    """Tell whether an `[[opens]]` row of libraries.toml is about this file."""
+    if "marker" in row:
+        is_users_file = is_root and not identify(binary.path.name).role
+        if not (is_users_file and search_constants(binary, row["marker"])):
+            return False
+    elif not re.fullmatch(row["opener"], binary.path.name, re.IGNORECASE):
+        return False
+    imports = [identify(wanted.name) for wanted in binary.imports]
+    if any(known.role == row.get("unless-imports") for known in imports):
+        return False
+    cuda_versions = {known.version for known in imports if known.role == "cuda"}
+    return "cuda" not in row or row["cuda"] in cuda_versions

@@ -1,28 +1,25 @@
-"""Scan a library, a program or a folder without loading anything."""
+"""Scan a library, a program or a folder, without loading anything."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.reader import Binary, Unreadable, looks_native
+from nox_native.diagnose.binaries.binary import Binary, UnreadableError
+from nox_native.diagnose.binaries.reader import looks_native
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding, shareable
-from nox_native.diagnose.compatibility import Graphics, gpu_findings, requirements
+from nox_native.diagnose.compatibility import describe_demand, gpu_findings
+from nox_native.diagnose.gpu_setup import GpuSetup
 from nox_native.diagnose.render import worst_first
-from nox_native.diagnose.scan.faults import file_findings, off_path_findings, renamed
-from nox_native.diagnose.scan.search_order import machine_for
-from nox_native.diagnose.scan.stack import demands, mixture_findings
-from nox_native.diagnose.scan.symbols import symbol_findings
-from nox_native.diagnose.scan.tree import draw
-from nox_native.diagnose.scan.walk import Files, Load, walk
+from nox_native.diagnose.scan import faults, stack, symbols, tree
+from nox_native.diagnose.scan.search_order import loader_for
+from nox_native.diagnose.scan.walk import BinaryCache, Load, walk
 from nox_native.model.findings import Finding
-
-__all__ = ["Scan", "scan"]
 
 _LIBRARY_NAME = re.compile(r".*\.(dll|pyd|so(\.\d+)*)", re.IGNORECASE)
 
@@ -33,15 +30,18 @@ class Scan:
     findings: tuple[Finding, ...]
 
     def tree(self) -> str:
-        """One tree for each file. Of a folder's files, those that need only the system are just counted."""
-        drawn = [
-            each for each in self.loads if len(self.loads) == 1 or _needs_more_than_the_system(each)
-        ]
-        lines = [line for load in drawn for line in draw(load)]
-        if rest := len(self.loads) - len(drawn):
-            lines.append(
-                f"{rest} {'other ' * bool(drawn)}{'file needs' if rest == 1 else 'files need'} only the system"
-            )
+        """Draw each file's imports. In a folder, files that need only the system are counted."""
+        lines: list[str] = []
+        not_drawn = 0
+        for load in self.loads:
+            if len(self.loads) > 1 and _needs_only_the_system(load):
+                not_drawn += 1
+            else:
+                lines += tree.draw(load)
+        if not_drawn:
+            other = "other " if lines else ""
+            files_need = "file needs" if not_drawn == 1 else "files need"
+            lines.append(f"{not_drawn} {other}{files_need} only the system")
         return shareable("\n".join(lines))
 
 
@@ -51,94 +51,103 @@ def scan(
     *,
     env: Mapping[str, str] | None = None,
     root: Path | None = None,
-    graphics: Graphics | None = None,
+    gpu_setup: GpuSetup | None = None,
     providers: Sequence[str] = (),
 ) -> Scan:
     """Find what would keep `target`, or any file in that folder, from loading.
 
-    `search` counts as the front of the loader's path. `env` is the environment of the process that would load it
-    (ours by default), `root` another machine's drive or root folder, and `graphics` its driver and GPUs.
-    If `target` is ONNX Runtime, those of `providers` that lie beside it are scanned too.
+    `search` counts as the front of the loader's path. `env` is the environment of the process
+    that would load it, and is ours by default. `root` and `gpu_setup` describe another machine.
+    Those of `providers` that lie beside `target` are scanned too.
     """
-    for folder in (*search, *([root] if root else [])):
-        if not folder.is_dir():
+    for folder in (*search, root):
+        if folder and not folder.is_dir():
             raise UsageError(f"{folder} is not a folder", "check the path")
     if not target.exists():
-        raise UsageError(
-            f"{target} does not exist", "name a DLL, a shared object, a program or a folder"
-        )
-    files = Files()
-    binaries, findings = _read_all(target.absolute(), files, providers)
-    nearby = list(dict.fromkeys(each.path.parent for each in binaries)) if target.is_dir() else []
+        fix = "name a DLL, a shared object, a program or a folder"
+        raise UsageError(f"{target} does not exist", fix)
+
+    cache = BinaryCache()
+    binaries, findings = _read_all(target.absolute(), cache, providers)
+    nearby = []
+    if target.is_dir():
+        nearby = list(dict.fromkeys(binary.path.parent for binary in binaries))
+
     loads: list[Load] = []
     reached: set[str] = set()
     for binary in _importers_first(binaries):
-        if os.path.realpath(binary.path) not in reached:
-            load = walk(
-                binary,
-                machine_for(binary, search, os.environ if env is None else env, root),
-                files,
-                nearby,
-            )
-            reached.update(os.path.realpath(each.path) for each in load.binaries)
-            loads.append(load)
-            findings += [*renamed(binary.path.name, binary), *file_findings(load, files, nearby)]
-            findings += [
-                *symbol_findings(load),
-                *mixture_findings(load),
-                *_graphics_findings(load, graphics),
-            ]
-    return Scan(tuple(loads), tuple(worst_first([*findings, *off_path_findings(loads)])))
+        if os.path.realpath(binary.path) in reached:
+            continue
+        loader = loader_for(binary, search, os.environ if env is None else env, root)
+        load = walk(binary, loader, cache, nearby)
+        reached.update(os.path.realpath(loaded.path) for loaded in load.binaries)
+        loads.append(load)
+        findings += faults.renamed(binary.path.name, binary)
+        findings += faults.file_findings(load, cache, nearby)
+        findings += symbols.symbol_findings(load)
+        findings += stack.mixture_findings(load)
+        findings += _gpu_findings(load, gpu_setup)
+    findings += faults.off_path_findings(loads)
+    return Scan(tuple(loads), tuple(worst_first(findings)))
 
 
-def _needs_more_than_the_system(load: Load) -> bool:
-    return not all(
-        edge.found.supplied or (edge.found.binary and load.machine.supplies(edge.name))
-        for edge in load.edges
-    )
+def _needs_only_the_system(load: Load) -> bool:
+    for edge in load.edges:
+        is_system_file = edge.found.binary and load.loader.is_system_library(edge.name)
+        if not (edge.found.trusted or is_system_file):
+            return False
+    return True
 
 
 def _read_all(
-    target: Path, files: Files, providers: Sequence[str]
+    target: Path, cache: BinaryCache, providers: Sequence[str]
 ) -> tuple[list[Binary], list[Finding]]:
-    paths = [target]
-    if target.is_dir():
-        paths = sorted(Path(folder, name) for folder, _, names in os.walk(target) for name in names)
-        paths = [each for each in paths if _LIBRARY_NAME.fullmatch(each.name) or _is_program(each)]
-    elif identify(target.name).role == "ort":
-        names = [f"onnxruntime_providers_{each.lower()}" for each in providers]
-        paths += [
-            each
-            for each in sorted(target.parent.iterdir())
-            if each.stem.removeprefix("lib") in names
-        ]
+    paths = (
+        _native_files_in(target)
+        if target.is_dir()
+        else [target, *_providers_beside(target, providers)]
+    )
     binaries, findings = [], []
     for path in paths:
-        binary = files[path]
-        if not isinstance(binary, Unreadable):
+        binary = cache.read(path)
+        if not isinstance(binary, UnreadableError):
             binaries.append(binary)
-        elif path == target or (_LIBRARY_NAME.fullmatch(path.name) and not _linker_script(path)):
+        elif path == target or (_LIBRARY_NAME.fullmatch(path.name) and not _is_linker_script(path)):
             findings.append(finding("library-corrupt", f"{path} {binary}"))
     if not binaries and not findings:
-        raise UsageError(
-            f"{target} holds no Windows or Linux library or program",
-            "name the folder that has them",
-        )
+        problem = f"{target} holds no Windows or Linux library or program"
+        raise UsageError(problem, "name the folder that has them")
     return binaries, findings
 
 
+def _native_files_in(folder: Path) -> list[Path]:
+    paths = []
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            path = Path(parent, name)
+            if _LIBRARY_NAME.fullmatch(name) or _is_program(path):
+                paths.append(path)
+    return sorted(paths)
+
+
+def _providers_beside(library: Path, providers: Sequence[str]) -> list[Path]:
+    template = identify(library.name).provider_file
+    if not template:
+        return []
+    names = [template.format(provider=provider.lower()) for provider in providers]
+    siblings = sorted(library.parent.iterdir())
+    return [path for path in siblings if path.stem.removeprefix("lib") in names]
+
+
 def _is_program(path: Path) -> bool:
-    """Most files are ruled out by their names, without being opened."""
-    likely = (
-        not path.suffix[1:].isalpha()
-        or path.suffix.lower() in (".exe", ".node")
-        or os.access(path, os.X_OK)
-    )
-    return likely and looks_native(path)
+    # Most files are ruled out by their names, without being opened.
+    ending = path.suffix.lower().removeprefix(".")
+    may_be_one = not ending.isalpha() or path.suffix.lower() in (".exe", ".node")
+    return (may_be_one or os.access(path, os.X_OK)) and looks_native(path)
 
 
-def _linker_script(path: Path) -> bool:
-    """A development package's libx.so may be a few lines of text for the linker."""
+def _is_linker_script(path: Path) -> bool:
+    """Recognise a development package's libx.so that is a few lines of text for the linker."""
     if path.suffix != ".so" or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
@@ -146,23 +155,23 @@ def _linker_script(path: Path) -> bool:
 
 
 def _importers_first(binaries: list[Binary]) -> list[Binary]:
-    """So that a library is judged as a part of what loads it, and only once."""
-    imported = {each.name.lower() for binary in binaries for each in binary.imports}
-    return sorted(
-        binaries,
-        key=lambda each: (
-            not each.program,
-            identify(each.path.name).role != "provider",
-            bool({each.path.name.lower(), each.own_name.lower()} & imported),
-            len(each.path.name),
-        ),
-    )
+    """Sort files so that a library is judged only once, as a part of what loads it."""
+    imported = {wanted.name.lower() for binary in binaries for wanted in binary.imports}
+
+    def position(binary: Binary) -> tuple[bool, bool, bool, int]:
+        name = binary.path.name
+        is_imported = name.lower() in imported or binary.own_name.lower() in imported
+        return not binary.program, identify(name).role != "provider", is_imported, len(name)
+
+    return sorted(binaries, key=position)
 
 
-def _graphics_findings(load: Load, graphics: Graphics | None) -> Iterator[Finding]:
-    for demand in demands(load):
-        yield requirements(demand)
-        if graphics:
-            yield from gpu_findings(demand, graphics)
-        elif load.machine.local:  # the files can be sound on a machine that will never run them
-            yield from gpu_findings(demand, Graphics.here(), no_driver="warning")
+def _gpu_findings(load: Load, gpu_setup: GpuSetup | None) -> list[Finding]:
+    findings = []
+    for demand in stack.demands(load):
+        findings.append(describe_demand(demand))
+        if gpu_setup:
+            findings += gpu_findings(demand, gpu_setup)
+        elif load.loader.local:  # the files can be sound on a machine that will never run them
+            findings += gpu_findings(demand, GpuSetup.of_this_machine(), no_driver="warning")
+    return findings

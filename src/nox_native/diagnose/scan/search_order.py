@@ -1,4 +1,7 @@
-"""Where a loader looks for a library, in order. The machine is a value, so Windows can be scanned from Linux."""
+"""Where a loader looks for a library, in order.
+
+The loader is a value, so that Windows files can be scanned on Linux and the other way round.
+"""
 
 from __future__ import annotations
 
@@ -13,13 +16,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from nox_native.diagnose.binaries.reader import Binary, System
-from nox_native.diagnose.knowledge import table
+from nox_native.diagnose import knowledge
+from nox_native.diagnose.binaries.binary import Binary, System
 
 Origin = Literal[
     "beside", "RPATH", "search", "variable", "RUNPATH", "system", "current folder", "scanned folder"
 ]
+Chain = Sequence[Binary]
+"""The files by way of which a library is loaded. The last one imports it."""
+
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"
+_CACHE_HEADER_SIZE = 48
+_CACHE_ENTRY = struct.Struct("<4xII12x")  # the offsets of a name and of its path
 
 
 @dataclass(frozen=True)
@@ -29,167 +37,178 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Loader:
     system: System
     search: tuple[Path, ...] = ()
     """Folders that the user names. They count as the front of PATH or LD_LIBRARY_PATH."""
     root: Path | None = None
-    """The machine's `/`, or its Windows folder. None if its system libraries are out of our sight."""
+    """The machine's `/`, or its Windows folder. None if we cannot see its system libraries."""
     env: Mapping[str, str] = field(default_factory=dict)
     local: bool = False
+    """True if this is the loader of the machine that we run on."""
 
     @property
     def variable(self) -> str:
         return "PATH" if self.system == "windows" else "LD_LIBRARY_PATH"
 
-    def key(self, name: str) -> str:
+    def comparable(self, name: str) -> str:
         return name.lower() if self.system == "windows" else name
 
-    def folders(self, chain: Sequence[Binary]) -> list[Place]:
-        """The folders searched for an import of `chain[-1]`, which was loaded by way of the rest of `chain`."""
-        value = self.env.get(self.variable, "")
-        entries = value.split(os.pathsep) if value else []
-        stated = [Place(each, "search") for each in self.search]
-        stated += [Place(Path(each.strip('"')), "variable") for each in entries]
+    def folders(self, chain: Chain) -> list[Place]:
+        """List the folders that are searched for an import of the chain's last file."""
         if self.system == "windows":
-            system = [self.root / "System32", self.root / "System", self.root] if self.root else []
-            if system and chain[0].arch == "x86" and (wow := _child(system[-1], "SysWOW64")):
-                system[0] = wow
-            return [
-                Place(chain[0].path.parent, "beside"),
-                *(Place(_child(each.parent, each.name) or each, "system") for each in system),
-                *([Place(Path.cwd(), "current folder")] if self.local else []),
-                *stated,
-            ]
-        # RUNPATH switches RPATH off, and unlike RPATH is not passed down to the libraries that a library needs.
-        inherited = (
-            [] if chain[-1].runpath else [each for each in reversed(chain) if not each.runpath]
-        )
-        return [
-            *(
-                Place(folder, "RPATH")
-                for each in inherited
-                for folder in self._expand(each, each.rpath)
-            ),
-            *stated,
-            *(Place(folder, "RUNPATH") for folder in self._expand(chain[-1], chain[-1].runpath)),
-        ]
+            return self._windows_folders(chain[0])
+        return self._linux_folders(chain)
 
-    def candidates(self, name: str, chain: Sequence[Binary]) -> Iterator[Place]:
-        """Every file that could answer to `name`, the loader's choice first."""
+    def candidates(self, name: str, chain: Chain) -> list[Place]:
+        """List every file that could answer to `name`, the loader's choice first."""
+        places = []
         if os.path.isabs(name) or "/" in name:
-            places = [Place(path, "RPATH") for path in self._expand(chain[-1], [name])]
+            places += [Place(path, "RPATH") for path in self._expand(chain[-1], [name])]
         elif self.system == "windows":
-            folders = [
-                each
-                for each in self.folders(chain)
-                if each.origin == "system" or not _listed("known", name)
-            ]
-            places = [
-                Place(path, each.origin) for each in folders if (path := _child(each.path, name))
-            ]
+            only_from_system = _is_listed("known", name)
+            for folder in self.folders(chain):
+                if only_from_system and folder.origin != "system":
+                    continue
+                if path := _find_ignoring_case(folder.path, name):
+                    places.append(Place(path, folder.origin))
         else:
-            places = [Place(each.path / name, each.origin) for each in self.folders(chain)]
-            places += [Place(path, "system") for path in self._linux_system(name, chain[0].arch)]
-        return (each for each in places if os.path.isfile(each.path))
+            places += [Place(folder.path / name, folder.origin) for folder in self.folders(chain)]
+            places += [
+                Place(path, "system") for path in self._linux_system_paths(name, chain[0].arch)
+            ]
+        return [place for place in places if os.path.isfile(place.path)]
 
-    def supplies(self, name: str) -> bool:
-        """Whether `name` is a part of the operating system itself."""
+    def is_system_library(self, name: str) -> bool:
+        """Tell whether a library is a part of the operating system itself."""
         if self.system == "linux":
-            return re.fullmatch(table("systems")["linux"]["supplied"], name) is not None
-        return self.virtual(name) or _listed("known", name) or _listed("supplied", name)
+            return bool(re.fullmatch(knowledge.load("systems")["linux"]["supplied"], name))
+        return self.is_api_set(name) or _is_listed("known", name) or _is_listed("supplied", name)
 
-    def virtual(self, name: str) -> bool:
-        return self.system == "windows" and bool(
-            re.fullmatch(table("systems")["windows"]["virtual"], name.lower())
-        )
+    def is_api_set(self, name: str) -> bool:
+        """Tell whether a name is one that Windows' loader resolves without any file."""
+        pattern = knowledge.load("systems")["windows"]["virtual"]
+        return self.system == "windows" and bool(re.fullmatch(pattern, name.lower()))
+
+    def _users_folders(self) -> list[Place]:
+        places = [Place(folder, "search") for folder in self.search]
+        if value := self.env.get(self.variable):
+            places += [
+                Place(Path(entry.strip('"')), "variable") for entry in value.split(os.pathsep)
+            ]
+        return places
+
+    def _windows_folders(self, program: Binary) -> list[Place]:
+        places = [Place(program.path.parent, "beside")]
+        if self.root:
+            system32 = self.root / "System32"
+            if program.arch == "x86":
+                system32 = _find_ignoring_case(self.root, "SysWOW64") or system32
+            for folder in (system32, self.root / "System", self.root):
+                places.append(
+                    Place(_find_ignoring_case(folder.parent, folder.name) or folder, "system")
+                )
+        if self.local:
+            places.append(Place(Path(os.path.abspath(os.curdir)), "current folder"))
+        return places + self._users_folders()
+
+    def _linux_folders(self, chain: Chain) -> list[Place]:
+        importer = chain[-1]
+        places = []
+        # A file's RPATH also serves the libraries that it loads. A RUNPATH turns RPATH off.
+        if not importer.runpath:
+            for binary in reversed(chain):
+                if not binary.runpath:
+                    places += [Place(path, "RPATH") for path in self._expand(binary, binary.rpath)]
+        places += self._users_folders()
+        places += [Place(path, "RUNPATH") for path in self._expand(importer, importer.runpath)]
+        return places
 
     def _expand(self, binary: Binary, entries: Sequence[str]) -> Iterator[Path]:
-        # A program's $ORIGIN is where its file really is; a library's is where it was found.
+        """Fill in $ORIGIN, $LIB and $PLATFORM in the entries of a search path."""
+        # A program's $ORIGIN is where its file really is. A library's is where it was found.
         origin = (binary.path.resolve() if binary.program else binary.path).parent
+        lib_folders = (f"lib/{binary.arch}-linux-gnu", "lib64", "lib")
         for entry in entries:
-            text = re.sub(r"\$(PLATFORM\b|\{PLATFORM\})", binary.arch, entry)
-            libs = (f"lib/{binary.arch}-linux-gnu", "lib64", "lib")
-            for each in dict.fromkeys(re.sub(r"\$(LIB\b|\{LIB\})", lib, text) for lib in libs):
-                if relative := re.match(r"\$(ORIGIN\b|\{ORIGIN\})", each):
-                    yield Path(str(origin) + each[relative.end() :])
+            template = re.sub(r"\$(PLATFORM\b|\{PLATFORM\})", binary.arch, entry)
+            spellings = [re.sub(r"\$(LIB\b|\{LIB\})", lib, template) for lib in lib_folders]
+            for path in dict.fromkeys(spellings):
+                if relative := re.match(r"\$(ORIGIN\b|\{ORIGIN\})", path):
+                    yield Path(str(origin) + path[relative.end() :])
                 elif self.local:
-                    yield Path(each)
-                elif self.root and each.startswith("/"):
-                    yield self.root / each.lstrip("/")
+                    yield Path(path)
+                elif self.root and path.startswith("/"):
+                    yield self.root / path.lstrip("/")
 
-    def _linux_system(self, name: str, arch: str) -> list[Path]:
+    def _linux_system_paths(self, name: str, arch: str) -> list[Path]:
         if self.root is None:
             return []
         multiarch = f"{'i386' if arch == 'x86' else arch}-linux-gnu"
-        defaults = (
-            f"lib/{multiarch}",
-            f"usr/lib/{multiarch}",
-            "lib64",
-            "usr/lib64",
-            "lib",
-            "usr/lib",
-        )
-        cached = _loader_cache(self.root / "etc/ld.so.cache").get(name, [])
-        return [
-            self.root / each.lstrip("/")
-            for each in (*cached, *(f"{folder}/{name}" for folder in defaults))
-        ]
+        paths = list(_read_ld_cache(self.root / "etc/ld.so.cache").get(name, []))
+        for folder in (f"lib/{multiarch}", "lib64", "lib"):
+            paths += [f"{folder}/{name}", f"usr/{folder}/{name}"]
+        return [self.root / path.lstrip("/") for path in paths]
 
 
-def machine_for(
+def loader_for(
     binary: Binary, search: Sequence[Path], env: Mapping[str, str], root: Path | None
-) -> Machine:
-    """The machine that would load `binary`: the one under `root`, else this one if it can, else an unseen one."""
-    folders = tuple(each.absolute() for each in search)
+) -> Loader:
+    """Choose the loader of the machine under `root`; else this one's; else an unseen one's."""
+    system = binary.system
+    folders = tuple(folder.absolute() for folder in search)
     if root:
-        windows = _child(root, "Windows") or root
-        return Machine(binary.system, folders, windows if binary.system == "windows" else root)
-    if binary.system == "windows" and sys.platform == "win32":
-        return Machine(
-            "windows", folders, Path(os.environ.get("SYSTEMROOT", "C:\\Windows")), env, local=True
-        )
-    if binary.system == "linux" and sys.platform == "linux" and binary.arch == platform.machine():
-        return Machine("linux", folders, Path("/"), env, local=True)
-    return Machine(binary.system, folders)
+        if system == "windows":
+            root = _find_ignoring_case(root, "Windows") or root
+        return Loader(system, folders, root)
+    if system == "windows" and sys.platform == "win32":
+        windows = Path(os.environ.get("SYSTEMROOT", "C:\\Windows"))
+        return Loader(system, folders, windows, env, local=True)
+    if system == "linux" and sys.platform == "linux" and binary.arch == platform.machine():
+        return Loader(system, folders, Path("/"), env, local=True)
+    return Loader(system, folders)
 
 
 def names_in(folder: Path) -> Mapping[str, str]:
-    """A folder's entries, by their names in lower case."""
+    """Map the lower-case name of each entry in a folder to its real name."""
     try:
-        return _listing(folder, folder.stat().st_mtime_ns)
+        return _cached_listing(folder, folder.stat().st_mtime_ns)
     except (OSError, ValueError):
         return {}
 
 
 @functools.lru_cache(maxsize=256)
-def _listing(folder: Path, _changed: int) -> dict[str, str]:
+def _cached_listing(folder: Path, _modified: int) -> dict[str, str]:
     return {name.lower(): name for name in sorted(os.listdir(folder))}
 
 
-def _child(folder: Path, name: str) -> Path | None:
-    """The entry that Windows would take for `name`, even on a file system that minds case."""
+def _find_ignoring_case(folder: Path, name: str) -> Path | None:
+    """Find the entry that Windows would take for `name`, even on a file system that minds case."""
     if os.path.exists(folder / name):
         return folder / name
-    actual = None if sys.platform == "win32" else names_in(folder).get(name.lower())
-    return folder / actual if actual else None
+    real_name = None if sys.platform == "win32" else names_in(folder).get(name.lower())
+    return folder / real_name if real_name else None
 
 
-def _listed(kind: str, name: str) -> bool:
-    return re.sub(r"\.(dll|drv)$", "", name.lower()) in table("systems")["windows"][kind].split()
+def _is_listed(key: str, name: str) -> bool:
+    stem = re.sub(r"\.(dll|drv)$", "", name.lower())
+    return stem in knowledge.load("systems")["windows"][key].split()
 
 
 @functools.cache
-def _loader_cache(path: Path) -> dict[str, list[str]]:
-    """ldconfig's cache. The loader reads this, not ld.so.conf, so a forgotten `ldconfig` shows."""
-    found: dict[str, list[str]] = {}
+def _read_ld_cache(path: Path) -> dict[str, list[str]]:
+    """Read ldconfig's cache. The loader uses this and not ld.so.conf, so a stale one matters."""
+
+    def string_at(offset: int) -> str:
+        return os.fsdecode(data[offset : data.index(b"\0", offset)])
+
+    paths_by_name: dict[str, list[str]] = {}
     try:
         data = path.read_bytes()
         data = data[data.index(_CACHE_MAGIC) :]
         (count,) = struct.unpack_from("<I", data, len(_CACHE_MAGIC))
-        for name, target in struct.iter_unpack("<4xII12x", data[48 : 48 + 24 * count]):
-            key, value = (os.fsdecode(data[at : data.index(b"\0", at)]) for at in (name, target))
-            found.setdefault(key, []).append(value)
+        entries = data[_CACHE_HEADER_SIZE : _CACHE_HEADER_SIZE + count * _CACHE_ENTRY.size]
+        for name_offset, path_offset in _CACHE_ENTRY.iter_unpack(entries):
+            paths_by_name.setdefault(string_at(name_offset), []).append(string_at(path_offset))
     except (OSError, ValueError, struct.error):
         pass  # musl has no cache, and the loader ignores a damaged one
-    return found
+    return paths_by_name

@@ -11,48 +11,56 @@ from nox_native.diagnose.scan.walk import Edge, Load
 
 def draw(load: Load) -> Iterator[str]:
     root = load.root
-    yield f"{root.path} ({', '.join(filter(None, (root.system, root.arch, root.version)))})"
-    children, system = defaultdict(list), set()
+    facts = [fact for fact in (root.system, root.arch, root.version) if fact]
+    yield f"{root.path} ({', '.join(facts)})"
+
+    children = defaultdict(list)
+    system_libraries = set()
     for edge in load.edges:
-        if _plain_system(edge, load):
-            system.add(load.machine.key(edge.name))
+        if _is_plain_system_library(edge, load):
+            system_libraries.add(load.loader.comparable(edge.name))
         elif edge.first or edge.importer is root:
             children[edge.importer].append(edge)
-    pending = [(edge, "") for edge in reversed(children.pop(root, []))]
-    while pending:  # no recursion: a chain of imports can be any length
-        edge, indent = pending.pop()
-        last = not pending or pending[-1][1] != indent
-        yield f"{indent}{'`--' if last else '|--'} {edge.name} {_outcome(edge, load)}"
+
+    # A stack in place of recursion, since a chain of imports can have any length.
+    stack = [(edge, "") for edge in reversed(children.pop(root, []))]
+    while stack:
+        edge, indent = stack.pop()
+        is_last_sibling = not stack or stack[-1][1] != indent
+        branch, below = ("`--", "    ") if is_last_sibling else ("|--", "|   ")
+        yield f"{indent}{branch} {edge.name} {_describe_outcome(edge, load)}"
         if edge.first and edge.found.binary:
-            below = indent + ("    " if last else "|   ")
-            pending += [(each, below) for each in reversed(children.pop(edge.found.binary, []))]
-    if system:
-        yield f"    and {len(system)} of the system's own libraries"
+            for child in reversed(children.pop(edge.found.binary, [])):
+                stack.append((child, indent + below))
+    if system_libraries:
+        yield f"    and {len(system_libraries)} of the system's own libraries"
 
 
-def _plain_system(edge: Edge, load: Load) -> bool:
+def _is_plain_system_library(edge: Edge, load: Load) -> bool:
     found = edge.found
-    in_place = found.supplied or (
-        found.binary is not None and found.place is not None and found.place.origin == "system"
-    )
-    return in_place and load.machine.supplies(edge.name)
+    from_system_folder = found.binary and found.place and found.place.origin == "system"
+    return bool(found.trusted or from_system_folder) and load.loader.is_system_library(edge.name)
 
 
-def _outcome(edge: Edge, load: Load) -> str:
+def _describe_outcome(edge: Edge, load: Load) -> str:
     found = edge.found
-    notes = [] if edge.wanted.when == "start" else [str(edge.wanted.when)]
+    notes: list[str] = [] if edge.wanted.when == "start" else [edge.wanted.when]
+    is_unseen_driver = identify(edge.name).role == "driver" and load.loader.root is None
     if found.binary and not edge.first:
         text = "(loaded already)"
     elif found.place:
         text = f"=> {found.binary.path if found.binary else found.place.path}"
-        if "/" not in edge.wanted.name:
-            notes.append(
-                load.machine.variable if found.place.origin == "variable" else found.place.origin
-            )
-        notes += [found.binary.version] if found.binary and found.binary.version else []
-        notes += ["DAMAGED"] if found.damage else []
-    elif found.supplied or (identify(edge.name).role == "driver" and load.machine.root is None):
+        if "/" not in edge.wanted.name:  # so it was searched for
+            origin = found.place.origin
+            notes.append(load.loader.variable if origin == "variable" else origin)
+        if found.binary and found.binary.version:
+            notes.append(found.binary.version)
+        if found.damage:
+            notes.append("DAMAGED")
+    elif found.trusted or is_unseen_driver:
         text = "(expected on the target machine)"
+    elif found.wrong_arch:
+        text = "WRONG ARCHITECTURE"
     else:
-        text = "WRONG ARCHITECTURE" if found.wrong_arch else "NOT FOUND"
+        text = "NOT FOUND"
     return f"{text} [{', '.join(notes)}]" if notes else text

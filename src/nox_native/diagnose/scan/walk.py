@@ -9,35 +9,38 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native.diagnose.binaries.reader import Binary, Import, Unreadable, read
+from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
+from nox_native.diagnose.binaries.reader import read_binary
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.scan.opens import opened_by_name
-from nox_native.diagnose.scan.search_order import Machine, Place, names_in
+from nox_native.diagnose.scan.search_order import Chain, Loader, Place, names_in
 
 
-class Files:
+class BinaryCache:
     """Reads each file once in a scan."""
 
     def __init__(self) -> None:
-        self._read: dict[str, Binary | Unreadable] = {}
+        self._results: dict[str, Binary | UnreadableError] = {}
 
-    def __getitem__(self, path: Path) -> Binary | Unreadable:
+    def read(self, path: Path) -> Binary | UnreadableError:
         key = os.path.join(os.path.realpath(path.parent), path.name)
-        if key not in self._read:
+        if key not in self._results:
+            # Show the path as the user knows it, unless `..` could lead back through a link.
+            shown = key if ".." in path.parts else os.path.abspath(path)
             try:
-                self._read[key] = read(
-                    Path(os.path.abspath(path) if ".." not in path.parts else key)
-                )
-            except Unreadable as problem:
-                self._read[key] = problem
-        return self._read[key]
+                self._results[key] = read_binary(Path(shown))
+            except UnreadableError as problem:
+                self._results[key] = problem
+        return self._results[key]
 
 
 @dataclass(frozen=True)
 class Resolution:
+    """What the loader finds for one name."""
+
     place: Place | None = None
     binary: Binary | None = None
-    supplied: bool = False
+    trusted: bool = False
     """A part of the system that is taken on trust, not read."""
     damage: str = ""
     """Why the file at `place` cannot be loaded."""
@@ -49,6 +52,8 @@ class Resolution:
 
 @dataclass(frozen=True)
 class Edge:
+    """One import, and what it resolves to."""
+
     chain: tuple[Binary, ...]
     wanted: Import
     found: Resolution
@@ -70,87 +75,91 @@ class Load:
     """Everything that loading one file brings into a process."""
 
     root: Binary
-    machine: Machine
+    loader: Loader
     edges: list[Edge] = field(default_factory=list)
 
     @property
     def binaries(self) -> list[Binary]:
-        return list(
-            dict.fromkeys(
-                [self.root, *(each.found.binary for each in self.edges if each.found.binary)]
-            )
-        )
+        loaded = [edge.found.binary for edge in self.edges if edge.found.binary]
+        return list(dict.fromkeys([self.root, *loaded]))
 
 
-def walk(root: Binary, machine: Machine, files: Files, nearby: Sequence[Path] = ()) -> Load:
-    """Breadth first, and what is needed at the start before what is loaded later. `nearby` is the last resort."""
-    load = Load(root, machine)
-    itself = Resolution(Place(root.path, "beside"), root)
-    loaded = {machine.key(name): itself for name in _names(root, root.path.name)}
-    queues: tuple[deque[tuple[tuple[Binary, ...], Import, bool]], ...] = (deque(), deque(), deque())
+def walk(root: Binary, loader: Loader, cache: BinaryCache, nearby: Sequence[Path] = ()) -> Load:
+    """Follow imports breadth first. The `nearby` folders are searched as a last resort."""
+    load = Load(root, loader)
+    loaded: dict[str, Resolution] = {}
     visited = set()
+    # What is needed at the start is loaded first, then what is opened later, then the optional.
+    at_start: deque[tuple[tuple[Binary, ...], Import]] = deque()
+    later: deque[tuple[tuple[Binary, ...], Import]] = deque()
+    optional: deque[tuple[tuple[Binary, ...], Import]] = deque()
 
-    def visit(chain: tuple[Binary, ...], optional: bool) -> None:
-        visited.add(chain[-1])
-        for each in (*chain[-1].imports, *opened_by_name(chain[-1], machine, root=len(chain) == 1)):
-            turn = 2 if optional or each.optional else int(each.when != "start")
-            queues[turn].append((chain, each, turn == 2))
+    def visit(chain: tuple[Binary, ...], name: str, found: Resolution, is_optional: bool) -> None:
+        binary = chain[-1]
+        visited.add(binary)
+        # The loader remembers a library under the name that was asked for, and under its own.
+        own_name = binary.own_name if binary.system == "linux" else binary.path.name
+        loaded.setdefault(loader.comparable(name), found)
+        loaded.setdefault(loader.comparable(own_name), found)
+        for wanted in (*binary.imports, *opened_by_name(binary, loader, is_root=binary is root)):
+            if is_optional or wanted.optional:
+                optional.append((chain, wanted))
+            elif wanted.when == "start":
+                at_start.append((chain, wanted))
+            else:
+                later.append((chain, wanted))
 
-    visit((root,), False)
-    while queue := next(filter(None, queues), None):
-        chain, wanted, optional = queue.popleft()
-        earlier = loaded.get(machine.key(wanted.name))
-        found = earlier or _resolve(wanted.name, chain, machine, files, nearby)
-        load.edges.append(Edge(chain, wanted, found, first=earlier is None, optional=optional))
+    visit((root,), root.path.name, Resolution(Place(root.path, "beside"), root), False)
+    while queue := at_start or later or optional:
+        chain, wanted = queue.popleft()
+        earlier = loaded.get(loader.comparable(wanted.name))
+        found = earlier or _resolve(wanted.name, chain, loader, cache, nearby)
+        edge = Edge(chain, wanted, found, first=earlier is None, optional=queue is optional)
+        load.edges.append(edge)
         if found.binary and found.binary not in visited:
-            for name in _names(found.binary, wanted.name):
-                loaded.setdefault(machine.key(name), found)
-            visit((*chain, found.binary), optional)
+            visit((*chain, found.binary), wanted.name, found, edge.optional)
     return load
 
 
-def _names(binary: Binary, asked: str) -> list[str]:
-    """The names under which the loader remembers a library that it has loaded."""
-    return [asked, binary.own_name if binary.system == "linux" else binary.path.name]
-
-
 def _resolve(
-    name: str, chain: Sequence[Binary], machine: Machine, files: Files, nearby: Sequence[Path]
+    name: str, chain: Chain, loader: Loader, cache: BinaryCache, nearby: Sequence[Path]
 ) -> Resolution:
     role = identify(name).role
-    if machine.virtual(name) or role == "host":
-        return Resolution(supplied=True)
-    places = list(machine.candidates(name, chain))
-    trusted = machine.supplies(name) or role == "msvc"
-    if (
-        not places
-        and trusted
-        and (machine.root is None or (machine.system == "windows" and role != "msvc"))
-    ):
-        return Resolution(supplied=True)
+    if loader.is_api_set(name) or role == "host":
+        return Resolution(trusted=True)
+    places = loader.candidates(name, chain)
+    if not places and _may_be_taken_on_trust(name, loader):
+        return Resolution(trusted=True)
+
+    is_windows_own = loader.system == "windows" and (
+        loader.is_system_library(name) or role == "driver"
+    )
     wrong_arch: list[Binary] = []
-    for index, place in enumerate([*places, *_nearby(name, machine, nearby)]):
-        if (
-            machine.system == "windows"
-            and place.origin == "system"
-            and (machine.supplies(name) or role == "driver")
-        ):
-            return Resolution(place, supplied=True)
-        binary = files[place.path]
-        if isinstance(binary, Unreadable):
+    for index, place in enumerate([*places, *_nearby_copies(name, loader, nearby)]):
+        if is_windows_own and place.origin == "system":
+            return Resolution(place, trusted=True)
+        binary = cache.read(place.path)
+        if isinstance(binary, UnreadableError):
             return Resolution(place, damage=str(binary))
-        if binary.system != machine.system:
+        if binary.system != loader.system:
             return Resolution(place, damage=f"is a {binary.system.title()} file")
         if binary.arch == chain[0].arch:
-            return Resolution(
-                place, binary, wrong_arch=tuple(wrong_arch), hidden=tuple(places[index + 1 :])
-            )
+            hidden = tuple(places[index + 1 :])
+            return Resolution(place, binary, wrong_arch=tuple(wrong_arch), hidden=hidden)
         wrong_arch.append(binary)
     return Resolution(wrong_arch=tuple(wrong_arch))
 
 
-def _nearby(name: str, machine: Machine, folders: Sequence[Path]) -> Iterator[Place]:
+def _may_be_taken_on_trust(name: str, loader: Loader) -> bool:
+    """Tell whether a library that we cannot find is nevertheless expected to be there."""
+    system_is_unseen = loader.root is None
+    if identify(name).role == "msvc":
+        return system_is_unseen
+    return loader.is_system_library(name) and (system_is_unseen or loader.system == "windows")
+
+
+def _nearby_copies(name: str, loader: Loader, folders: Sequence[Path]) -> Iterator[Place]:
     for folder in folders:
-        actual = names_in(folder).get(name.lower())
-        if actual and machine.key(actual) == machine.key(name):
-            yield Place(folder / actual, "scanned folder")
+        real_name = names_in(folder).get(name.lower())
+        if real_name and loader.comparable(real_name) == loader.comparable(name):
+            yield Place(folder / real_name, "scanned folder")

@@ -1,1 +1,1 @@
-"""The steps that also run inside cibuildwheel's builds, so they use only the standard library of Python 3.9."""
+"""The steps that also run in cibuildwheel's builds, on Python 3.9's standard library alone."""

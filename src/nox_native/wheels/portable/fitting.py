@@ -1,148 +1,173 @@
-"""What is done to a wheel before and after its repair. `runtimes` are the dictionaries of `wheels.runtimes`."""
+"""Change a wheel before and after its repair, so that it finds its run-time libraries."""
 
 from __future__ import annotations
 
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from . import contents
-from . import text_files as edits
-from .wheel_file import WheelError, dist_info, edited, files_of, starts_with, support_name
-
-_SHIPPED = ("label", "bundled", "requirements", "folders", "libraries", "variables")
+from . import commands, contents, text_files
+from .wheel_file import WheelError, dist_info, edited, files_of, is_elf, support_name
 
 
-def before_repair(wheel: Path, runtimes: list[dict[str, Any]]) -> None:
+class Runtime(TypedDict):
+    """One tool whose libraries are opened at run time. It is sent into containers as JSON."""
+
+    label: str
+    bundled: bool
+    requirements: list[str]
+    folders: list[str]
+    """Where the maker's wheels keep the libraries, as patterns under site-packages."""
+    libraries: list[str]
+    """The names of the files to load."""
+    variables: dict[str, str]
+    """Each variable that must hold a library's path, and that library."""
+    links: dict[str, str]
+    """The other names that libraries go by."""
+    names: list[str]
+    """Every name that a repair must leave alone."""
+    files: list[str]
+    """The files to copy into the wheel."""
+    licenses: dict[str, str]
+    aliases: list[str]
+    """Empty libraries that answer to another name of a library, and lead to it."""
+
+
+# The loader reads only these. The other keys hold paths of the machine that builds.
+_KEYS_FOR_LOADER = ("label", "bundled", "requirements", "folders", "libraries", "variables")
+
+
+def before_repair(wheel: Path, runtimes: list[Runtime]) -> None:
     """Add the loader and the bundled libraries now, so that the platform tag accounts for them."""
     with edited(wheel) as root:
-        support, info = root / support_name(wheel), dist_info(root)
-        modules, programs = contents.extensions(root, support.name), contents.scripts(root)
+        support = root / support_name(wheel)
+        extensions = contents.extensions(root, support.name)
+        programs = contents.scripts(root)
         # Only auditwheel can make a program find the libraries that a repair adds.
-        if not runtimes and (sys.platform == "linux" or not programs):
+        needs_launcher = programs and sys.platform != "linux"
+        if not runtimes and not needs_launcher:
             return
-        _write(support / "__init__.py", Path(__file__).with_name("loader.py").read_bytes())
-        shipped = [{key: runtime[key] for key in _SHIPPED} for runtime in runtimes]
-        _write(support / "libraries.json", json.dumps(shipped, indent=2).encode())
-        for runtime in runtimes:
-            for source in runtime["files"]:
-                _write(support / "lib" / Path(source).name, Path(source).read_bytes())
-            for name, source in runtime["licenses"].items():
-                _write(info / "licenses" / name, Path(source).read_bytes())
-        requirements = [each for runtime in runtimes for each in runtime["requirements"]]
-        _write(
-            info / "METADATA",
-            edits.with_requirements((info / "METADATA").read_bytes(), requirements),
-        )
-        for init in {_first_init(root, path) for path in modules.values() if runtimes}:
-            _hook(init, root, support.name)
+        _add_loader(support, runtimes)
+        _add_runtimes(support, dist_info(root), runtimes)
+        if runtimes:
+            for init in {_first_init(root, library) for library in extensions.values()}:
+                _call_loader_from(init, root, support.name)
         if programs:
-            _put_behind_launcher(programs, support, info)
+            _put_behind_launcher(programs, support, dist_info(root))
 
 
-def after_repair(wheel: Path, runtimes: list[dict[str, Any]], patchelf: str) -> None:
-    """Add what auditwheel could not resolve, and drop this machine's folders from the search paths."""
+def after_repair(wheel: Path, runtimes: list[Runtime], patchelf: str) -> None:
+    """Add what auditwheel could not resolve, and drop this machine's folders from search paths."""
     if sys.platform != "linux":
         return
     with edited(wheel) as root:
         support = root / support_name(wheel)
-        for path in files_of(root):
-            if starts_with(path, b"\x7fELF"):
-                _keep_relative_paths(patchelf, path)
+        for path in filter(is_elf, files_of(root)):
+            _keep_only_relative_paths(patchelf, path)
         for runtime in runtimes:
-            for source in runtime["aliases"]:
-                _write(support / "aliases" / Path(source).name, Path(source).read_bytes())
-            for program in contents.programs(
-                root, support.name
-            ):  # a program's loader wants a file name, and a wheel has no links
-                for name in set(_run(patchelf, program, "--print-needed").split()) & set(
-                    runtime["links"]
-                ):
-                    _run(
-                        patchelf,
-                        program,
-                        "--replace-needed",
-                        name,
-                        runtime["links"][name],
-                        check=True,
-                    )
+            for alias in map(Path, runtime["aliases"]):
+                _write(support / "aliases" / alias.name, alias.read_bytes())
+            for program in contents.programs(root, support.name):
+                _import_by_real_names(patchelf, program, runtime["links"])
 
 
 def is_relative(entry: str) -> bool:
+    """Tell whether an entry of a search path starts at the file's own folder."""
     return re.match(r"\$(ORIGIN|\{ORIGIN\})(/|$)", entry) is not None
 
 
-def _keep_relative_paths(patchelf: str, path: Path) -> None:
-    entries = _run(patchelf, path, "--print-rpath").rstrip("\n")
-    kept = ":".join(filter(is_relative, entries.split(":")))
-    if kept != entries:
-        _run(
-            patchelf,
-            path,
-            *(["--force-rpath", "--set-rpath", kept] if kept else ["--remove-rpath"]),
-            check=True,
-        )
+def _add_loader(support: Path, runtimes: list[Runtime]) -> None:
+    _write(support / "__init__.py", Path(__file__).with_name("loader.py").read_bytes())
+    descriptions = []
+    for runtime in runtimes:
+        descriptions.append({key: runtime.get(key) for key in _KEYS_FOR_LOADER})
+    _write(support / "libraries.json", json.dumps(descriptions, indent=2).encode())
 
 
-def _run(patchelf: str, path: Path, *arguments: str, check: bool = False) -> str:
-    """A question about a static program fails, and the answer is "none"."""
-    done = subprocess.run(
-        [patchelf, *arguments, str(path)], capture_output=True, text=True, errors="replace"
-    )
-    if check and done.returncode:
-        raise WheelError(
-            f"patchelf cannot change {path.name}: {done.stderr.strip()}", "link it without an rpath"
-        )
-    return done.stdout
+def _add_runtimes(support: Path, info: Path, runtimes: list[Runtime]) -> None:
+    requirements = []
+    for runtime in runtimes:
+        requirements += runtime["requirements"]
+        for source in map(Path, runtime["files"]):
+            _write(support / "lib" / source.name, source.read_bytes())
+        for name, path in runtime["licenses"].items():
+            _write(info / "licenses" / name, Path(path).read_bytes())
+    metadata = info / "METADATA"
+    _write(metadata, text_files.with_requirements(metadata.read_bytes(), requirements))
 
 
 def _first_init(root: Path, library: Path) -> Path:
-    """The first of the wheel's files that Python runs on its way to the library."""
-    inits = [
-        folder / "__init__.py" for folder in reversed(library.parents) if root in folder.parents
-    ]
-    if not inits:
+    """Find the first of the wheel's files that Python runs on its way to a library."""
+    packages = [folder for folder in reversed(library.parents) if root in folder.parents]
+    if not packages:
         raise WheelError(
             f"{library.name} is in no package, so nothing can load its libraries first",
             'set `module-name = "PACKAGE.MODULE"` under [tool.maturin]',
         )
-    return next((each for each in inits if each.exists()), inits[-1])
+    for package in packages:  # one without an __init__.py is a namespace, and must stay one
+        if (package / "__init__.py").exists():
+            return package / "__init__.py"
+    return packages[-1] / "__init__.py"
 
 
-def _hook(init: Path, root: Path, support: str) -> None:
+def _call_loader_from(init: Path, root: Path, support: str) -> None:
+    source = init.read_bytes() if init.exists() else b""
     try:
-        _write(
-            init,
-            edits.call_first(
-                init.read_bytes() if init.exists() else b"", f'__import__("{support}").load()'
-            ),
-        )
+        _write(init, text_files.call_first(source, f'__import__("{support}").load()'))
     except (SyntaxError, ValueError) as error:
-        raise WheelError(
-            f"{init.relative_to(root)} is not valid for this Python: {error}", "mend it"
-        ) from None
+        problem = f"{init.relative_to(root)} is not valid for this Python: {error}"
+        raise WheelError(problem, "correct it") from None
 
 
 def _put_behind_launcher(programs: list[Path], support: Path, info: Path) -> None:
-    """A script cannot know where site-packages is, so each program moves there, behind an entry point."""
-    source, scripts = "from . import launch\n", {}
+    """Move each program into site-packages, behind an entry point.
+
+    From the scripts folder, a program cannot know where site-packages and its libraries are.
+    """
+    source = "from . import launch\n"
+    scripts = {}
     (support / "lib").mkdir(exist_ok=True)
-    for index, path in enumerate(programs):
-        shutil.move(path, support / "lib" / path.name)
-        source += f"\n\ndef run_{index}():\n    return launch({path.name!r})\n"
-        scripts[path.name.removesuffix(".exe")] = f"{support.name}.programs:run_{index}"
+    for index, program in enumerate(programs):
+        shutil.move(program, support / "lib" / program.name)
+        source += f"\n\ndef run_{index}():\n    return launch({program.name!r})\n"
+        scripts[program.name.removesuffix(".exe")] = f"{support.name}.programs:run_{index}"
     _write(support / "programs.py", source.encode())
-    if sys.platform == "win32":
-        _write(support / "vendored.txt", f"{info.name.partition('-')[0]}.libs".encode())
-    points = info / "entry_points.txt"
-    _write(
-        points,
-        edits.with_scripts(points.read_text("utf-8") if points.exists() else "", scripts).encode(),
-    )
+    if sys.platform == "win32":  # tell the launcher where delvewheel will put libraries
+        distribution = info.name.partition("-")[0]
+        _write(support / "vendored.txt", f"{distribution}.libs".encode())
+    entry_points = info / "entry_points.txt"
+    text = entry_points.read_text("utf-8") if entry_points.exists() else ""
+    _write(entry_points, text_files.with_scripts(text, scripts).encode())
+
+
+def _keep_only_relative_paths(patchelf: str, path: Path) -> None:
+    # For a static program the question fails, and the empty answer is right.
+    search_path = commands.ask([patchelf, "--print-rpath", str(path)]).rstrip("\n")
+    relative = ":".join(filter(is_relative, search_path.split(":")))
+    if relative == search_path:
+        return
+    if relative:
+        _patch(patchelf, path, "--force-rpath", "--set-rpath", relative)
+    else:
+        _patch(patchelf, path, "--remove-rpath")
+
+
+def _import_by_real_names(patchelf: str, program: Path, links: dict[str, str]) -> None:
+    """Replace each import of a link. A program's loader needs a file, and a wheel has no links."""
+    for name in commands.ask([patchelf, "--print-needed", str(program)]).split():
+        if name in links:
+            _patch(patchelf, program, "--replace-needed", name, links[name])
+
+
+def _patch(patchelf: str, path: Path, *arguments: str) -> None:
+    status, output = commands.run([patchelf, *arguments, str(path)])
+    if status != 0:
+        raise WheelError(
+            f"patchelf cannot change {path.name}: {output}", "link it without an rpath"
+        )
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -1,122 +1,124 @@
-"""Finds the libraries that this distribution opens at run time. Added by nox-native, which it does not need."""
+"""Find and load the libraries that this distribution opens at run time.
+
+nox-native added this file to the wheel. It needs only the standard library.
+"""
 
 from __future__ import annotations
 
+import ctypes
 import glob
 import json
 import os
+import signal
 import sys
+from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_OWN = os.path.join(
-    _HERE, "lib"
-)  # programs too, since on Windows only their own folder comes before System32
+# Programs are here too, since on Windows only their own folder comes before System32.
+_BUNDLED = os.path.join(_HERE, "lib")
 _ALIASES = os.path.join(_HERE, "aliases")
-_kept: list[object] = []
+_handles: list[object] = []
 
 
 def locate() -> tuple[list[str], dict[str, str]]:
-    """The libraries' absolute paths, and the variables that must name them."""
+    """Return the libraries' absolute paths, and the variables that must name them."""
     with open(os.path.join(_HERE, "libraries.json"), encoding="utf-8") as file:
         runtimes = json.load(file)
     paths: dict[str, str] = {}
     variables = {}
     for runtime in runtimes:
-        folders = [_OWN] if runtime["bundled"] else _installed(runtime["folders"])
+        folders = [_BUNDLED] if runtime["bundled"] else _installed_folders(runtime["folders"])
         for name in runtime["libraries"]:
-            found = [
-                os.path.join(each, name)
-                for each in folders
-                if os.path.isfile(os.path.join(each, name))
-            ]
-            if not found:
-                fix = (
-                    " ".join(["pip install", *runtime["requirements"]])
-                    if runtime["requirements"]
-                    else "reinstall it"
-                )
-                raise ImportError(
-                    f"this package needs {name} of {runtime['label']}, which is not installed: {fix}"
-                )
-            paths[name] = found[0]
-        variables.update({variable: paths[name] for variable, name in runtime["variables"].items()})
+            paths[name] = _find_library(name, folders, runtime)
+        for variable, name in runtime["variables"].items():
+            variables[variable] = paths[name]
     return list(paths.values()), variables
 
 
 def load() -> None:
-    """Load each library by its path. A later request by name then gets that copy, whatever the search order."""
-    if _kept:
+    """Load each library by its path. A later request by name then gets that very copy."""
+    if _handles:
         return
-    import ctypes
-
     pending, variables = locate()
     os.environ.update(variables)
-    held: list[object] = []
+    handles: list[object] = []
     if sys.platform == "win32":
-        held += [os.add_dll_directory(folder) for folder in _folders(pending)]
+        handles += [os.add_dll_directory(folder) for folder in _library_folders(pending)]
     pending += glob.glob(os.path.join(glob.escape(_ALIASES), "*"))
     while pending:  # one may need another, so go round until nothing more loads
         errors = {}
         for path in pending:
             try:
-                held.append(ctypes.CDLL(path))
+                handles.append(ctypes.CDLL(path))
             except OSError as error:
                 errors[path] = error
         if len(errors) == len(pending):
             raise ImportError(f"cannot load {pending[0]}: {errors[pending[0]]}")
         pending = list(errors)
-    _kept.extend(held)
+    _handles.extend(handles)
 
 
 def launch(name: str) -> int:
     """Run one of the distribution's programs, with this process's arguments."""
-    import signal
-
     try:
-        paths, variables = locate()
+        env = _program_environment()
     except ImportError as error:
         sys.exit(f"{name}: {error}")
-    program, folders = os.path.join(_OWN, name), _folders(paths)
-    variable = {"win32": "PATH", "darwin": "DYLD_LIBRARY_PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
-    if (
-        sys.platform == "win32"
-    ):  # where delvewheel puts libraries, and where Python has vcruntime140.dll
-        with open(os.path.join(_HERE, "vendored.txt"), encoding="utf-8") as file:
-            folders += [os.path.join(os.path.dirname(_HERE), file.read()), sys.base_prefix]
-    env = {**os.environ, **variables}
-    if folders:
-        env[variable] = os.pathsep.join(filter(None, [*folders, env.get(variable)]))
+    command = [os.path.join(_BUNDLED, name), *sys.argv[1:]]
     if sys.platform == "win32":
-        import subprocess
+        import subprocess  # slow to import, and only Windows lacks exec
 
         signal.signal(signal.SIGINT, lambda *_: None)  # the program gets Ctrl-C too, and decides
-        code = subprocess.call([program, *sys.argv[1:]], env=env)
-        return code - (code >> 31 << 32)  # an exit status is a signed number
-    for number in (
-        signal.SIGPIPE,
-        signal.SIGXFSZ,
-    ):  # Python ignores these, and the program would inherit that
-        signal.signal(number, signal.SIG_DFL)
-    return os.execve(program, [program, *sys.argv[1:]], env)
+        return ctypes.c_int32(subprocess.call(command, env=env)).value  # a status is signed
+    # Python ignores these two signals, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    return os.execve(command[0], command, env)
 
 
-def _installed(patterns: list[str]) -> list[str]:
-    roots = dict.fromkeys(
-        os.path.abspath(each) for each in (os.path.dirname(_HERE), *sys.path) if each
+def _program_environment() -> dict[str, str]:
+    paths, variables = locate()
+    env = {**os.environ, **variables}
+    folders = _library_folders(paths)
+    if sys.platform == "win32":
+        search_path = "PATH"
+        with open(os.path.join(_HERE, "vendored.txt"), encoding="utf-8") as file:
+            folders.append(os.path.join(os.path.dirname(_HERE), file.read()))  # delvewheel's
+        folders.append(sys.base_prefix)  # where Python has vcruntime140.dll
+    elif sys.platform == "darwin":
+        search_path = "DYLD_LIBRARY_PATH"
+    else:
+        search_path = "LD_LIBRARY_PATH"
+    if env.get(search_path):
+        folders.append(env[search_path])
+    if folders:
+        env[search_path] = os.pathsep.join(folders)
+    return env
+
+
+def _find_library(name: str, folders: list[str], runtime: dict[str, Any]) -> str:
+    for folder in folders:
+        if os.path.isfile(os.path.join(folder, name)):
+            return os.path.join(folder, name)
+    fix = "reinstall it"
+    if runtime["requirements"]:
+        fix = f"pip install {' '.join(runtime['requirements'])}"
+    raise ImportError(
+        f"this package needs {name} of {runtime['label']}, which is not installed: {fix}"
     )
-    wanted = [
-        os.path.join(glob.escape(root), pattern, "") for root in roots for pattern in patterns
-    ]
-    return [
-        os.path.normpath(folder)
-        for each in wanted
-        for folder in sorted(glob.glob(each, recursive=True))
-    ]
 
 
-def _folders(paths: list[str]) -> list[str]:
-    return [
-        each
-        for each in dict.fromkeys([*map(os.path.dirname, paths), _OWN, _ALIASES])
-        if os.path.isdir(each)
-    ]
+def _installed_folders(patterns: list[str]) -> list[str]:
+    """Find the folders of other distributions, beside this one or anywhere on sys.path."""
+    roots = [os.path.abspath(root) for root in (os.path.dirname(_HERE), *sys.path) if root]
+    folders = []
+    for root in dict.fromkeys(roots):
+        for pattern in patterns:
+            matches = glob.glob(os.path.join(glob.escape(root), pattern, ""), recursive=True)
+            folders += [os.path.normpath(match) for match in sorted(matches)]
+    return folders
+
+
+def _library_folders(paths: list[str]) -> list[str]:
+    folders = [*(os.path.dirname(path) for path in paths), _BUNDLED, _ALIASES]
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]

@@ -1,65 +1,73 @@
-"""Additions to a wheel's text files that leave the rest of each as it was."""
+"""Add to a wheel's text files, leaving the rest of each as it was."""
 
 from __future__ import annotations
 
 import ast
 import codecs
+import itertools
 import re
 
 
 def call_first(source: bytes, call: str) -> bytes:
-    """A module that runs `call` before anything else, short of its docstring and `__future__` imports."""
-    mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
-    body, lines = ast.parse(source).body, source[len(mark) :].splitlines(keepends=True)
-    count = 0
-    while count < len(body) and _must_stay_first(body[count], count):
+    """Make a module run `call` first, after only its docstring and `__future__` imports."""
+    byte_order_mark = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
+    lines = source[len(byte_order_mark) :].splitlines(keepends=True)
+    prologue, rest = _split_prologue(ast.parse(source).body)
+
+    if not prologue:  # stay below the opening comments, one of which may declare the encoding
+        position = len(list(itertools.takewhile(_is_blank_or_comment, lines)))
+    else:
+        position = prologue[-1].end_lineno or 0
+        if rest and rest[0].lineno == position:  # the next statement follows a semicolon
+            line, column = lines[position - 1], rest[0].col_offset
+            lines[position - 1] = line[:column] + call.encode() + b"; " + line[column:]
+            return byte_order_mark + b"".join(lines)
+
+    head = b"".join(lines[:position])
+    if head and not head.endswith((b"\n", b"\r")):
+        head += b"\n"
+    return byte_order_mark + head + call.encode() + b"\n" + b"".join(lines[position:])
+
+
+def _split_prologue(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
+    """Split a module's statements into those that must stay first, and the rest."""
+    count = 1 if body and _is_docstring(body[0]) else 0
+    while count < len(body) and _is_future_import(body[count]):
         count += 1
-    if count:
-        at = body[count - 1].end_lineno or 0
-        if body[count:] and body[count].lineno == at:  # more follows a semicolon
-            line, column = lines[at - 1], body[count].col_offset
-            lines[at - 1] = line[:column] + call.encode() + b"; " + line[column:]
-            return mark + b"".join(lines)
-    else:  # a comment may declare the encoding
-        at = next(
-            (index for index, line in enumerate(lines) if line.strip()[:1] not in (b"", b"#")),
-            len(lines),
-        )
-    head = b"".join(lines[:at])
-    gap = b"\n" if head and not head.endswith((b"\n", b"\r")) else b""
-    return mark + head + gap + call.encode() + b"\n" + b"".join(lines[at:])
+    return body[:count], body[count:]
 
 
-def _must_stay_first(node: ast.stmt, index: int) -> bool:
-    if isinstance(node, ast.Expr):
-        return (
-            index == 0
-            and isinstance(node.value, ast.Constant)
-            and isinstance(node.value.value, str)
-        )
+def _is_docstring(node: ast.stmt) -> bool:
+    if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        return False
+    return isinstance(node.value.value, str)
+
+
+def _is_future_import(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
+def _is_blank_or_comment(line: bytes) -> bool:
+    return not line.strip() or line.strip().startswith(b"#")
+
+
 def with_requirements(metadata: bytes, requirements: list[str]) -> bytes:
-    """New fields go straight after Version, since the last header may be followed by the description."""
+    """Add Requires-Dist fields to a METADATA file."""
     lines = metadata.splitlines(keepends=True)
-    present = {
-        line.strip()
-        for line in lines[
-            : next((at for at, each in enumerate(lines) if not each.strip(b"\r\n")), None)
-        ]
-    }
-    fields = [f"Requires-Dist: {each}".encode() for each in requirements]
-    at = next(index for index, line in enumerate(lines) if line.startswith(b"Version:"))
-    lines[at] = b"\n".join(
-        [lines[at].rstrip(), *(each for each in fields if each not in present), b""]
-    )
+    headers = itertools.takewhile(lambda line: line.strip(b"\r\n"), lines)
+    present = {header.strip() for header in headers}
+    fields = [f"Requires-Dist: {requirement}".encode() for requirement in requirements]
+    added = b"".join(field + b"\n" for field in fields if field not in present)
+    # Insert after Version, since the description may follow straight on the last header.
+    position = next(index for index, line in enumerate(lines) if line.startswith(b"Version:"))
+    lines[position] = lines[position].rstrip() + b"\n" + added
     return b"".join(lines)
 
 
 def with_scripts(entry_points: str, scripts: dict[str, str]) -> str:
-    section = "[console_scripts]" + "".join(
-        f"\n{name}={target}" for name, target in scripts.items()
-    )
+    """Add console scripts to an entry_points.txt."""
+    section = "[console_scripts]"
+    for name, target in scripts.items():
+        section += f"\n{name}={target}"
     text, found = re.subn(r"(?m)^\[console_scripts\]", lambda _: section, entry_points, count=1)
     return text if found else f"{section}\n{entry_points}"

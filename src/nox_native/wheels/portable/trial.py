@@ -3,101 +3,92 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from . import contents
+from . import commands, contents
 from .wheel_file import WheelError, support_name, unpack
 
-_SECONDS_TO_IMPORT, _SECONDS_TO_RUN = 300, 20
-_PANIC, _NOT_STARTED = 101, (126, 127)
-_KEPT = (
-    "HOME",
-    "USERPROFILE",
-    "LANG",
-    "LC_ALL",
-    "TMPDIR",
-    "TEMP",
-    "TMP",
-    "SYSTEMROOT",
-    "LOCALAPPDATA",
-    "APPDATA",
+_SECONDS_TO_FINISH = 300
+_SECONDS_FOR_HELP = 20
+_RUST_PANIC = 101
+_COULD_NOT_START = (126, 127)
+_KEPT_VARIABLES = (
+    *("HOME", "USERPROFILE", "LANG", "LC_ALL", "TMPDIR", "TEMP", "TMP"),
+    *("SYSTEMROOT", "LOCALAPPDATA", "APPDATA"),
 )
 
 
 def clean_environment(python: Path) -> dict[str, str]:
-    """No toolchain, and nothing else that the builder's shell has put on a search path."""
-    env = {name: os.environ[name] for name in _KEPT if name in os.environ}
+    """Make an environment without the toolchain, or anything else from the builder's shell."""
+    env = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     system = os.path.join(env["SYSTEMROOT"], "System32") if sys.platform == "win32" else os.defpath
     return {**env, "PATH": os.pathsep.join([str(python.parent), system])}
 
 
 def try_out(wheel: Path, python: Path, arguments: list[str] | None) -> dict[str, str]:
-    """Returns, by each program's name, the output of those that refused `--help`, which a program is free to do.
+    """Import each module, and start each program with `--help`.
 
+    A program is free to refuse that, so the output of those that did is returned, by name.
     With `arguments`, programs get those instead, and must succeed.
     """
-    support, refusals = support_name(wheel), {}
+    support = support_name(wheel)
+    refusals = {}
     with tempfile.TemporaryDirectory() as scratch:
-        root, empty = Path(scratch, "wheel"), Path(scratch, "empty")
+        root, empty_folder = Path(scratch, "wheel"), Path(scratch, "empty")
         unpack(wheel, root)
-        empty.mkdir()
-        modules, programs = contents.extensions(root, support), contents.programs(root, support)
+        empty_folder.mkdir()
+        modules = contents.extensions(root, support)
+        programs = contents.programs(root, support)
         if not modules and not programs:
-            raise WheelError(
-                "it holds no extension module and no program",
-                "check `bindings` under [tool.maturin]",
-            )
-        checks = {f"`import {name}`": [f"import {name}"] for name in modules}
+            fix = "check `bindings` under [tool.maturin]"
+            raise WheelError("it holds no extension module and no program", fix)
+
+        for name in modules:
+            _run_python(python, empty_folder, f"`import {name}`", f"import {name}")
         if (root / support).exists():
-            checks["loading its run-time libraries"] = [f"import {support}; {support}.load()"]
-        for what, code in checks.items():
-            status, output = _run(
-                [str(python), "-I", "-c", *code], python, empty, _SECONDS_TO_IMPORT
-            )
-            if status != 0:
-                raise _failure(
-                    what, status, output.replace("Traceback (most recent call last):\n", "")
-                )
+            code = f"import {support}; {support}.load()"
+            _run_python(python, empty_folder, "loading its run-time libraries", code)
         for program in programs:
-            words = ["--help"] if arguments is None else arguments
-            limit = _SECONDS_TO_RUN if arguments is None else _SECONDS_TO_IMPORT
-            status, output = _run([str(python.parent / program.name), *words], python, empty, limit)
-            if status != 0 and (arguments is not None or _crashed(status)):
-                raise _failure(f"`{' '.join([program.name, *words])}`", status, output)
-            if status != 0:
-                refusals[program.name] = output
+            refusal = _start_program(python, empty_folder, program.name, arguments)
+            if refusal is not None:
+                refusals[program.name] = refusal
     return refusals
 
 
+def _run_python(python: Path, cwd: Path, activity: str, code: str) -> None:
+    command = [str(python), "-I", "-c", code]
+    env = clean_environment(python)
+    status, output = commands.run(command, env=env, cwd=cwd, timeout=_SECONDS_TO_FINISH)
+    if status != 0:
+        raise _failure(activity, status, output.replace("Traceback (most recent call last):\n", ""))
+
+
+def _start_program(python: Path, cwd: Path, name: str, arguments: list[str] | None) -> str | None:
+    """Start a program. Returns its output if it merely refused `--help`."""
+    words = ["--help"] if arguments is None else arguments
+    timeout = _SECONDS_FOR_HELP if arguments is None else _SECONDS_TO_FINISH
+    command = [str(python.parent / name), *words]
+    status, output = commands.run(command, env=clean_environment(python), cwd=cwd, timeout=timeout)
+    if status == 0:
+        return None
+    if arguments is not None or _crashed(status):
+        raise _failure(f"`{' '.join([name, *words])}`", status, output)
+    return output
+
+
 def _crashed(status: int | None) -> bool:
-    """A signal is negative, and a Windows exception is huge. A program that is still running has started."""
-    return status is not None and (status in (_PANIC, *_NOT_STARTED) or not 0 <= status <= 255)
+    if status is None:
+        return False  # a program that is still running has started
+    is_signal_or_windows_exception = not 0 <= status <= 255
+    return is_signal_or_windows_exception or status in (_RUST_PANIC, *_COULD_NOT_START)
 
 
-def _run(command: list[str], python: Path, cwd: Path, seconds: int) -> tuple[int | None, str]:
-    with tempfile.TemporaryFile() as log:  # unlike a pipe, a file cannot be held open against us
-        try:
-            status: int | None = subprocess.call(
-                command,
-                env=clean_environment(python),
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                timeout=seconds,
-            )
-        except subprocess.TimeoutExpired:
-            status = None
-        log.seek(max(log.seek(0, os.SEEK_END) - 8000, 0))
-        return status, log.read().decode(errors="replace").replace("\r\n", "\n").strip()
-
-
-def _failure(what: str, status: int | None, output: str) -> WheelError:
-    how = "did not end" if status is None else f"ended with status {status}"
+def _failure(activity: str, status: int | None, output: str) -> WheelError:
+    ending = "did not end" if status is None else f"ended with status {status}"
+    problem = f"{activity} {ending} in a clean environment"
+    if output:
+        problem += f":\n{output}"
     fix = "make it work with no toolchain and no variable set; for a program, see --try-with"
-    return WheelError(
-        f"{what} {how} in a clean environment" + (f":\n{output}" if output else ""), fix
-    )
+    return WheelError(problem, fix)

@@ -9,28 +9,37 @@ import hashlib
 import io
 import os
 import re
+import stat
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-_MAGIC = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_ELF_MAGIC = b"\x7fELF"
+_NATIVE_MAGICS = (_ELF_MAGIC, b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
 class WheelError(Exception):
-    """Its arguments are the problem and the fix."""
+    """Like NoxNativeError, which a container does not have."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(problem, fix)
+        self.problem = problem
+        self.fix = fix
 
 
 def unpack(wheel: Path, root: Path) -> None:
     with zipfile.ZipFile(wheel) as archive:
         for member in archive.infolist():
             path = archive.extract(member, root)
-            if member.external_attr >> 16 & 0o100:
+            mode = member.external_attr >> 16
+            if mode & stat.S_IXUSR:
                 os.chmod(path, 0o755)
 
 
 @contextlib.contextmanager
 def edited(wheel: Path) -> Iterator[Path]:
+    """Unpack a wheel for the length of a `with` block, and then pack it again."""
     with tempfile.TemporaryDirectory(dir=wheel.parent) as scratch:
         root, packed = Path(scratch, "files"), Path(scratch, "packed")
         unpack(wheel, root)
@@ -45,40 +54,48 @@ def dist_info(root: Path) -> Path:
 
 
 def support_name(wheel: Path) -> str:
-    """The top-level package that holds what is added to this wheel."""
-    return "_" + re.sub(r"\W", "_", wheel.name.partition("-")[0].lower()) + "_native"
+    """Name the top-level package that holds what we add to this wheel."""
+    distribution = re.sub(r"\W", "_", wheel.name.partition("-")[0].lower())
+    return f"_{distribution}_native"
 
 
 def files_of(root: Path) -> list[Path]:
     return sorted(path for path in root.rglob("*") if path.is_file())
 
 
-def starts_with(path: Path, magic: bytes | tuple[bytes, ...]) -> bool:
-    with path.open("rb") as file:
-        return file.read(4).startswith(magic)
+def is_elf(path: Path) -> bool:
+    return _first_bytes(path) == _ELF_MAGIC
 
 
 def is_native(path: Path) -> bool:
-    return starts_with(path, _MAGIC)
+    return _first_bytes(path).startswith(_NATIVE_MAGICS)
+
+
+def _first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 def _pack(root: Path, wheel: Path, time: tuple[int, int, int, int, int, int]) -> None:
-    """Every member gets one time, so that a reproducible wheel stays so."""
+    """Write a wheel. Every member gets the same time, so that a reproducible wheel stays so."""
     info = dist_info(root)
-    record, rows = info / "RECORD", io.StringIO()
-    table = csv.writer(rows, lineterminator="\n")
+    record = info / "RECORD"
+    record_text = io.StringIO()
+    record_rows = csv.writer(record_text, lineterminator="\n")
+    # The metadata goes last, and the RECORD last of all.
+    paths = sorted(files_of(root), key=lambda path: (info in path.parents, path == record))
     with zipfile.ZipFile(wheel, "w") as archive:
-        for path in sorted(files_of(root), key=lambda each: (info in each.parents, each == record)):
-            name, data = path.relative_to(root).as_posix(), path.read_bytes()
+        for path in paths:
+            name = path.relative_to(root).as_posix()
             if path == record:
-                table.writerow([name, "", ""])
-                data = rows.getvalue().encode()
+                record_rows.writerow([name, "", ""])
+                data = record_text.getvalue().encode()
             else:
-                digest = (
-                    base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-                )
-                table.writerow([name, f"sha256={digest}", len(data)])
+                data = path.read_bytes()
+                digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
+                record_rows.writerow([name, f"sha256={digest.decode()}", len(data)])
+            mode = 0o755 if path.stat().st_mode & stat.S_IXUSR else 0o644
             member = zipfile.ZipInfo(name, time)
-            member.create_system = 3
-            member.external_attr = (0o100755 if path.stat().st_mode & 0o100 else 0o100644) << 16
+            member.create_system = 3  # Unix, so that the mode counts
+            member.external_attr = (stat.S_IFREG | mode) << 16
             archive.writestr(member, data, zipfile.ZIP_DEFLATED)

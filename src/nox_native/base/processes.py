@@ -1,0 +1,135 @@
+"""Start other programs. NOX_NATIVE_VERBOSE=1 shows each command."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nox_native.base import batch_files, report
+from nox_native.base.relay import start_relays
+
+_MOST_LOG_BYTES = 1 << 20
+_SECONDS_TO_TIDY_UP = 5
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """How a program ended."""
+
+    code: int | None
+    """None if it was stopped at its time limit."""
+    output: str
+    errors: str = ""
+    """Standard error, where it was kept apart from `output`."""
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+
+def capture(
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: str | Path | None = None,
+    stdin: str = "",
+    timeout: float | None = None,
+) -> Finished:
+    """Run a program quietly, and return its standard output and standard error apart."""
+    try:
+        done = subprocess.run(
+            _announce(command),
+            env=env,
+            cwd=cwd,
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        return Finished(None, "")
+    output = done.stdout.decode(errors="replace")
+    return Finished(done.returncode, output, done.stderr.decode(errors="replace"))
+
+
+def capture_log(
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: str | Path | None = None,
+    stdin: str = "",
+    timeout: float | None = None,
+) -> Finished:
+    """Run a program quietly, and return the last megabyte of both its streams, merged.
+
+    They go to a file. A daemon that the program starts would hold a pipe open for ever.
+    """
+    with tempfile.TemporaryFile() as log:
+        code: int | None
+        try:
+            code = subprocess.run(
+                _announce(command),
+                env=env,
+                cwd=cwd,
+                input=stdin.encode(),
+                stdout=log,
+                stderr=log,
+                timeout=timeout,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            code = None
+        length = log.seek(0, os.SEEK_END)
+        log.seek(max(0, length - _MOST_LOG_BYTES))
+        return Finished(code, log.read().decode(errors="replace"))
+
+
+def run_visibly(
+    command: Command, env: Mapping[str, str], *, keep_output: bool, cwd: str | Path | None = None
+) -> tuple[int, str]:
+    """Run a program whose output the user sees, and return its exit code as a shell would.
+
+    With `keep_output`, a program that fails also returns the end of what it printed.
+    """
+    words = _announce(command)
+    line = batch_files.command_line(words) if sys.platform == "win32" else words
+    sys.stdout.flush()
+    relays = start_relays() if keep_output else []
+    try:
+        child = subprocess.Popen(
+            line,
+            env=env,
+            cwd=cwd,
+            stdout=relays[0].child_end if relays else None,
+            stderr=relays[-1].child_end if relays else None,
+            close_fds=sys.platform == "win32",  # on POSIX, the child inherits our leases
+        )
+    finally:
+        for relay in relays:
+            os.close(relay.child_end)
+    try:
+        code = child.wait()
+    except KeyboardInterrupt:  # the terminal has interrupted the child too
+        with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            child.wait(_SECONDS_TO_TIDY_UP)
+        child.kill()
+        raise
+    finally:
+        output = b"\n".join([relay.drain() for relay in relays])
+    if code == 0:
+        return 0, ""
+    if code < 0:  # killed by that signal
+        code = 128 - code
+    return code, output.decode(errors="replace")
+
+
+def _announce(command: Command) -> list[str]:
+    words = [str(word) for word in command]
+    report.running(words)
+    return words

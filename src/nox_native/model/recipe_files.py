@@ -1,0 +1,240 @@
+"""Read the recipes in `toolchains/`."""
+
+from __future__ import annotations
+
+import functools
+import re
+from pathlib import Path
+
+from nox_native.base.toml_files import Table, read_toml
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model.recipes import (
+    CrateCache,
+    CrateRule,
+    EngineSupport,
+    Exports,
+    Layout,
+    Mock,
+    OwnSdk,
+    Probe,
+    Recipe,
+    Source,
+    Variables,
+)
+
+# A wheel has the recipes inside the package. A checkout has them at its top.
+_PACKAGE = Path(__file__).parents[1]
+FOLDER = _PACKAGE / "toolchains"
+if not FOLDER.is_dir():
+    FOLDER = _PACKAGE.parents[1] / "toolchains"
+
+SOURCE_KINDS = ("pypi", "conda", "url")
+_RECIPE_KEYS = (
+    *("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless"),
+    *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
+)
+_RULE_KEYS = (
+    *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
+    *("versions", "why", "env", "links", "for-lack-of"),
+)
+_SOURCE_KEYS = (
+    *SOURCE_KINDS,
+    *("platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
+    *("dependencies", "per-python", "publisher", "third-party", "license", "requires"),
+    *("files", "aliases", "scripts", "max-unpacked-mb"),
+    *("bin", "lib", "env", "flags", "provides", "beside-programs"),
+)
+
+
+@functools.cache
+def shipped() -> dict[str, Recipe]:
+    """Read every recipe that comes with nox-native."""
+    recipes = {}
+    for path in sorted(FOLDER.glob("*.toml")):
+        recipes[path.stem] = parse_recipe(path.stem, Table(read_toml(path), path))
+    return recipes
+
+
+def parse_recipe(name: str, table: Table) -> Recipe:
+    table.allow_only((*_RECIPE_KEYS, *_SOURCE_KEYS))
+    defaults = {key: value for key, value in table.values.items() if key in _SOURCE_KEYS}
+    sources = [parse_source(with_defaults(source, defaults)) for source in table.tables("source")]
+    return Recipe(
+        name=name,
+        sources=tuple(sources),
+        rules=tuple(_parse_rule(rule) for rule in table.tables("needed-by")),
+        tested=table.list_of("tested", str),
+        runtime=table.get("runtime", False),
+        proprietary=table.get("proprietary", False),
+        large=table.get("large", False),
+        on_request=table.get("on-request", False),
+        replaces=table.get("replaces", ""),
+        unless=table.lists_by_key("unless"),
+        gpu_crates=table.lists_by_key("gpu-crates"),
+        mock=_parse_mock(table.table("mock")),
+        probe=_parse_probe(table.table("probe")),
+        engines=_parse_engines(table.table("engines")),
+        own_sdk=_parse_own_sdk(table.table("own-sdk")),
+    )
+
+
+def with_defaults(table: Table, defaults: dict[str, object]) -> Table:
+    """Fill in the keys that a table lacks. Where both have a sub-table, the two are merged."""
+    values = {**defaults, **table.values}
+    for key, default in defaults.items():
+        if isinstance(default, dict) and isinstance(table.values.get(key), dict):
+            values[key] = {**default, **table.values[key]}
+    return Table(values, table.file, table.prefix)
+
+
+def parse_source(table: Table) -> Source:
+    table.allow_only(_SOURCE_KEYS)
+    kind = _source_kind(table)
+    exports = Exports(
+        bin=_relative_paths(table, "bin"),
+        lib=_relative_paths(table, "lib"),
+        env=_parse_variables(table.table("env")),
+        flags=table.lists_by_key("flags"),
+        provides=_relative_paths(table, "provides"),
+        beside_programs=_relative_paths(table, "beside-programs"),
+    )
+    files = table.text_by_key("files")
+    layout = Layout(
+        files=files,
+        aliases=table.text_by_key("aliases"),
+        scripts=table.text_by_key("scripts"),
+        anchors=() if files else _top_folders(exports),
+    )
+    publisher = table.get("publisher", "conda-forge" if "conda" in table.values else "")
+    if table.get("third-party", False):
+        publisher += " (third party)"
+    return Source(
+        platforms=table.choices("platforms", PLATFORMS) or tuple(PLATFORMS),
+        cuda=table.get("cuda", 0),
+        kind=kind,
+        specs=table.list_of(kind, str),
+        sha256=table.get("sha256", "").strip().lower().removeprefix("sha256:"),
+        conda_alone=table.list_of("conda-alone", str),
+        conda_without=table.list_of("conda-without", str),
+        dependencies=table.list_of("dependencies", str),
+        per_python=table.list_of("per-python", str),
+        version_from=table.get("version-from", ""),
+        publisher=publisher,
+        license=table.get("license", ""),
+        requires=table.list_of("requires", str),
+        max_unpacked_mb=table.get("max-unpacked-mb", 0),
+        layout=layout,
+        exports=exports,
+    )
+
+
+def _source_kind(table: Table) -> str:
+    """Return "pypi", "conda" or "url"; or "" for a tool that only has a `path`."""
+    kinds = [kind for kind in SOURCE_KINDS if kind in table.values]
+    if len(kinds) > 1:
+        table.fail("", f"has both {kinds[0]} and {kinds[1]}", "keep one of them")
+    if kinds:
+        return kinds[0]
+    return "conda" if "conda-alone" in table.values else ""
+
+
+def _top_folders(exports: Exports) -> tuple[str, ...]:
+    """List the top-level folders of the tool that its exports name."""
+    paths = [*exports.bin, *exports.lib]
+    for value in exports.env.values():
+        paths += re.findall(r"\{root\}/([^/]+)", value or "")
+    return tuple(sorted({path.split("/")[0] for path in paths}))
+
+
+def _relative_paths(table: Table, key: str) -> tuple[str, ...]:
+    paths = []
+    for written in table.list_of(key, str):
+        path = written.replace("\\", "/").removeprefix("{root}/").removeprefix("./")
+        if re.search(r"^/|[:;]|(^|/)\.\.(/|$)", path):
+            fix = 'write a relative folder, such as "bin"'
+            table.fail(key, f"has {path!r}, which is not inside the tool", fix)
+        paths.append(path)
+    return tuple(paths)
+
+
+def _parse_variables(table: Table) -> Variables:
+    variables: Variables = {}
+    for name, value in table.values.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            table.fail(name, "is not a variable's name", "use letters, digits and underscores")
+        if name.upper() in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):
+            fix = "list the folders under `bin` or `lib`"
+            table.fail(name, "would replace the whole search path", fix)
+        if value is False:
+            variables[name] = None
+        elif "\0" in table.get(name, ""):
+            table.fail(name, "holds a NUL, which no variable can", "remove it")
+        else:
+            variables[name] = value
+    return variables
+
+
+def _parse_rule(table: Table) -> CrateRule:
+    table.allow_only(_RULE_KEYS)
+    return CrateRule(
+        crate=table.required_text("crate"),
+        crate_versions=table.get("crate-versions", ""),
+        features=table.list_of("features", str),
+        unless_features=table.list_of("unless-features", str),
+        highest_feature=table.get("highest-feature", ""),
+        versions=table.get("versions", ""),
+        why=table.get("why", ""),
+        links=table.get("links", ""),
+        for_lack_of=table.text_by_key("for-lack-of"),
+        env=_parse_variables(table.table("env")),
+    )
+
+
+def _parse_mock(table: Table) -> Mock | None:
+    if not table.values:
+        return None
+    table.allow_only(("crate", "feature", "gpu-free-features"))
+    return Mock(
+        crate=table.required_text("crate"),
+        feature=table.required_text("feature"),
+        gpu_free_features=table.list_of("gpu-free-features", str),
+    )
+
+
+def _parse_probe(table: Table) -> Probe | None:
+    if not table.values:
+        return None
+    table.allow_only(
+        ("kind", "variable", "missing-code", "cxx-crates", "provider-crate", "providers")
+    )
+    return Probe(
+        kind=table.required_text("kind"),
+        variable=table.required_text("variable"),
+        missing_code=table.get("missing-code", ""),
+        cxx_crates=table.list_of("cxx-crates", str),
+        provider_crate=table.get("provider-crate", ""),
+        providers=table.lists_by_key("providers"),
+    )
+
+
+def _parse_engines(table: Table) -> EngineSupport | None:
+    if not table.values:
+        return None
+    table.allow_only(("title", "crates", "cache"))
+    caches = []
+    for cache in table.tables("cache"):
+        cache.allow_only(("crate", "dirs", "watch"))
+        crate = cache.required_text("crate")
+        caches.append(CrateCache(crate, cache.list_of("dirs", str), cache.list_of("watch", str)))
+    return EngineSupport(table.required_text("title"), table.list_of("crates", str), tuple(caches))
+
+
+def _parse_own_sdk(table: Table) -> OwnSdk | None:
+    if not table.values:
+        return None
+    table.allow_only(("library", "header", "env"))
+    return OwnSdk(
+        library=table.text_by_key("library"),
+        header=table.required_text("header"),
+        env=_parse_variables(table.table("env")),
+    )

@@ -1,0 +1,54 @@
+"""A tool with a version and a folder, whether or not it is installed yet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nox_native.host.programs import MARKER
+from nox_native.model import versions
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.recipes import Exports, Recipe
+from nox_native.model.requirements import PlatformRequirement
+
+
+@dataclass(frozen=True)
+class Tool:
+    requirement: PlatformRequirement
+    locked: LockedTool | None
+    """None for the user's own copy."""
+    version: str
+    root: Path
+    exports: Exports
+    own_copy: Path | None = None
+    """The folder or archive that `path` names under [tools]."""
+
+    @property
+    def name(self) -> str:
+        return self.requirement.name
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.requirement.recipe
+
+    @property
+    def label(self) -> str:
+        """The name, version and CUDA build, for messages."""
+        label = f"{self.name} {self.version}".strip()
+        if self.locked and self.locked.cuda:
+            label += f" (CUDA {self.locked.cuda})"
+        return label
+
+    def path(self, relative: str) -> Path:
+        """Resolve a path from the recipe, filling in the version."""
+        return self.root / versions.fill(relative, versions.placeholders(self.version))
+
+    @property
+    def key_files(self) -> list[Path]:
+        """The files that every run checks for. Only `setup` and `doctor` check them all."""
+        provided = [self.path(relative) for relative in self.exports.provides]
+        return [self.root / MARKER, *provided] if self.locked else provided
+
+    @property
+    def installed(self) -> bool:
+        return all(path.exists() for path in self.key_files)

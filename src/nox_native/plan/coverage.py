@@ -1,0 +1,77 @@
+"""List all that a project's lock must cover: every feature, platform and session."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import versions
+from nox_native.model.recipes import RUST, SCCACHE
+from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
+from nox_native.plan import matching, survey
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import pinned_channel
+from nox_native.project.config import Config
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+
+
+def on_request(name: str, project: Project, config: Config) -> Requirement:
+    """Make the requirement for a tool that a session or the machine asks for."""
+    if name != RUST:
+        return config.require(name, "the session")
+    requirement = config.require(name, "this machine, which has no cargo")
+    channel = "" if requirement.setting.version else pinned_channel(project.root)
+    if re.fullmatch(r"\d+(\.\d+)+", channel):
+        reason = Reason("rust-toolchain.toml", versions.starting_with(channel))
+        return replace(requirement, reasons=(reason,))
+    return requirement
+
+
+def requirements_of_project(
+    project: Project, cargo: Cargo | None, *, strict: bool
+) -> list[Requirement]:
+    """List what the committed configuration requires, for any feature on any platform.
+
+    With `strict`, a configured version that a crate cannot use is an error.
+    """
+    config = project.shared_config
+    graphs = None
+    if cargo:
+        graphs = survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config)
+    requirements = []
+    for requirement in survey.requirements_of(graphs, config, for_lock=True):
+        requirements += _satisfiable_parts(requirement, strict)
+
+    for name, recipe in config.recipes.items():
+        if recipe.on_request and (project.manifest or (name == SCCACHE and config.sccache)):
+            requirements.append(on_request(name, project, config))
+        if recipe.engines and (config.engines or name in config.tools):
+            requirements.append(config.require(name, "the engines session"))
+    return matching.merge(requirements, for_lock=True)
+
+
+def on_every_platform(
+    project: Project, requirements: list[Requirement]
+) -> list[PlatformRequirement]:
+    config = project.shared_config
+    builds = []
+    for requirement in requirements:
+        for name in config.platforms:
+            builds += matching.every_build_on(PLATFORMS[name], requirement, config)
+    return builds
+
+
+def _satisfiable_parts(requirement: Requirement, strict: bool) -> list[Requirement]:
+    """Split a requirement that no one version satisfies.
+
+    Its crates may belong to different platforms or features, and so never meet in one build.
+    """
+    if versions.satisfiable(requirement.constraint):
+        return [requirement]
+    parts = [replace(requirement, reasons=(reason,)) for reason in requirement.reasons]
+    if strict:
+        for part in parts:
+            part.check_satisfiable()
+    return [part for part in parts if versions.satisfiable(part.constraint)]

@@ -1,0 +1,60 @@
+"""An installed toolchain, and all that running a command in it takes. On the warm path."""
+
+import os
+import sys
+
+from nox_native.model import edits as edit_types
+from nox_native.model.edits import Changes, Edit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from nox_native.engine_cache.inputs import CacheInputs
+    from nox_native.windows.beside import DllPlacement
+
+
+class Environment:
+    def __init__(
+        self,
+        *,
+        working_folder: str,
+        tools_folder: str,
+        tools: dict[str, str],
+        lease_files: list[str],
+        edits: list[Edit],
+        cargo_arguments: list[str],
+        dll_placement: "DllPlacement | None",
+        engine_caches: "CacheInputs | None",
+    ) -> None:
+        self.working_folder = working_folder
+        self.tools_folder = tools_folder
+        """The folder that holds every installed tool."""
+        self.tools = tools
+        """Each tool's folder, by the tool's name."""
+        self.lease_files = lease_files
+        """The files to lease, so that `prune` leaves these tools alone."""
+        self.edits = edits
+        self.cargo_arguments = cargo_arguments
+        """What the configuration adds to a cargo command."""
+        self.dll_placement = dll_placement
+        self.engine_caches = engine_caches
+
+    def changes(self) -> Changes:
+        """Return the variables that differ from this process's."""
+        windows = sys.platform == "win32"
+        return edit_types.apply(self.edits, dict(os.environ), self.tools_folder, windows=windows)
+
+    def variables(self) -> dict[str, str]:
+        """Return the whole environment of a command."""
+        return edit_types.merge(dict(os.environ), self.changes())
+
+    def to_record(self) -> "dict[str, Any]":
+        """Turn this into plain values, which marshal can store."""
+        return {**vars(self), "edits": [edit_types.to_record(edit) for edit in self.edits]}
+
+    @staticmethod
+    def from_record(record: "dict[str, Any]") -> "Environment":
+        fields = dict(record)
+        fields["edits"] = [edit_types.from_record(*edit) for edit in record["edits"]]
+        return Environment(**fields)

@@ -1,0 +1,57 @@
+"""Add a line to one of the user's own files, leaving the rest of it as it was."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import tomlkit
+
+from nox_native.base import report
+from nox_native.base.errors import UsageError
+from nox_native.base.files import write_atomically
+from nox_native.base.toml_files import read_text, read_toml
+from nox_native.project.cargo_settings import GENERATED_FILE, included_path
+
+
+def include_generated_config(project_root: Path) -> Path:
+    """Make cargo read our generated file, and git ignore it. Returns cargo's config file."""
+    folder = project_root / ".cargo"
+    path = folder / "config"  # cargo prefers this old name where it exists
+    if not path.is_file():
+        path = folder / "config.toml"
+    text = read_text(path) if path.exists() else ""
+    includes = read_toml(path).get("include", []) if text else []
+    if not isinstance(includes, list):
+        fix = "write it as one, which is what cargo expects"
+        raise UsageError(f"`include` in {path} is not a list", fix)
+    add_to_gitignore(folder / ".gitignore", f"/{GENERATED_FILE}")
+    if GENERATED_FILE not in map(included_path, includes):
+        write_atomically(path, _with_include(text))
+        report.say(
+            f"added an include to {path}; it names no path of this machine, so it can be committed"
+        )
+    return path
+
+
+def _with_include(text: str) -> str:
+    document = tomlkit.parse(text)
+    if "include" not in document:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        return f'include = [{{ path = "{GENERATED_FILE}", optional = true }}]{newline}{text}'
+    is_inline = isinstance(document["include"], tomlkit.items.Array)
+    entry = tomlkit.inline_table() if is_inline else tomlkit.table()
+    entry.update(path=GENERATED_FILE, optional=True)
+    document["include"].insert(0, entry)
+    return tomlkit.dumps(document)
+
+
+def add_to_gitignore(gitignore: Path, pattern: str) -> bool:
+    """Add a pattern to a .gitignore. Returns False if it was already there."""
+    content = gitignore.read_bytes() if gitignore.exists() else b""
+    if pattern.encode() in content.splitlines():
+        return False
+    newline = b"\r\n" if b"\r\n" in content else b"\n"
+    if content and not content.endswith(b"\n"):
+        content += newline
+    write_atomically(gitignore, content + pattern.encode() + newline)
+    return True

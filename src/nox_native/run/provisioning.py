@@ -1,0 +1,81 @@
+"""Install tools, including the two that planning itself can need: cargo and uv.
+
+The HTTP client takes longer to import than a whole run that downloads nothing, so whatever uses
+it is imported only when it is needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from nox_native.base import mutex
+from nox_native.base.errors import UsageError
+from nox_native.host import platforms
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.recipes import UV
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.tool import Tool
+from nox_native.plan import matching, rust
+from nox_native.plan.pinning import FindNewest
+from nox_native.project import config
+from nox_native.project.cargo import Cargo
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.store import folders, marker
+
+
+def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = False) -> list[Tool]:
+    """Lease each tool, and install those that are missing or, with `verify`, damaged.
+
+    Returns the tools that had to be installed.
+    """
+    missing = {}
+    for tool in tools:
+        if tool.locked is None:
+            continue
+        mutex.lease(str(folders.lease_file(tool.root)))
+        if not tool.installed or (verify and marker.damaged_files(tool.root)):
+            missing[tool.root] = tool
+    if missing:
+        from nox_native.store import install
+
+        install.install(list(missing.values()), project.working_folder)
+    return list(missing.values())
+
+
+def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> Cargo | None:
+    """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it."""
+    our_rust = None
+    if rust.uses_our_rust(project):
+        our_rust = rust.locate_our_rust(project, index_lookup(project))
+        if not read_only:
+            install_missing([our_rust], project)
+    return rust.cargo_for(project, selection, our_rust, read_only=read_only)
+
+
+def require_cargo(project: Project, selection: Selection, problem: str) -> Cargo:
+    """Like `find_cargo`, but a project with no Rust is refused with `problem`."""
+    cargo = find_cargo(project, selection)
+    if cargo is None:
+        raise UsageError(problem, "set `manifest` in the config")
+    return cargo
+
+
+def index_lookup(project: Project) -> FindNewest:
+    """Make the function with which a plan asks the project's indexes for versions."""
+
+    def find_newest(requirement: PlatformRequirement) -> LockedTool:
+        from nox_native.sources import resolve
+
+        return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
+
+    return find_newest
+
+
+def install_uv(project: Project) -> str:
+    """Install the tested uv, whatever the project's configuration says, and return its path."""
+    defaults, host = config.parse(), platforms.host()
+    (build,) = matching.every_build_on(host, defaults.require(UV, "the lock"), defaults)
+    uv = folders.locate(build, build.tested_pin() or index_lookup(project)(build))
+    install_missing([uv], project)
+    return str(uv.root / "bin" / f"{UV}{host.exe}")

@@ -1,0 +1,44 @@
+"""The errors of indexes and downloads. Importing them does not import an HTTP client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from nox_native.base.errors import NoxNativeError
+from nox_native.model import versions
+from nox_native.model.requirements import PlatformRequirement
+
+_VERSIONS_SHOWN = 6
+
+
+class NotFoundError(NoxNativeError):
+    """The server does not have the file."""
+
+
+class TransientError(Exception):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, reason: str, retry_after: float = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
+
+
+class NotPublishedError(NoxNativeError):
+    """The index has no release that satisfies a requirement."""
+
+    def __init__(
+        self, requirement: PlatformRequirement, available: Iterable[str] = (), detail: str = ""
+    ) -> None:
+        parts = [f"there is no release of {requirement}"]
+        parts += [str(reason) for reason in requirement.reasons if reason.versions]
+        newest = sorted(set(available), key=versions.parse)[-_VERSIONS_SHOWN:]
+        if detail:
+            parts.append(detail)
+        elif newest:
+            parts.append(f"the newest there are {', '.join(newest)}")
+
+        fix = "choose a version that exists under [tools], or check the index or mirror"
+        if requirement.recipe.own_sdk:
+            entry = f'[tools] {requirement.name} = {{ path = "..." }}'
+            fix = f"name your own copy in nox-native.local.toml: {entry}"
+        super().__init__("; ".join(parts), fix)

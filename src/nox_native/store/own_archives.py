@@ -1,0 +1,32 @@
+"""Unpack an archive that the user names with `path` under [tools]."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from nox_native.base import files, mutex, report
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.store import folders, marker, staging
+from nox_native.store.unpack import Unpacker
+
+
+def unpack(requirement: PlatformRequirement, archive: Path) -> None:
+    """Unpack `archive` into the toolchain directory, unless it is already there and whole."""
+    root = folders.own_archive_folder(requirement, archive)
+    mutex.lease(str(folders.lease_file(root)))
+    with mutex.acquire(folders.install_mutex(root)):
+        if not marker.damaged_files(root):
+            return
+        report.say(f"unpacking {archive}")
+        work = folders.work_folder(root)
+        staged = work / "t"
+        files.remove_tree(work)
+        layout = requirement.own_copy_layout
+        limit = requirement.source.max_unpacked_mb
+        try:
+            unpacker = Unpacker(staged, root, layout, version="", max_mb=limit)
+            unpacker.add(archive, archive.name, requirement.name)
+            unpacker.finish()
+            staging.put_in_place(staged, root, f"{requirement.name} from {archive.name}")
+        finally:
+            files.remove_tree(work)

@@ -1,0 +1,72 @@
+"""Decide where each member of an archive goes in a tool's folder."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import sys
+
+from nox_native.base.errors import NoxNativeError
+from nox_native.model import versions
+from nox_native.model.recipes import Layout
+
+DO_NOT_USE = "do not use this archive; tell its publisher"
+_LICENSE_PATTERNS = ("*.dist-info/licenses/**", "*.dist-info/LICENSE*", "info/licenses/**")
+
+
+class Placement:
+    """The rules for one archive. Each maps a pattern to a folder, or to "" to drop a file."""
+
+    def __init__(
+        self, layout: Layout, version: str, archive_name: str, package: str, *, conda: bool
+    ) -> None:
+        self.archive_name = archive_name
+        is_wheel = archive_name.endswith(".whl")
+        licenses = dict.fromkeys(_LICENSE_PATTERNS, f"licenses/{package}")
+        if layout.files:
+            folders = {**licenses, **layout.files}
+        elif conda:
+            folders = {**licenses, "info/**": "", "**": "."}
+        elif is_wheel:
+            folders = {"*.data/scripts/**": "bin", "*.data/*/**": ".", "**": "."}
+        else:
+            folders = {"**": "."}
+
+        placeholders = {**versions.placeholders(version), "python": ""}
+        if is_wheel and archive_name.count("-") > 3:  # NAME-VERSION-PYTHON-ABI-PLATFORM.whl
+            placeholders["python"] = archive_name.split("-")[-3]
+        self._rules = [
+            (_compile(versions.fill(pattern, placeholders)), versions.fill(folder, placeholders))
+            for pattern, folder in folders.items()
+        ]
+
+    def destination(self, path: str) -> str:
+        """Return where a member goes, or "" if it is dropped. The first matching rule decides."""
+        for pattern, folder in self._rules:
+            if match := pattern.fullmatch(path):
+                return posixpath.normpath(f"{folder}/{match[1]}") if folder else ""
+        return ""
+
+    def safe_path(self, name: str, *, link: str = "") -> str:
+        """Normalise a member's path, refusing one that could leave the folder on any system."""
+        path = posixpath.normpath(name.replace("\\", "/"))
+        escapes = re.match(r"/|[A-Za-z]:|\.\.(/|$)", path)
+        if sys.platform == "win32":  # it ignores trailing dots and spaces, and `:` opens a stream
+            escapes = escapes or re.search(r":|(^|/)\.\.[ .]*(/|$)", path)
+        if escapes:
+            what = f"the link {link}, which points" if link else f"the path {name}, which leads"
+            raise NoxNativeError(f"{self.archive_name} holds {what} outside its folder", DO_NOT_USE)
+        return path
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    """Compile a glob whose one group is the part of the path that is kept.
+
+    That part is what a final `**` matched, or else the file's name.
+    """
+
+    def translate(glob: str) -> str:
+        return re.escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]*")
+
+    folder, slash, last = pattern.rpartition("/")
+    return re.compile(f"{translate(folder)}{slash}({translate(last)})", re.DOTALL)

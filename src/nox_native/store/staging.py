@@ -1,0 +1,57 @@
+"""Move a finished tool from its staging folder into place."""
+
+from __future__ import annotations
+
+import contextlib
+import filecmp
+import os
+from pathlib import Path
+
+from nox_native.base import files
+from nox_native.base.errors import NoxNativeError
+from nox_native.host.programs import MARKER
+from nox_native.store import marker
+
+_BYTES_WORTH_SHARING = 4_000_000
+
+
+def put_in_place(staged: Path, root: Path, label: str) -> None:
+    """Rename `staged` to `root`.
+
+    If a damaged copy is there, only its faulty files are replaced, since it may be in use.
+    """
+    sizes = marker.measure(staged)
+    # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
+    if not root.exists() and os.name != "nt":
+        for name, size in sizes.items():
+            if size > _BYTES_WORTH_SHARING:
+                _link_to_identical_file(staged, name, root.parent)
+    marker.write(staged, label, sizes)
+    root.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        if not root.exists():
+            files.replace(staged, root)
+            return
+        for name in (*marker.differing_files(root, sizes), MARKER):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            files.replace(staged / name, root / name)
+    except PermissionError as error:
+        blocked = error.filename2 or error.filename
+        raise NoxNativeError(
+            f"cannot put {label} in place: {blocked} is in use or protected",
+            "close the programs that use it, then run the command again",
+        ) from None
+
+
+def _link_to_identical_file(staged: Path, name: str, tools_folder: Path) -> None:
+    """Save space where another tool has the same file, as every conda tool has libstdc++."""
+    ours = staged / name
+    for other_tool in tools_folder.glob("*"):
+        theirs = other_tool / name
+        with contextlib.suppress(OSError):  # it has no such file, or this disk has no hard links
+            same_mode = theirs.lstat().st_mode == ours.stat().st_mode
+            if same_mode and filecmp.cmp(theirs, ours, shallow=False):
+                link = staged.with_name("twin")
+                os.link(theirs, link)
+                os.replace(link, ours)
+                return
