@@ -1,0 +1,29 @@
+site_name: nox-native
+theme: readthedocs
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Overview: index.md
+  - Using it:
+      - quickstart.md
+      - windows.md
+      - troubleshooting.md
+      - doctor.md
+      - engines.md
+      - gpu.md
+      - wheels.md
+      - ci.md
+  - Reference:
+      - commands.md
+      - configuration.md
+      - tools.md
+      - findings.md
+      - platforms.md
+      - performance.md
+  - Working on it:
+      - architecture.md
+      - recipes.md
+      - development.md
