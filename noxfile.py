@@ -28,9 +28,11 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(reuse_venv=True)
 def tests(session: nox.Session) -> None:
-    """Run the default lane of tests. Arguments go to pytest."""
+    """Run the default lane of tests, on every core. Arguments go to pytest."""
     install(session, "test")
-    session.run("pytest", *session.posargs)
+    # The tests start Python a thousand times, and each start would compile nox-native again.
+    env = {"PYTHONDONTWRITEBYTECODE": None}
+    session.run("pytest", "--numprocesses=auto", "--dist=worksteal", *session.posargs, env=env)
 
 
 @nox.session(reuse_venv=True, default=False)

@@ -7,15 +7,13 @@ from support.wine import Wine
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _cargo(_own_home):
+def _cargo(_own_home, tmp_path_factory):
     """A machine with no Rust gets ours once, and the tests then treat it as the machine's own."""
     with pytest.MonkeyPatch.context() as patch:
         if not shutil.which("cargo"):
-            repository, links = Project(REPOSITORY), CACHE / "rust-links"
+            repository, links = Project(REPOSITORY), tmp_path_factory.mktemp("rust-links")
             env = repository.env("--no-default-features")
-            links.mkdir(exist_ok=True)
             for name in ("cargo", "rustc", "rustdoc"):
-                (links / name).unlink(missing_ok=True)
                 (links / name).symlink_to(shutil.which(name, path=env["PATH"]))
             patch.setenv("PATH", str(links), prepend=":")
         yield

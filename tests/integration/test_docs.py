@@ -19,7 +19,10 @@ from nox_native.model import recipe_files
 from nox_native.model.user_recipes import DEFINITION_KEYS
 from nox_native.project import config
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+CONTRIBUTOR_SESSIONS = re.findall(
+    r"@nox.session.*\ndef (\w+)", (REPOSITORY / "noxfile.py").read_text()
+)
 SCHEMA = json.loads((REPOSITORY / "docs/config.schema.json").read_text())
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -28,6 +31,7 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
 
 
+@pytest.mark.slow
 def test_the_quick_start_runs(tmp_path, real_tools):
     project = copy_example(tmp_path / "app")
     (project.root / "noxfile.py").unlink()
@@ -53,6 +57,8 @@ def test_commands_and_their_flags_exist(page, capsys):
     for known, name, rest in used:
         if known is COMMANDS and name not in known and f"`nox-native {name}" not in text:
             continue  # a sentence that starts with the project's name
+        if known is SESSIONS and name in CONTRIBUTOR_SESSIONS:
+            continue
         command = known[name]
         if name not in (
             "build",

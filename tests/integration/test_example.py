@@ -12,15 +12,18 @@ from nox_native.plan import target_folder
 NUMBERS = "[303.0, 348.0, 483.0, 528.0]"
 
 
+@pytest.mark.slow
 def test_it_runs_an_onnx_inference(example):
     assert f"ONNX Runtime: {NUMBERS}" in example.nox("run", "--features", "onnx-runtime").stdout
 
 
+@pytest.mark.slow
 def test_it_loads_the_real_tensorrt_rtx(example):
     example.nox("build", "--features", "trtx-runtime")
     assert "1.6.1.120" in example.nox("run", "--features", "trtx-runtime").stdout
 
 
+@pytest.mark.slow
 def test_the_mock_passes_without_the_sdk(example):
     done = example.nox("mock")
     assert "test result: ok" in done.stdout and "--features=trtx-runtime-mock" in done.stderr
@@ -43,6 +46,7 @@ def test_the_committed_lock_is_current(example):
     example.nox("lock")
 
 
+@pytest.mark.slow
 def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, real_tools):
     checkout = copy_example(tmp_path / "it's é")
     header = checkout.root / "native/reference.h"
@@ -75,6 +79,7 @@ def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, re
     assert not (tmp_path / "used").exists()
 
 
+@pytest.mark.slow
 def test_an_old_bindgen_gets_an_llvm_that_it_works_with(project, real_tools):
     bindgen = '[build-dependencies]\nbindgen = { version = "0.59", default-features = false, features = ["runtime"] }'
     main = (

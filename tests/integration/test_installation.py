@@ -25,12 +25,13 @@ def source(tmp_path):
 
 
 def readme_commands():
-    """The first block of the README: install, run, test."""
+    """The first block of the README: one command runs the example, and one the tests."""
     block = re.search(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)[1]
     return block.splitlines()
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.slow
 def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
     if way == "git":
         identity = "-c user.name=test -c user.email=test@example.com"
@@ -55,7 +56,7 @@ def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
 @pytest.mark.docker
 def test_the_readme_runs_the_example_with_only_python_and_a_compiler(source):
     script = "\n".join(
-        ["if command -v cargo clang protoc; then exit 1; fi", *readme_commands()[:-1]]
+        ["if command -v cargo clang protoc; then exit 1; fi", readme_commands()[0]]
     )
     assert (
         INFERENCE in run_in("cxx", script, mounts={source: "/checkout"}, workdir="/checkout").stdout
@@ -64,9 +65,9 @@ def test_the_readme_runs_the_example_with_only_python_and_a_compiler(source):
 
 @pytest.mark.large
 def test_the_readme_passes_the_tests_with_only_python_and_a_compiler(source):
-    install, *_, test = readme_commands()
+    _, test = readme_commands()
     said = run_in(
-        "cxx", f"{install}\n{test}", mounts={source: "/checkout"}, workdir="/checkout", timeout=5400
+        "cxx", test, mounts={source: "/checkout"}, workdir="/checkout", timeout=5400
     ).stdout
     print(said[-3000:])
     assert " passed" in said.splitlines()[-1]

@@ -67,10 +67,12 @@ def build_script(built, tmp_path):
     return with_
 
 
+@pytest.mark.slow
 def test_with_everything_in_place(build_script):
     assert build_script(code=0) == []
 
 
+@pytest.mark.slow
 def test_without_protoc(build_script, tmp_path):
     assert build_script(PROTOC=None, PATH=tmp_path) == ["protoc-missing"]
     assert build_script(PROTOC=tmp_path / "gone") == ["protoc-missing"]
@@ -89,6 +91,7 @@ def test_protoc_without_its_includes(wheel, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_without_libclang(build_script, cc, tmp_path):
     assert build_script(LIBCLANG_PATH=tmp_path) == ["libclang-missing"]
     narrow = cc("32/libclang.so", "", "-m32", "-nostdlib")
@@ -98,16 +101,19 @@ def test_without_libclang(build_script, cc, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_libclang_without_its_headers(build_script, wheel):
     library = next(wheel("libclang==18.1.1", "linux").rglob("libclang.so"))
     changes = {"BINDGEN_EXTRA_CLANG_ARGS": "-include stddef.h", "CLANG_PATH": "/bin/true"}
     assert build_script(LIBCLANG_PATH=library.parent, **changes) == ["libclang-headers-missing"]
 
 
+@pytest.mark.slow
 def test_without_a_compiler(build_script):
     assert build_script(CC="no-such-cc") == ["compiler-missing"]
 
 
+@pytest.mark.slow
 def test_the_program_with_the_wrong_onnx_runtime(built, wheel, cc, tmp_path):
     _, program, env = built
     old = next(wheel("onnxruntime==1.20.1", "linux").rglob("libonnxruntime.so.*"))

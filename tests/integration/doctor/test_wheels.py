@@ -16,6 +16,7 @@ def old_tensorrt_provider(wheel):
     )
 
 
+@pytest.mark.slow
 def test_ort_1_16_needs_tensorrt_8(old_tensorrt_provider, diagnose):
     report = diagnose("--library", old_tensorrt_provider)
     assert report.codes() == ["library-missing"]
@@ -26,6 +27,7 @@ def test_ort_1_16_needs_tensorrt_8(old_tensorrt_provider, diagnose):
     )
 
 
+@pytest.mark.slow
 def test_tensorrt_rtx_cannot_stand_in_even_renamed(
     old_tensorrt_provider, wheel, diagnose, tmp_path
 ):
@@ -49,6 +51,7 @@ def test_tensorrt_rtx_says_which_cuda_it_is_built_for(wheel, diagnose):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.slow
 def test_ort_1_23_0_cannot_serve_rtx_50_but_1_23_2_can(system, wheel, diagnose):
     def refusal(version, gpu):
         provider = (

@@ -32,12 +32,14 @@ def wheels(tmp_path_factory):
     return made
 
 
+@pytest.mark.slow
 def test_an_extension_depends_on_the_locked_runtime(wheels, members, requirements):
     assert requirements(wheels["default"]) == ["onnxruntime==1.29.0"]
     assert not [name for name in members(wheels["default"]) if "libonnxruntime" in name]
     assert "-cp311-abi3-manylinux_2_" in wheels["default"].name
 
 
+@pytest.mark.slow
 def test_a_bundle_has_the_runtime_once_with_its_licence(wheels, members, requirements):
     names = list(members(wheels["bundled"]))
     assert [name for name in names if "libonnxruntime.so" in name] == [
@@ -48,11 +50,13 @@ def test_a_bundle_has_the_runtime_once_with_its_licence(wheels, members, require
     assert requirements(wheels["bundled"]) == []
 
 
+@pytest.mark.slow
 def test_what_is_added_names_no_folder_of_this_machine(wheels, members):
     for wheel in wheels.values():
         assert not [name for name, data in members(wheel).items() if bytes(CACHE / "home") in data]
 
 
+@pytest.mark.slow
 def test_a_wheel_for_another_python_is_still_scanned(wheels, example, tmp_path):
     """What cibuildwheel's wheels get when no Python here can install them."""
     broken = Path(shutil.copy(wheels["default"], tmp_path))
@@ -78,6 +82,7 @@ def test_a_wheel_for_another_python_is_still_scanned(wheels, example, tmp_path):
             verify(work, broken, None)
 
 
+@pytest.mark.slow
 def test_a_stale_variable_does_not_win(wheels, install):
     user = install(wheels["bundled"])
     assert (
@@ -88,6 +93,7 @@ def test_a_stale_variable_does_not_win(wheels, install):
     )
 
 
+@pytest.mark.slow
 def test_a_missing_runtime_is_an_import_error_with_the_fix(wheels, install):
     catch = "try: import inference\nexcept ImportError as error: print(error)"
     said = install(wheels["default"], "--no-deps").run("python", "-c", catch).stdout
@@ -104,6 +110,7 @@ def test_inference_in_a_bare_container(wheels, form):
     assert done.stdout.strip() == ANSWER
 
 
+@pytest.mark.slow
 def test_a_program_with_no_pyproject_bundles_by_default(tmp_path, install, requirements):
     project = copy_example(tmp_path / "program")
     (project.root / "pyproject.toml").unlink()

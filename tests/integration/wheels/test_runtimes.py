@@ -59,6 +59,7 @@ profile = "dev"
 SEARCHES = 'fn main() { println!("cargo:rustc-link-search={}", env!("ORT_LIB_PATH")); }'
 
 
+@pytest.mark.slow
 def test_a_mixed_package_that_links_onnx_runtime(project, install, requirements):
     project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
     more = '[lib]\ncrate-type = ["cdylib"]\n[dependencies]\npyo3-ffi = "0.30"\nort = { path = "ort" }\n'
@@ -81,6 +82,7 @@ def test_a_mixed_package_that_links_onnx_runtime(project, install, requirements)
     )
 
 
+@pytest.mark.slow
 def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(
     project, install, members, requirements
 ):
@@ -102,6 +104,7 @@ def test_tensorrt_is_found_by_a_name_that_nvidias_wheel_lacks(
 
 
 @pytest.mark.parametrize("form", ["--bundle", "--no-bundle"])
+@pytest.mark.slow
 def test_a_program_that_links_onnx_runtime(project, install, members, form):
     project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")
     project.crate(more='[dependencies]\nort = { path = "ort" }\n', main=LINKS_ORT)

@@ -54,6 +54,7 @@ def build_on_a_machine_of_its_own(folder, endpoint, port):
         run([sccache, "--stop-server"], env=env, code=None)
 
 
+@pytest.mark.slow
 def test_a_second_checkout_gets_hits_for_rust_and_cxx(tmp_path, redis, free_port):
     first = build_on_a_machine_of_its_own(tmp_path / "first", redis, free_port())
     second = build_on_a_machine_of_its_own(tmp_path / "second", redis, free_port())

@@ -139,6 +139,7 @@ class Runner:
         return {name: plain or long for name, plain, _, long in found}
 
 
+@pytest.mark.slow
 def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     git, checkout = program("git"), tmp_path / "check out"
     (checkout / "examples").mkdir(parents=True)
