@@ -22,7 +22,8 @@ def lint(session: nox.Session) -> None:
     install(session, "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
-    session.run("mypy")
+    session.run("mypy", "--platform=linux")  # the benchmarks in ci/ are for Linux
+    session.run("mypy", "--platform=win32", "src")
     session.run("lint-imports")
 
 

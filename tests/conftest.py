@@ -1,6 +1,7 @@
 """Every test runs under a temporary home and toolchain directory."""
 
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +17,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def move_home(patch, folder):
+    patch.setenv("HOME", str(folder))
+    if sys.platform == "win32":  # the second is platformdirs' own, since it asks Windows
+        patch.setenv("USERPROFILE", str(folder))
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder / "AppData/Local"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_home(tmp_path_factory):
     """Also covers fixtures of a wider scope than one test."""
@@ -27,7 +35,7 @@ def _own_home(tmp_path_factory):
                 ("XDG_", "GITHUB_", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "CARGO_TARGET_DIR")
             ):
                 patch.delenv(name)
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        move_home(patch, tmp_path_factory.mktemp("home"))
         patch.setenv("NOX_NATIVE_HOME", str(CACHE / "home"))
         yield
 
@@ -36,6 +44,6 @@ def _own_home(tmp_path_factory):
 def home(tmp_path_factory, monkeypatch, _own_home):
     """This test's own, empty toolchain directory."""
     user = tmp_path_factory.mktemp("user")
-    monkeypatch.setenv("HOME", str(user))
+    move_home(monkeypatch, user)
     monkeypatch.setenv("NOX_NATIVE_HOME", str(user / "nox-native"))
     return user / "nox-native"

@@ -42,6 +42,6 @@ jobs:
         env:
           TESTS: ${{ matrix.tests }}
       - if: runner.os == 'Linux'
-        run: nox -s tests -- -m slow
+        run: nox -s tests -- -n0 -m slow
       - if: runner.os == 'Linux'
         run: nox -s docs
