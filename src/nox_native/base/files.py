@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -10,6 +11,8 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+from nox_native.base.errors import UsageError
 
 _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2) if sys.platform == "win32" else ()
 
@@ -34,10 +37,13 @@ def replace(source: Path, target: Path) -> None:
 
 
 def write_atomically(path: str | Path, content: str | bytes) -> None:
-    """Write a whole file or nothing. A file that already has this content is not touched."""
+    """Write a whole file or nothing. A file that already has this content is not touched.
+
+    A link at `path` is replaced, never followed.
+    """
     data = content.encode() if isinstance(content, str) else content
-    path = Path(os.path.realpath(path))
-    exists = path.is_file()
+    path = Path(path)
+    exists = path.is_file() and not path.is_symlink()
     if exists and path.read_bytes() == data:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,6 +55,23 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_in_project(root: Path, path: Path, content: str | bytes) -> None:
+    """Write one of a project's files, following only links that stay inside the project."""
+    refuse_link_out_of(root, path, "replace the link with a real file or folder")
+    write_atomically(os.path.realpath(path), content)
+
+
+def refuse_link_out_of(root: Path, path: Path, fix: str) -> None:
+    """Refuse a path that seems to be in a project, but leads out of it.
+
+    Links can be committed, so a checkout could otherwise have us write to any of the user's files.
+    """
+    real_path = Path(os.path.realpath(path))
+    if path.is_relative_to(root) and not real_path.is_relative_to(os.path.realpath(root)):
+        problem = f"{path} leads out of the project, to {real_path}, so it is not written"
+        raise UsageError(problem, fix)
 
 
 def remove_tree(path: Path) -> None:
@@ -70,9 +93,10 @@ def sha256_of(path: str | Path) -> str:
 
 
 def tree_size(path: Path) -> int:
-    """Add up the sizes of the files under a folder."""
+    """Add up the sizes of the files under a folder, which another process may be changing."""
     total = 0
     for folder, _, names in os.walk(path):
         for name in names:
-            total += os.lstat(os.path.join(folder, name)).st_size
+            with contextlib.suppress(OSError):
+                total += os.lstat(os.path.join(folder, name)).st_size
     return total

@@ -67,15 +67,23 @@ def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> Mutex:
 
 
 def _acquire(path: "str | os.PathLike[str]", shared: bool, wait: bool) -> "Mutex | None":
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = _open(path)
     if _lock(descriptor, shared, wait):
         return Mutex(descriptor)
     os.close(descriptor)
     return None
+
+
+def _open(path: "str | os.PathLike[str]") -> int:
+    try:
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except OSError:
+        if not os.path.exists(path):
+            raise
+        return os.open(path, os.O_RDONLY)  # enough to lock another user's file
 
 
 _leases: dict[str, Mutex] = {}

@@ -11,6 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+import tomli
+
 from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
@@ -53,9 +55,16 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
 def read_foreign_toml(path: Path) -> dict[str, Any]:
     """Parse another program's file, or return {}. That program reports its own broken files."""
     try:
-        return read_toml(path)
-    except (OSError, UsageError):
+        return tomli.loads(read_text(path))  # cargo and uv take TOML 1.1, which tomllib does not
+    except (OSError, UsageError, tomli.TOMLDecodeError):
         return {}
+
+
+def dig(values: object, *keys: str, default: _T) -> _T:
+    """Follow keys into another program's tables. A value of the wrong type counts as absent."""
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, type(default)) else default
 
 
 def toml_value(value: object) -> str:

@@ -22,7 +22,7 @@ def stale_findings(plan: Plan) -> list[Finding]:
         inputs = caches.inputs_of(plan)
         states = guard.survey(inputs, guard.digests_for(inputs)) if inputs else []
         for state in states:
-            state.folder.check_ours()
+            state.check_may_renew()
     except UsageError as error:
         return [finding("engine-stale", error.message, error.fix, "error")]
 

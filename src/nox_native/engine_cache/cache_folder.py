@@ -8,10 +8,12 @@ import os
 import zlib
 
 from nox_native.base.errors import UsageError
-from nox_native.engine_cache import fingerprint
+from nox_native.engine_cache import fingerprint, folder_identity
 from nox_native.engine_cache.fingerprint import Fingerprint
 
-_CLAIM_HEADER = b"nox-native may empty 1\n"
+_CLAIM_HEADER = b"nox-native may empty 2\n"
+_PATH_CLAIM_HEADER = b"nox-native may empty 1\n"
+"""Version 1 names a path, but not which folder was there. It counts only in the user's cache."""
 
 
 class CacheFolder:
@@ -26,7 +28,8 @@ class CacheFolder:
         self.mutex_path = stem + ".lock"
         self._record_path = stem + ".fingerprint"
         self._claim_path = stem + ".owned"
-        self._claim = _CLAIM_HEADER + path_bytes
+        self._path_bytes = path_bytes
+        self._protected = protected
 
         # Where a built-in name is a link, it leads to someone's own folder.
         unfollowed = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
@@ -40,22 +43,63 @@ class CacheFolder:
             return True
 
     def is_ours(self) -> bool:
-        return self._built_in or _read(self._claim_path) == self._claim
+        """Tell whether this very folder may be emptied."""
+        if self._built_in:
+            return True
+        claim = _read(self._claim_path)
+        if claim == _PATH_CLAIM_HEADER + self._path_bytes:
+            return self._is_inside("user cache")
+        try:
+            return claim == self._make_claim()
+        except FileNotFoundError:
+            return False
 
     def check_ours(self) -> None:
-        """Refuse a folder that holds someone else's files. An empty one may be claimed unasked."""
+        """Refuse a folder that holds files which we may not delete."""
         if self.is_ours() or self.is_empty():
             return
         if self.is_ours():  # another run claimed and filled it between those two looks
             return
-        raise UsageError(
-            f"the engine cache {self.path} had files in it before nox-native first saw it, so it is not emptied",
-            f'if all of them may be deleted, run `nox -s clean-engines -- --adopt "{self.path}"` once',
-        )
+        why = "had files in it before nox-native first saw it"
+        if not self.may_be_claimed_unasked():
+            why = "is outside the project and your cache folder"
+        problem = f"the engine cache {self.path} {why}, so it is not emptied"
+        raise UsageError(problem, self.how_to_adopt)
+
+    @property
+    def how_to_adopt(self) -> str:
+        command = f'nox -s clean-engines -- --adopt "{self.path}"'
+        return f"if all that is in it may be deleted, run `{command}` once"
+
+    def may_be_claimed_unasked(self) -> bool:
+        """Tell whether the folder is where a committed configuration may put a cache."""
+        if self._is_inside("user cache"):
+            return True
+        project, home = (os.path.realpath(self._protected[name]) for name in ("project", "home"))
+        is_in_git_folder = contains(os.path.join(project, ".git"), self.path)
+        return self._is_inside("project") and not contains(project, home) and not is_in_git_folder
+
+    def claim_if_unused(self) -> None:
+        """Claim an absent or empty folder, where that is allowed."""
+        if self.is_ours() or not self.is_empty() or not self.may_be_claimed_unasked():
+            return
+        try:
+            self.claim()
+        except OSError:
+            return  # as in a read-only checkout; a claim is needed only once there are files
 
     def claim(self) -> None:
-        if not self.is_ours():
-            _write(self._claim_path, self._claim)
+        """Record that the folder may be emptied, creating it if need be."""
+        if not self._built_in:
+            os.makedirs(self.path, exist_ok=True)
+            folder_identity.mark(self.path)
+            _write(self._claim_path, self._make_claim())
+
+    def _make_claim(self) -> bytes:
+        return _CLAIM_HEADER + folder_identity.read(self.path) + b"\n" + self._path_bytes
+
+    def _is_inside(self, name: str) -> bool:
+        return contains(os.path.realpath(self._protected[name]), self.path)
 
     def read_record(self) -> "Fingerprint | None":
         """Return what the folder was filled under: {} with no record, None with a damaged one."""

@@ -41,11 +41,11 @@ class Waiting:
 
 def renew(folder: CacheFolder, now: Fingerprint) -> None:
     """Empty a folder if it is stale, and record `now`. The caller holds the exclusive mutex."""
-    folder.check_ours()
-    folder.claim()
+    folder.claim_if_unused()
     reasons = folder.why_stale(now)
     recorded = folder.read_record() or {}
     if reasons and not folder.is_empty():
+        folder.check_ours()
         contents = describe_contents(folder)
         report.say(f"emptying the engine cache {folder.path} ({contents}): {'; '.join(reasons)}")
         _empty(folder)
@@ -58,11 +58,13 @@ def empty_on_request(folder: CacheFolder, *, adopt: bool) -> str:
     while not (exclusive := mutex.try_acquire(folder.mutex_path)):
         waiting.pause()
     with exclusive:
-        if not adopt:
-            folder.check_ours()
-        folder.claim()
+        if adopt:
+            folder.claim()
+        folder.claim_if_unused()
         contents = describe_contents(folder)
-        _empty(folder)
+        if contents:
+            folder.check_ours()
+            _empty(folder)
         folder.write_record({})
     return contents
 
@@ -76,6 +78,9 @@ def describe_contents(folder: CacheFolder) -> str:
 
 
 def _empty(folder: CacheFolder) -> None:
+    if not folder.is_ours():
+        return  # someone removed it just now
+    folder.claim()  # a claim of version 1 becomes one on this very folder
     folder.write_record(fingerprint.UNFINISHED)
     failures: list[tuple[str, OSError]] = []
     for path, status in _walk(folder.path):

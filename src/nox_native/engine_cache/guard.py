@@ -23,6 +23,11 @@ class CacheState:
         self.idle_patterns = idle_patterns
         """The configured `watch` patterns that match no file."""
 
+    def check_may_renew(self) -> None:
+        """Refuse a stale cache that may not be emptied. A fresh one can be used regardless."""
+        if not self.folder.is_ours() and self.folder.why_stale(self.now):
+            self.folder.check_ours()
+
 
 def ensure_fresh(inputs: "CacheInputs") -> list[Mutex]:
     """Empty the stale caches, and return a shared mutex on each cache.
@@ -32,7 +37,7 @@ def ensure_fresh(inputs: "CacheInputs") -> list[Mutex]:
     digests = digests_for(inputs)
     caches = survey(inputs, digests)
     for cache in caches:
-        cache.folder.check_ours()
+        cache.check_may_renew()
     digests.save()
     held: list[Mutex] = []
     try:
@@ -95,7 +100,8 @@ def _acquire_fresh(cache: CacheState) -> Mutex:
     while True:
         shared = mutex.acquire(folder.mutex_path, shared=True)
         reasons = folder.why_stale(cache.now)
-        if not reasons and folder.is_ours():
+        if not reasons:
+            folder.claim_if_unused()
             return shared
         shared.release()
 
@@ -106,9 +112,17 @@ def _acquire_fresh(cache: CacheState) -> Mutex:
         if exclusive := mutex.try_acquire(folder.mutex_path):
             with exclusive:
                 emptying.renew(folder, cache.now)
-            name = os.path.basename(folder.path)
-            for pattern in cache.idle_patterns:
-                report.warn(f"`{pattern}`, which the engine cache {name} watches, matches no file")
+            _point_out_problems(cache)
         else:
             waiting = waiting or emptying.Waiting(folder, "; ".join(reasons))
             waiting.pause()
+
+
+def _point_out_problems(cache: CacheState) -> None:
+    folder = cache.folder
+    name = os.path.basename(folder.path)
+    for pattern in cache.idle_patterns:
+        report.warn(f"`{pattern}`, which the engine cache {name} watches, matches no file")
+    if not folder.is_ours() and not folder.may_be_claimed_unasked():
+        problem = f"the engine cache {folder.path} is outside the project and your cache folder"
+        report.warn(f"{problem}, so a run stops when it is stale; {folder.how_to_adopt}")

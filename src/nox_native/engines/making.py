@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base import files, mutex, report
+from nox_native.base.errors import UsageError
 from nox_native.diagnose.compatibility import engine_targets
 from nox_native.engine_cache import caches, machine_parts
 from nox_native.engine_cache.digests import Digests
@@ -20,6 +21,7 @@ from nox_native.engines.targets import Engine
 from nox_native.host import hardware, platforms
 
 _MANIFEST_VERSION = 1
+_KEYS = {"version", "inputs", "size", "sha256", "portable", "gpu"}
 _OLDEST_DEFAULT_TARGET = 80
 
 Manifest = dict[str, Any]
@@ -81,14 +83,17 @@ def _inputs(engine: Engine, library: str, digests: Digests) -> dict[str, Any]:
 
 
 def _read_manifest(path: Path) -> Manifest:
-    """Read a manifest. One that is missing, damaged or in another format reads as {}."""
+    """Read a manifest. One that is missing or damaged reads as {}; other JSON is refused."""
     try:
         manifest = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return {}
-    if isinstance(manifest, dict) and manifest.get("version") == _MANIFEST_VERSION:
-        return manifest
-    return {}
+    if not manifest:
+        return {}
+    if not (isinstance(manifest, dict) and "version" in manifest and set(manifest) <= _KEYS):
+        problem = f"{path} is in the way of the engine's manifest, and nox-native did not write it"
+        raise UsageError(problem, "move it away, or choose another folder with --out")
+    return manifest if manifest["version"] == _MANIFEST_VERSION else {}
 
 
 def _is_up_to_date(

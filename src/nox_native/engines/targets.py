@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
+from nox_native.base.files import refuse_link_out_of
 from nox_native.project.discovery import Project
 from nox_native.project.engine_config import EngineSetting, ShapeRange
 
@@ -38,6 +39,8 @@ def list_engines(
             folder = _absolute(project.working_folder, out)
         elif setting.out:
             folder = _absolute(project.root, setting.out)
+        if not out:
+            refuse_link_out_of(project.root, folder, "name the folder for the engines with --out")
         path = folder / f"{model.stem}.engine"
         if path == model or path.is_dir():
             fix = "choose another folder with --out"

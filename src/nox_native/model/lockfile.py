@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
-from nox_native.base.files import write_atomically
+from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import Table, read_toml, toml_value
 from nox_native.model import recipe_files, versions
 
@@ -124,7 +124,7 @@ def write(path: Path, tools: Iterable[LockedTool]) -> None:
     # git may have checked the file out with Windows' line ends. That is no reason to rewrite it.
     if path.exists() and path.read_bytes().replace(b"\r\n", b"\n") == text.encode():
         return
-    write_atomically(path, text)
+    write_in_project(path.parent, path, text)
 
 
 def _assignments(fields: dict[str, object]) -> list[str]:

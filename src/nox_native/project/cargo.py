@@ -9,18 +9,19 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
+import os
 import re
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import processes, report
+from nox_native.base import files, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import read_foreign_toml
 from nox_native.model.crates import Crate, Graph
-from nox_native.project.discovery import workspace_root
 from nox_native.project.selection import Selection
+from nox_native.project.workspaces import workspace_root
 
 _SECONDS_BEFORE_NOTICE = 3
 _CARGO_LOCK_GUARD = threading.Lock()
@@ -51,7 +52,7 @@ class Cargo:
     """Leave Cargo.lock as it is."""
     _answers: dict[tuple[str, ...], str] = field(default_factory=dict)
 
-    @property
+    @functools.cached_property
     def workspace(self) -> Path:
         return workspace_root(self.manifest)
 
@@ -101,7 +102,7 @@ class Cargo:
         with contextlib.suppress(NoxNativeError):
             return self._run(command if "--locked" in command else [*command, "--locked"])
         # Cargo.lock is missing or out of date, and cargo cannot answer without writing it.
-        lock = self.lock_path
+        lock = Path(os.path.realpath(self.lock_path))  # cargo writes through a link
         with _CARGO_LOCK_GUARD:
             before = lock.read_bytes() if lock.exists() else None
             try:
@@ -109,8 +110,8 @@ class Cargo:
             finally:
                 if before is None:
                     lock.unlink(missing_ok=True)
-                elif lock.read_bytes() != before:
-                    lock.write_bytes(before)
+                else:
+                    files.write_atomically(lock, before)
 
     def _run(self, command: list[str]) -> str:
         notice = threading.Timer(_SECONDS_BEFORE_NOTICE, _say_once_why_it_is_slow)

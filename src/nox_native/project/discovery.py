@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.project import config
 from nox_native.project.config import Config
+from nox_native.project.workspaces import workspace_root
 
 LOCK_FILE = "nox-native.lock"
-_WORKSPACE_TABLE = rb"(?m)^(\xef\xbb\xbf)?\s*(\[\s*)?workspace\s*[\].]"
 
 
 @dataclass(frozen=True)
@@ -70,19 +69,6 @@ def find_project(start: Path, manifest_path: str = "") -> Project:
     if manifest_path or workspace.is_relative_to(configured):
         return _load(workspace, start, manifest)
     return project
-
-
-def workspace_root(manifest: Path) -> Path:
-    """Find the folder of the Cargo.lock that this manifest has or will get."""
-    for folder in manifest.parents:
-        candidate = folder / "Cargo.toml"
-        if not candidate.is_file():
-            continue
-        if re.search(_WORKSPACE_TABLE, candidate.read_bytes()):
-            return folder
-        if candidate == manifest and (folder / "Cargo.lock").is_file():
-            return folder
-    return manifest.parent
 
 
 def _find_manifest(start: Path, manifest_path: str) -> Path | None:

@@ -67,7 +67,7 @@ def install(plan: Plan, *, verify: bool = False) -> Environment:
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
         )
     environment = describe(plan)
-    if plain_cargo.generated_path(plan.project.root).exists():
+    if plain_cargo.is_in_use(plan.project.root):
         refresh_plain_cargo(plan)
     return environment
 

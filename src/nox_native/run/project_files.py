@@ -8,8 +8,8 @@ import tomlkit
 
 from nox_native.base import report
 from nox_native.base.errors import UsageError
-from nox_native.base.files import write_atomically
-from nox_native.base.toml_files import read_text, read_toml
+from nox_native.base.files import write_in_project
+from nox_native.base.toml_files import read_text
 from nox_native.project.cargo_settings import GENERATED_FILE, included_path
 
 
@@ -20,21 +20,24 @@ def include_generated_config(project_root: Path) -> Path:
     if not path.is_file():
         path = folder / "config.toml"
     text = read_text(path) if path.exists() else ""
-    includes = read_toml(path).get("include", []) if text else []
+    try:
+        document = tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}", "correct that line") from None
+    includes = document.unwrap().get("include", [])
     if not isinstance(includes, list):
         fix = "write it as one, which is what cargo expects"
         raise UsageError(f"`include` in {path} is not a list", fix)
-    add_to_gitignore(folder / ".gitignore", f"/{GENERATED_FILE}")
+    add_to_gitignore(project_root, folder / ".gitignore", f"/{GENERATED_FILE}")
     if GENERATED_FILE not in map(included_path, includes):
-        write_atomically(path, _with_include(text))
+        write_in_project(project_root, path, _with_include(text, document))
         report.say(
             f"added an include to {path}; it names no path of this machine, so it can be committed"
         )
     return path
 
 
-def _with_include(text: str) -> str:
-    document = tomlkit.parse(text)
+def _with_include(text: str, document: tomlkit.TOMLDocument) -> str:
     if "include" not in document:
         newline = "\r\n" if "\r\n" in text else "\n"
         return f'include = [{{ path = "{GENERATED_FILE}", optional = true }}]{newline}{text}'
@@ -45,7 +48,7 @@ def _with_include(text: str) -> str:
     return tomlkit.dumps(document)
 
 
-def add_to_gitignore(gitignore: Path, pattern: str) -> bool:
+def add_to_gitignore(project_root: Path, gitignore: Path, pattern: str) -> bool:
     """Add a pattern to a .gitignore. Returns False if it was already there."""
     content = gitignore.read_bytes() if gitignore.exists() else b""
     if pattern.encode() in content.splitlines():
@@ -53,5 +56,5 @@ def add_to_gitignore(gitignore: Path, pattern: str) -> bool:
     newline = b"\r\n" if b"\r\n" in content else b"\n"
     if content and not content.endswith(b"\n"):
         content += newline
-    write_atomically(gitignore, content + pattern.encode() + newline)
+    write_in_project(project_root, gitignore, content + pattern.encode() + newline)
     return True

@@ -35,20 +35,25 @@ def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
     yield from _prune_uv_cache(cutoff, dry_run)
     if not dry_run:
         _prune_saved_results(cutoff)
+        cargo_configs.forget_deleted()
 
 
 def _prune_tools(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
-    configs = cargo_configs.read_all()
+    configs = list(cargo_configs.read_all())
     for root in _tool_folders():
         last_use = _last_use(root)
         if last_use > cutoff or root.is_symlink():
             continue
         size = files.tree_size(root) + files.tree_size(folders.work_folder(root))
-        naming_it = [path for path, text in configs.items() if root.name in text]
+        naming_it = [where for where, text in configs if root.name in text]
         if naming_it:
             yield Verdict(root, size, f"plain cargo uses it ({naming_it[0]})")
-        else:
-            yield Verdict(root, size, _remove_if_idle(root, last_use, dry_run))
+            continue
+        try:
+            kept_because = _remove_if_idle(root, last_use, dry_run)
+        except PermissionError as error:
+            kept_because = f"{error.filename} is in use or protected"
+        yield Verdict(root, size, kept_because)
 
 
 def _tool_folders() -> list[Path]:
@@ -62,7 +67,7 @@ def _tool_folders() -> list[Path]:
 
 def _last_use(root: Path) -> float:
     for path in (folders.lease_file(root), root, folders.work_folder(root)):
-        if path.exists():
+        with contextlib.suppress(FileNotFoundError):
             return path.stat().st_mtime
     return 0
 
@@ -82,10 +87,7 @@ def _remove_if_idle(root: Path, last_use: float, dry_run: bool) -> str:
         if loaded := _loaded_file(root):
             return f"a running program has loaded {loaded.name}"
         if not dry_run:
-            try:
-                _remove(root)
-            except PermissionError as error:
-                return f"{error.filename} is in use or protected"
+            _remove(root)
     return ""
 
 
@@ -114,7 +116,10 @@ def _loaded_file(root: Path) -> Path | None:
 
 def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     cache = folders.uv_cache()
-    if not cache.is_dir() or cache.stat().st_mtime > cutoff:  # each use renews its time
+    try:
+        if cache.stat().st_mtime > cutoff:  # each use renews its time
+            return
+    except FileNotFoundError:
         return
     size = files.tree_size(cache)
     idle = mutex.try_acquire(cache / ".lock")  # uv holds this while it runs
@@ -123,7 +128,8 @@ def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
         return
     idle.release()
     if not dry_run:
-        files.remove_tree(cache)
+        with contextlib.suppress(FileNotFoundError):  # another `prune` is at it too
+            files.remove_tree(cache)
     yield Verdict(cache, size, "")
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.files import refuse_link_out_of
 from nox_native.host import platforms
 from nox_native.plan.planner import Plan, Request
 from nox_native.project.cargo_settings import CargoSettings
@@ -101,6 +102,8 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
             declared = subject.settings.table("project").list_of("dependencies", str)
             dependencies.check_declared(tool, declared, subject.pyproject)
     dist = project.working_folder / (request.out or project.root / "dist")
+    if not request.out:
+        refuse_link_out_of(project.root, dist, "name that folder with --out")
     if dist.exists() and not dist.is_dir():
         raise UsageError(f"{dist} is not a folder", "move it away, or name another with --out")
 

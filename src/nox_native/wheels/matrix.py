@@ -22,7 +22,8 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import programs
 from nox_native.model import edits
 from nox_native.model.recipes import RUST
-from nox_native.project.discovery import Project, workspace_root
+from nox_native.project.discovery import Project
+from nox_native.project.workspaces import workspace_root
 from nox_native.wheels import portable, repair
 from nox_native.wheels.job import ISOLATED_PYTHON, WheelJob
 from nox_native.wheels.portable.steps import SETTINGS_FILE

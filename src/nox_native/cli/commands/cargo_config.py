@@ -19,13 +19,14 @@ def main(arguments: list[str]) -> int:
         fix = "use `nox-native env` for other build systems"
         raise UsageError("this project has no Cargo.toml", fix)
     _check_version(plan.cargo)
+    plain_cargo.check_may_write(plan.project.root)
     environment = pipeline.install(plan)
     launch.place_dlls(environment)
 
     generated = plain_cargo.generated_path(plan.project.root)
-    users_config = project_files.include_generated_config(plan.project.root)
     if not generated.exists():  # installing has renewed one that does
         pipeline.refresh_plain_cargo(plan)
+    users_config = project_files.include_generated_config(plan.project.root)
     for edit in environment.edits:
         if isinstance(edit, SetVariable) and plan.cargo_settings.variable(edit.name):
             problem = f"your own cargo config sets {edit.name}"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nox_native.base import report
-from nox_native.base.files import write_atomically
+from nox_native.base.files import write_in_project
 from nox_native.cli import options
 from nox_native.project import config
 from nox_native.run.project_files import add_to_gitignore
@@ -29,14 +29,14 @@ def main(arguments: list[str]) -> int:
     root = Path.cwd()
     noxfile = root / "noxfile.py"
     if not noxfile.exists():
-        write_atomically(noxfile, _NOXFILE)
+        write_in_project(root, noxfile, _NOXFILE)
         report.say(f"wrote {noxfile}")
     elif b"nox_native" not in noxfile.read_bytes():
         report.say(f"{noxfile} exists. Add at its end:\n\n{_LINES_TO_ADD}")
     if not (root / "Cargo.toml").exists() and config.read_shared(root) is None:
-        write_atomically(root / config.FILE, _CONFIG_WITHOUT_RUST)
+        write_in_project(root, root / config.FILE, _CONFIG_WITHOUT_RUST)
         report.say(f"wrote {root / config.FILE}")
-    if add_to_gitignore(root / ".gitignore", config.LOCAL_FILE):
+    if add_to_gitignore(root, root / ".gitignore", config.LOCAL_FILE):
         report.say(f"added {config.LOCAL_FILE} to .gitignore")
     report.say("next: nox -s setup")
     return 0
