@@ -58,7 +58,7 @@ def test_any_value_stays_text(shell, tmp_path):
     folders = ["/" + value.replace(":", "") for value in list(values.values())[:20]]
     edits = [PrependPath("PATH", folders), UnsetVariable("STALE"), UnsetVariable("NEVER_SET")]
     seen = activated(
-        shell, shells.script(shell, edits, {**values, "PATH": ""}, windows=False), tmp_path
+        shell, shells.script(shell, edits, {**values, "PATH": ""}, {}, windows=False), tmp_path
     )
     assert {name: seen[name] for name in values} == values and "STALE" not in seen
     assert (
@@ -99,7 +99,7 @@ def test_githubs_files_are_appended_to(odd):
 def test_git_bash_gets_its_own_style_for_path_only(tmp_path):
     changes = {"PATH": "", "PROTOC": r"C:\Zoë's tools\protoc.exe"}
     text = shells.script(
-        "git-bash", [PrependPath("PATH", [r"C:\Zoë's tools"])], changes, windows=True
+        "git-bash", [PrependPath("PATH", [r"C:\Zoë's tools"])], changes, {}, windows=True
     )
     seen = activated("bash", text, tmp_path)
     assert (seen["PATH"], seen["PROTOC"]) == (

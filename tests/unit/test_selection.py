@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from nox_native.base.errors import UsageError
 from nox_native.model.crates import Crate
+from nox_native.project import exec_line
 from nox_native.project.cargo import parse_tree
-from nox_native.project.selection import of_cargo, of_exec
+from nox_native.project.selection import of_cargo
 
 
 @pytest.mark.parametrize(
@@ -28,15 +29,29 @@ def test_cargo_arguments_are_read_as_cargo_reads_them(command, flags, dev):
     assert (list(chosen.flags), chosen.dev) == (flags, dev)
 
 
-@given(st.lists(st.text(), min_size=1).filter(lambda words: words[0] != "cargo"))
+@given(st.lists(st.text() | st.sampled_from(["cargo", "maturin", "-F", "--", "+"]), min_size=1))
 def test_exec_passes_any_command_through(command):
-    chosen, passed = of_exec(["-F", "a", "--", *command])
+    if command[0] == "cargo":
+        command = ["time", *command]
+    chosen, _, passed = exec_line.parse(["-F", "a", "--", *command])
     assert (chosen.flags, passed) == (("--features=a",), command)
 
 
-def test_exec_takes_the_flags_of_a_cargo_command():
-    assert of_exec(["cargo", "test", "-F", "a"])[0].flags == ("--features=a",)
-    assert of_exec(["-F", "b", "--", "cargo", "test", "-F", "a"])[0].flags == ("--features=b",)
+@pytest.mark.parametrize(
+    ("line", "flags"),
+    [
+        ("cargo test -F a", ["--features=a"]),
+        ("-F b -- cargo test -F a", ["--features=b"]),
+        ("-p x -- cargo test -F a", ["--package=x", "--features=a"]),
+        ("/bin/cargo -q --color never --offline run -F a", ["--offline", "--features=a"]),
+        ("cargo.exe +beta --config k=1 doc", ["+toolchain=beta", "--config=k=1"]),
+        ("cargo add serde -F derive", []),
+        ("cargo", []),
+    ],
+)
+def test_exec_takes_the_flags_of_a_cargo_command(line, flags):
+    chosen, guess, _ = exec_line.parse(line.split())
+    assert (list(chosen.flags), guess) == (flags, None)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +59,7 @@ def test_exec_takes_the_flags_of_a_cargo_command():
 )
 def test_exec_refuses_wrong_usage(arguments):
     with pytest.raises(UsageError):
-        of_exec(arguments)
+        exec_line.parse(arguments)
 
 
 @given(

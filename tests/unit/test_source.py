@@ -6,6 +6,7 @@ from pathlib import Path
 
 import nox_native
 from nox_native.model import recipe_files, recipes
+from nox_native.project import exec_line
 
 PACKAGE = Path(nox_native.__file__).parent
 MODULES = {
@@ -32,7 +33,12 @@ def test_only_recipes_name_tools_crates_and_their_variables():
         known |= set(recipe.engines.crates if recipe.engines else ())
         for source in recipe.sources:
             known |= {*source.exports.env, *source.exports.flags}
-    known -= {recipes.RUST, recipes.SCCACHE, recipes.UV}  # nox-native runs these itself
+    known -= {
+        recipes.RUST,
+        recipes.SCCACHE,
+        recipes.UV,
+        exec_line.MATURIN,
+    }  # nox-native runs these itself
     known.remove("RUSTC_WRAPPER")  # cargo's own
     constants = nodes(ast.Constant, leave_out=("engines/", "wheels/", "diagnose/probes/", "cli/"))
     assert [(name, node.value) for name, node in constants if node.value in known] == []

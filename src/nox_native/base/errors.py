@@ -21,5 +21,15 @@ class UsageError(NoxNativeError):
     exit_code = 2
 
 
+class UnavailableError(NoxNativeError):
+    """One tool cannot be had. A command that covers every feature may go on without it."""
+
+    def __init__(self, cause: NoxNativeError, tool: str, constraint: str) -> None:
+        super().__init__(cause.message, cause.fix)
+        self.exit_code = cause.exit_code
+        self.tool = tool
+        self.constraint = constraint
+
+
 class SkippedError(Exception):
     """A session did nothing, as the user allowed. nox reports a skip, never a success."""

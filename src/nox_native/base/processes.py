@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base import batch_files, report
+from nox_native.base.errors import NoxNativeError
 from nox_native.base.relay import start_relays
+from nox_native.base.signals import SignalForwarder
 
 _MOST_LOG_BYTES = 1 << 20
-_SECONDS_TO_TIDY_UP = 5
 
 Command = Sequence[str | Path]
 
@@ -91,42 +92,50 @@ def capture_log(
 
 
 def run_visibly(
-    command: Command, env: Mapping[str, str], *, keep_output: bool, cwd: str | Path | None = None
+    command: Command,
+    env: Mapping[str, str],
+    *,
+    keep_output: bool,
+    interactive: bool = True,
+    cwd: str | Path | None = None,
 ) -> tuple[int, str]:
     """Run a program whose output the user sees, and return its exit code as a shell would.
 
-    With `keep_output`, a program that fails also returns the end of what it printed.
+    With `keep_output`, this also returns the end of what it printed.
     """
     words = _announce(command)
     line = batch_files.command_line(words) if sys.platform == "win32" else words
     sys.stdout.flush()
-    relays = start_relays() if keep_output else []
-    try:
-        child = subprocess.Popen(
-            line,
-            env=env,
-            cwd=cwd,
-            stdout=relays[0].child_end if relays else None,
-            stderr=relays[-1].child_end if relays else None,
-            close_fds=sys.platform == "win32",  # on POSIX, the child inherits our leases
-        )
-    finally:
-        for relay in relays:
-            os.close(relay.child_end)
-    try:
+    output, errors = start_relays(interactive=interactive) if keep_output else (None, None)
+    relays = [relay for relay in dict.fromkeys((output, errors)) if relay]
+    with SignalForwarder() as signals:
+        try:
+            child = subprocess.Popen(
+                line,
+                env=env,
+                cwd=cwd,
+                stdout=output.child_end if output else None,
+                stderr=errors.child_end if errors else None,
+                close_fds=sys.platform == "win32",  # on POSIX, the child inherits our leases
+            )
+        finally:
+            for relay in relays:
+                os.close(relay.child_end)
+        signals.forward_to(child.send_signal)
         code = child.wait()
-    except KeyboardInterrupt:  # the terminal has interrupted the child too
-        with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            child.wait(_SECONDS_TO_TIDY_UP)
-        child.kill()
-        raise
-    finally:
-        output = b"\n".join([relay.drain() for relay in relays])
-    if code == 0:
-        return 0, ""
+    printed = b"\n".join([relay.drain(hurry=bool(signals.requests_to_end)) for relay in relays])
+
+    for number in signals.requests_to_end:
+        signal.raise_signal(number)  # now that the child has ended, so do we
+    if signals.was_interrupted(code):
+        raise KeyboardInterrupt
+    for relay in relays:
+        if relay.failure:
+            problem = f"the output of {Path(words[0]).name} was lost: {relay.failure.strerror}"
+            raise NoxNativeError(problem, "check the file or the pipe that it goes to")
     if code < 0:  # killed by that signal
         code = 128 - code
-    return code, output.decode(errors="replace")
+    return code, printed.decode(errors="replace")
 
 
 def _announce(command: Command) -> list[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+import select
 import sys
 import threading
 import time
@@ -11,72 +11,100 @@ from collections import deque
 from typing import TextIO
 
 if sys.platform != "win32":
-    import termios
-    import tty
+    from nox_native.base.terminal import StandIn
 
 _MOST_BYTES_KEPT = 4 << 20
 _SECONDS_OF_SILENCE = 0.3
+_SECONDS_BETWEEN_LOOKS = 0.02
 
 
-def start_relays() -> list[Relay]:
-    """Start a relay for standard output and one for standard error, in that order.
+def start_relays(*, interactive: bool) -> tuple[Relay | None, Relay]:
+    """Start the relays for standard output and for standard error.
 
     Where both streams end in one place they share one relay, which keeps their order.
     """
-    if sys.platform == "win32":
-        together = sys.stdout.isatty() and sys.stderr.isatty()
+    errors = Relay(sys.stderr)
+    output: Relay | None
+    if sys.platform != "win32":
+        output = errors if os.path.sameopenfile(1, 2) else Relay(sys.stdout)
+    elif interactive and sys.stdout.isatty():
+        output = None  # Windows has no stand-in for a console, and a pipe cannot be drawn on
     else:
-        together = os.path.sameopenfile(1, 2)
-    relays = [Relay(sys.stderr)] if together else [Relay(sys.stdout), Relay(sys.stderr)]
-    for relay in relays:
-        relay.start()
-    return relays
+        output = errors if sys.stdout.isatty() and sys.stderr.isatty() else Relay(sys.stdout)
+    return output, errors
 
 
-class Relay(threading.Thread):
+class Relay:
     """Copies what a child writes to `child_end` into `stream`."""
 
     def __init__(self, stream: TextIO) -> None:
-        super().__init__(daemon=True)
-        self._stream = stream
+        self.failure: OSError | None = None
+        """Why some output could not be written."""
+        self._target = getattr(stream.buffer, "raw", stream.buffer)
         self._chunks: deque[bytes] = deque()
         self._waiting_since: float | None = None
-        if sys.platform != "win32" and stream.isatty():
-            # Give the child a terminal too, so that it keeps its colours.
-            self._our_end, self.child_end = os.openpty()
-            tty.setraw(self.child_end)
-            termios.tcsetwinsize(self.child_end, termios.tcgetwinsize(stream.fileno()))
+        if sys.platform != "win32":
+            self._terminal = StandIn(stream.fileno()) if stream.isatty() else None
+        if sys.platform != "win32" and self._terminal:
+            self._our_end, self.child_end = self._terminal.our_end, self._terminal.child_end
         else:
             self._our_end, self.child_end = os.pipe()
+        self._thread = threading.Thread(target=self._copy, daemon=True)
+        self._thread.start()
 
-    def run(self) -> None:
+    def drain(self, *, hurry: bool) -> bytes:
+        """Wait until the stream ends or falls silent, and return what was remembered.
+
+        Silence counts because a daemon that the child started may hold the stream open.
+        With `hurry`, not even output is waited for any longer than that.
+        """
+        child_ended = time.monotonic()
+        while self._thread.is_alive():
+            since = child_ended if hurry else self._waiting_since
+            if since and time.monotonic() - max(since, child_ended) > _SECONDS_OF_SILENCE:
+                break
+            self._thread.join(_SECONDS_BETWEEN_LOOKS)
+        if sys.platform != "win32" and self._terminal:
+            self._terminal.restore()
+        return b"".join(self._chunks.copy())
+
+    def _copy(self) -> None:
         bytes_kept = 0
-        # Reading a closed terminal fails with EIO, and our own reader may have gone.
-        with contextlib.suppress(OSError):
+        try:
             while chunk := self._read():
                 self._chunks.append(chunk)
                 bytes_kept += len(chunk)
                 while bytes_kept > _MOST_BYTES_KEPT:
                     bytes_kept -= len(self._chunks.popleft())
-                self._stream.buffer.write(chunk)
-                self._stream.flush()
-        os.close(self._our_end)
+                self._write(chunk)
+        except OSError as error:
+            self.failure = error
+        os.close(self._our_end)  # after a failure, the child's next write fails too
 
     def _read(self) -> bytes:
         self._waiting_since = time.monotonic()
-        chunk = os.read(self._our_end, 65536)
+        if sys.platform != "win32" and self._terminal:
+            chunk = self._read_terminal(self._terminal)
+        else:
+            chunk = os.read(self._our_end, 65536)
         self._waiting_since = None
         return chunk
 
-    def drain(self) -> bytes:
-        """Wait until the stream ends or falls silent, and return what was remembered.
+    if sys.platform != "win32":
 
-        Silence counts because a daemon that the child started may hold the stream open.
-        """
-        child_ended = time.monotonic()
-        while self.is_alive():
-            since = self._waiting_since
-            if since and time.monotonic() - max(since, child_ended) > _SECONDS_OF_SILENCE:
-                break
-            self.join(0.02)
-        return b"".join(self._chunks.copy())
+        def _read_terminal(self, terminal: StandIn) -> bytes:
+            is_ready = False
+            while not is_ready:
+                is_ready = bool(select.select([self._our_end], [], [], _SECONDS_BETWEEN_LOOKS)[0])
+                terminal.keep_in_step()
+            try:
+                return terminal.as_written(os.read(self._our_end, 65536))
+            except OSError:  # this is how Linux says that the child's end has closed
+                return b""
+
+    def _write(self, chunk: bytes) -> None:
+        while chunk:
+            count = self._target.write(chunk)
+            if count is None:  # the stream is non-blocking, and full for now
+                time.sleep(0.001)
+            chunk = chunk[count or 0 :]

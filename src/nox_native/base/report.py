@@ -7,10 +7,12 @@ import sys
 
 from nox_native.base import settings
 
-# The three places where an address can carry a credential.
+# The three places where an address can carry a credential. A git reference is not one.
 _USER_PART = r"(?<=://)[^/\s]+@"
 _CONDA_TOKEN = r"(?<=/t/)[\w-]{8,}(?=/)"
-_QUERY_FIELD = r"(?<=[?&])[\w.-]+=[^\s&'\")]+"
+_QUERY_FIELD = r"(?<=[?&])(?!(?:branch|tag|rev|ref)=)[\w.-]+=[^\s&'\")]+"
+
+_warned: set[str] = set()
 
 
 def redact(text: str) -> str:
@@ -30,6 +32,14 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+def warn_once(*messages: str) -> None:
+    """Print the warnings that this process has not printed yet."""
+    for message in messages:
+        if message not in _warned:
+            _warned.add(message)
+            warn(message)
 
 
 def detail(message: str) -> None:

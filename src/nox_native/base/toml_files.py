@@ -16,6 +16,7 @@ import tomli
 from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
+_ESCAPE_LETTERS = {"\b": "b", "\t": "t", "\n": "n", "\f": "f", "\r": "r"}
 _TYPE_NAMES = {
     str: "text in quotes",
     bool: "true or false",
@@ -47,7 +48,7 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
     if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
         problem = "has merge conflict markers"
         usual_fix = "finish the merge"
-    elif re.search(r'"[A-Za-z]:\\[^\\]', text):
+    elif "Unescaped '\\'" in problem or re.search(r'"[A-Za-z]:\\[^\\]', text):
         usual_fix = "write Windows paths with forward slashes, or in 'single quotes'"
     raise UsageError(f"{path} {problem}", fix or usual_fix)
 
@@ -113,6 +114,28 @@ class Table:
         if not value:
             self.fail(key, "is missing", f'add {key} = "..."')
         return value
+
+    def path(self, key: str) -> str:
+        """Read an optional path."""
+        return self.check_path(key, self.get(key, ""))
+
+    def paths(self, key: str) -> tuple[str, ...]:
+        return tuple(self.check_path(key, path) for path in self.list_of(key, str))
+
+    def check_path(self, key: str, path: str) -> str:
+        """Refuse a path in which TOML has taken a Windows backslash for an escape."""
+        if "\0" in path:
+            self.fail(key, "holds a NUL, which no path can", "remove it")
+        for character, letter in _ESCAPE_LETTERS.items():
+            if character in path:
+                meant = path.translate({ord(c): f"\\{name}" for c, name in _ESCAPE_LETTERS.items()})
+                forward = meant.replace("\\", "/")
+                self.fail(
+                    key,
+                    f"holds a control character: in double quotes, TOML reads \\{letter} as one",
+                    f"write \"{forward}\", or '{meant}' in single quotes",
+                )
+        return path
 
     def list_of(self, key: str, item_type: type[_T]) -> tuple[_T, ...]:
         """Read a list. A lone value counts as a list of one."""

@@ -19,17 +19,18 @@ class Command:
 
     def call(self, arguments: list[str]) -> int:
         """Run the command, and turn any error into a message and an exit code."""
+        _fill_closed_streams()
         try:
             module = __import__(f"nox_native.cli.{self.module}", fromlist=[self.function])
             code: int = getattr(module, self.function)(arguments)
+            sys.stdout.flush()
         except SystemExit as stop:  # from argparse
             return stop.code if isinstance(stop.code, int) else UsageError.exit_code
         except KeyboardInterrupt:
             report.say("interrupted")
             return INTERRUPTED
         except BrokenPipeError:
-            # Our reader has gone. Silence the error that flushing at exit would raise.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            _drop_unwritten_output()  # our reader has gone
             return 1
         except (NoxNativeError, OSError) as error:
             if os.environ.get("NOX_NATIVE_DEBUG"):
@@ -58,6 +59,7 @@ COMMANDS = {
 
 
 def main(argv: "list[str] | None" = None) -> int:
+    _fill_closed_streams()
     words = sys.argv[1:] if argv is None else argv
     if not words or not words[0]:
         report.say(_usage())
@@ -66,16 +68,45 @@ def main(argv: "list[str] | None" = None) -> int:
     if name in COMMANDS:
         return COMMANDS[name].call(arguments)
     if name in ("-h", "--help", "help"):
-        report.show(_usage())
-        return 0
+        return Command("main", "", "show_usage").call(arguments)
     if name in ("-V", "--version"):
-        from importlib.metadata import version
-
-        report.show(f"nox-native {version('nox-native')}")
-        return 0
+        return Command("main", "", "show_version").call(arguments)
     from nox_native.base.toml_files import suggest
 
     return _report_error(UsageError(f"there is no command called {name}", suggest(name, COMMANDS)))
+
+
+def show_usage(_arguments: list[str]) -> int:
+    report.show(_usage())
+    return 0
+
+
+def show_version(_arguments: list[str]) -> int:
+    from importlib.metadata import version
+
+    report.show(f"nox-native {version('nox-native')}")
+    return 0
+
+
+def _drop_unwritten_output() -> None:
+    """Silence the error that flushing standard output would raise again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _fill_closed_streams() -> None:
+    """Occupy a closed standard stream. The next file to be opened would take its place.
+
+    Writing to standard output still fails. Messages for a closed standard error are dropped.
+    """
+    streams = (("stdin", os.O_RDONLY), ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY))
+    for number, (name, mode) in enumerate(streams):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, mode), number)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
 
 
 def _usage() -> str:
@@ -86,6 +117,7 @@ def _usage() -> str:
 
 def _report_error(error: "NoxNativeError | OSError") -> int:
     if isinstance(error, OSError):
+        _drop_unwritten_output()
         problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         fix = "check that path, its permissions and the free space on its disk"
         error = NoxNativeError(problem, fix)

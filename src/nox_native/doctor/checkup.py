@@ -24,27 +24,28 @@ def check_project(
     If no features are named, the tools of every feature are checked, but only those of the
     plain build are required.
     """
-    build = pipeline.preview(request)
+    rust_failure = host_checks.check_cargo_starts(request)
+    build = pipeline.preview(request, ask_cargo=not rust_failure)
     context = CheckContext(build, build, stated_gpus, tuple(providers), timeout)
     with ThreadPoolExecutor(_CHECKS_AT_ONCE) as pool:
-        jobs = [
-            pool.submit(host_checks.check_rust, context),
-            pool.submit(host_checks.check_compiler, context),
-        ]
+        jobs = [] if rust_failure else [pool.submit(host_checks.check_rust, context)]
+        jobs.append(pool.submit(host_checks.check_compiler, context))
         for tool in build.tools:
             jobs.append(pool.submit(tool_checks.check_tool, context, tool))
 
-        if request.selection.is_open:  # this asks cargo many questions, while the first jobs run
+        if request.selection.is_open and not rust_failure:
+            # This asks cargo many questions, while the first jobs run.
             context = replace(context, plan=pipeline.preview(replace(request, every_feature=True)))
             for tool in context.plan.tools:
                 if not context.is_required(tool):
                     jobs.append(pool.submit(tool_checks.check_tool, context, tool))
 
+        jobs.append(pool.submit(tool_checks.name_unavailable_tools, context))
         jobs.append(pool.submit(runtime_checks.describe_gpus, context))
         jobs.append(pool.submit(host_checks.check_variables, context))
         jobs.append(pool.submit(cache_checks.check_engine_caches, context))
 
-    checks = []
+    checks = list(rust_failure)
     for job in jobs:
         checks += job.result()
     return checks

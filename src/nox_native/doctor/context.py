@@ -47,6 +47,7 @@ class CheckContext:
             variables.edits_for(self.plan, tools),
             dict(os.environ),
             str(folders.tools_folder()),
+            str(self.plan.project.root),
             windows=self.plan.host.windows,
         )
 

@@ -8,14 +8,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from nox_native.base import processes
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.probes.commands import Attempt, Workbench
 from nox_native.diagnose.probes.failures import explain_or_quote, shorten
 from nox_native.doctor.context import CheckContext
+from nox_native.model.edits import SetVariable, UnsetVariable
 from nox_native.model.findings import Check, Finding
 from nox_native.model.recipes import RUST
-from nox_native.plan.planner import Plan
+from nox_native.plan import rust, variables
+from nox_native.plan.planner import Plan, Request
 from nox_native.windows import checklist, locked_files, verdicts
 
 _EMPTY_MANIFEST = """\
@@ -26,6 +29,25 @@ edition = "2018"
 [workspace]
 """
 _NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0"}
+
+
+def check_cargo_starts(request: Request) -> list[Check]:
+    """Report a cargo that cannot be asked anything, as when rustup lacks the pinned toolchain."""
+    if rust.uses_our_rust(request.project):
+        return []
+    cargo = rust.cargo_for(request.project, request.selection, None, read_only=True)
+    if cargo is None:
+        return []
+    env = cargo.env | _NO_DOWNLOADS
+    started = processes.capture_log([cargo.program, "--version"], env=env, cwd=cargo.working_folder)
+    if started.ok:
+        return []
+    message = f"cargo does not start, so no crate's tools were checked: {shorten(started.output)}"
+    if absent := re.search(r"toolchain '(\S+)'.* is not installed", started.output):
+        missing = finding("tool-missing", message, f"run `rustup toolchain install {absent[1]}`")
+        return [Check("Rust", "not installed", (missing,))]
+    broken = finding("tool-broken", message, "correct that; `cargo --version` shows it too")
+    return [Check("Rust", "does not run", (broken,))]
 
 
 def check_rust(context: CheckContext) -> list[Check]:
@@ -147,11 +169,12 @@ def _check_windows(context: CheckContext) -> list[Check]:
 
 def check_variables(context: CheckContext) -> list[Check]:
     """Name the shell's variables that sessions override. Their values could be secrets."""
-    search_paths = ("PATH", context.plan.host.loader_variable)
+    edits = variables.edits_for(context.plan)
+    replaced = {edit.name for edit in edits if isinstance(edit, SetVariable | UnsetVariable)}
     overridden = []
     for name, value in context.changes().items():
         inherited = os.environ.get(name)
-        if inherited and inherited not in (value or "") and name not in search_paths:
+        if inherited and inherited not in (value or "") and name in replaced:
             overridden.append(name)
     if not overridden:
         return []

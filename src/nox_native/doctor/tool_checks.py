@@ -32,6 +32,15 @@ def check_tool(context: CheckContext, tool: Tool) -> list[Check]:
     return [_damaged(tool, damaged, checks)] if damaged else checks
 
 
+def name_unavailable_tools(context: CheckContext) -> list[Check]:
+    checks = []
+    for error in context.plan.request.unavailable:
+        message = f"{error.tool}, which only some features need, cannot be had: {error.message}"
+        missing = finding("tool-not-installed", message, error.fix, "warning")
+        checks.append(Check(error.tool, "not available", (missing,)))
+    return checks
+
+
 def _not_installed(context: CheckContext, tool: Tool) -> Check:
     own_code = tool.recipe.probe.missing_code if tool.recipe.probe else ""
     absent = finding(

@@ -58,11 +58,11 @@ def run(project: Project, arguments: list[str], trial: proof.Trial) -> int:
     report.say(" ".join(command))
     # Build first, so that whatever else uses the GPU meanwhile is not taken for the tests.
     if "--doc" not in arguments and "--no-run" not in arguments:
-        code = launch.run(environment, ["cargo", "test", "--no-run", *cargo_arguments])
+        code, _ = launch.run(environment, ["cargo", "test", "--no-run", *cargo_arguments])
         if code:
             return code
     code, evidence = proof.observe(
-        trial, lambda env: launch.run(environment, command, extra_env=env)
+        trial, lambda env: launch.run(environment, command, extra_env=env)[0]
     )
     if code:
         return code

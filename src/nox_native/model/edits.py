@@ -1,8 +1,10 @@
 """Changes to environment variables. On the warm path, so these are plain classes.
 
-Applying edits twice gives the same result as applying them once, and undoes what another
-project's edits added to the same variables.
+Applying edits twice gives the same result as applying them once, and undoes another project's.
 """
+
+from nox_native.host import activation
+from nox_native.host.activation import Step, comparable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,13 +42,13 @@ class PrependPath:
 
     def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
         separator = ";" if windows else ":"
-        ours = {_comparable(folder, windows) for folder in self.folders}
-        inside_tools_folder = _comparable(tools_folder, windows) + "/"
+        ours = {comparable(folder, windows) for folder in self.folders}
+        inside_tools_folder = comparable(tools_folder, windows) + "/"
         folders = list(self.folders)
         if before := inherited.get(self.name):
             for folder in before.split(separator):
-                comparable = _comparable(folder, windows)
-                if comparable not in ours and not comparable.startswith(inside_tools_folder):
+                spelling = comparable(folder, windows)
+                if spelling not in ours and not spelling.startswith(inside_tools_folder):
                     folders.append(folder)
         return {self.name: separator.join(folders)}
 
@@ -100,15 +102,49 @@ _KINDS = {kind.__name__: kind for kind in (SetVariable, UnsetVariable, PrependPa
 
 
 def apply(
-    edits: list[Edit], inherited: dict[str, str], tools_folder: str, *, windows: bool
+    edits: list[Edit], inherited: dict[str, str], tools_folder: str, project: str, *, windows: bool
 ) -> Changes:
-    """Work out the final value of every variable that `edits` touch."""
+    """Work out the final value of every variable that must change for a project's `edits`."""
     if windows:
         inherited = {name.upper(): value for name, value in inherited.items()}
+    active_project, earlier_steps = activation.decode(inherited)
+    users = activation.undo(earlier_steps, inherited, windows=windows)
+
     changes: Changes = {}
+    steps: list[Step] = []
     for edit in edits:
-        changes |= edit.changes(inherited, tools_folder, windows)
+        edits_changes = edit.changes(users, tools_folder, windows)
+        changes |= edits_changes
+        steps += _steps_of(edit, edits_changes, users, windows)
+
+    # The same project may have been activated with more features. What only those set stays.
+    edited = {*changes, *(edit.name for edit in edits)}
+    for step in earlier_steps:
+        name = step[1]
+        if active_project == project and name not in edited:
+            steps.append(step)
+        elif users.get(name) != inherited.get(name):
+            changes.setdefault(name, users.get(name))
+
+    if steps:
+        changes[activation.VARIABLE] = activation.encode(project, steps)
+    elif activation.VARIABLE in inherited:
+        changes[activation.VARIABLE] = None
     return changes
+
+
+def _steps_of(edit: Edit, changes: Changes, users: dict[str, str], windows: bool) -> list[Step]:
+    """Describe an edit's changes, for a later run to undo."""
+    if isinstance(edit, PrependPath):
+        before = users.get(edit.name, "").split(";" if windows else ":")
+        theirs = {comparable(folder, windows) for folder in before}
+        added = [folder for folder in edit.folders if comparable(folder, windows) not in theirs]
+        return [["path", edit.name, folder] for folder in added]
+    steps = []
+    for name, value in changes.items():
+        earlier = [users[name]] if name in users else []
+        steps.append(["unset", name, *earlier] if value is None else ["set", name, value, *earlier])
+    return steps
 
 
 def merge(inherited: dict[str, str], changes: Changes) -> dict[str, str]:
@@ -131,9 +167,3 @@ def quote_flag(flag: str) -> str:
     for special in '\\"$`':
         flag = flag.replace(special, "\\" + special)
     return f'"{flag}"'
-
-
-def _comparable(folder: str, windows: bool) -> str:
-    if windows:
-        folder = folder.strip('"').replace("\\", "/").lower()
-    return folder.rstrip("/")

@@ -14,7 +14,7 @@ from pathlib import Path
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import Table, read_toml, toml_value
-from nox_native.model import recipe_files, versions
+from nox_native.model import recipe_files, revisions, versions
 
 VERSION = 1
 _HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`."
@@ -67,6 +67,13 @@ def read(path: Path) -> list[LockedTool] | None:
         raise UsageError(error.message, _HOW_TO_REMAKE) from None
 
 
+def read_revision(path: Path) -> int | None:
+    """Read which revision of the recipes made a lock, or return None if there is no lock."""
+    if not path.exists():
+        return None
+    return Table(read_toml(path, _HOW_TO_REMAKE), path).get("recipes", revisions.FIRST)
+
+
 def _parse_tool(table: Table) -> LockedTool:
     archives = tuple(_parse_archive(archive) for archive in table.tables("archives"))
     if not archives:
@@ -110,9 +117,11 @@ def in_file_order(tools: Iterable[LockedTool]) -> list[LockedTool]:
     return sorted(dict.fromkeys(tools), key=position)
 
 
-def write(path: Path, tools: Iterable[LockedTool]) -> None:
+def write(path: Path, tools: Iterable[LockedTool], revision: int = revisions.FIRST) -> None:
     """Write a lock, with one line for each archive so that diffs are small."""
     lines = [_HEADER, f"version = {VERSION}"]
+    if revision != revisions.FIRST:
+        lines.append(f"recipes = {revision}")
     for tool in in_file_order(tools):
         fields = asdict(tool)
         archives = fields.pop("archives")

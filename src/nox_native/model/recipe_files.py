@@ -148,7 +148,7 @@ def _top_folders(exports: Exports) -> tuple[str, ...]:
 
 def _relative_paths(table: Table, key: str) -> tuple[str, ...]:
     paths = []
-    for written in table.list_of(key, str):
+    for written in table.paths(key):
         path = written.replace("\\", "/").removeprefix("{root}/").removeprefix("./")
         if re.search(r"^/|[:;]|(^|/)\.\.(/|$)", path):
             fix = 'write a relative folder, such as "bin"'
@@ -169,6 +169,8 @@ def _parse_variables(table: Table) -> Variables:
             variables[name] = None
         elif "\0" in table.get(name, ""):
             table.fail(name, "holds a NUL, which no variable can", "remove it")
+        elif re.match(r"\{root\}([\x08-\r]|[/\\][^ {]*$)", value):  # one path, and no other text
+            variables[name] = table.path(name)
         else:
             variables[name] = value
     return variables

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote, urlsplit
 
-from nox_native.base.errors import UsageError
+from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.lockfile import LockedTool
@@ -79,6 +81,9 @@ class Requirement:
     def applies_to(self, platform: Platform) -> bool:
         return not self.setting.platforms or platform.name in self.setting.platforms
 
+    def unavailable(self, cause: NoxNativeError) -> UnavailableError:
+        return UnavailableError(cause, self.name, self.constraint)
+
     def check_satisfiable(self) -> None:
         """Refuse a configured version, or a pair of crates, that no release can satisfy."""
         if versions.satisfiable(self.constraint):
@@ -139,7 +144,23 @@ class PlatformRequirement(Requirement):
             and locked.source == self.source.kind
             and locked.definition == self.definition
             and (not locked.version or self.fits(locked.version))
+            and self._has_configured_hash(locked)
         )
+
+    def _has_configured_hash(self, locked: LockedTool) -> bool:
+        hashes = [archive.sha256 for archive in locked.archives]
+        return self.source.kind != "url" or hashes == [self.source.sha256]
+
+    @property
+    def file_name_in_url(self) -> str:
+        last_part = unquote(urlsplit(self.source.specs[0]).path).rpartition("/")[2]
+        return re.sub(r"[\\:\x00-\x1f\x7f]", "_", last_part).strip(".") or self.name
+
+    def with_current_file_name(self, locked: LockedTool) -> LockedTool:
+        """Follow a changed `url` to the same bytes. For a bare program, the name matters."""
+        if self.source.kind != "url":
+            return locked
+        return replace(locked, archives=(replace(locked.archives[0], file=self.file_name_in_url),))
 
     def find_in(self, lock: Iterable[LockedTool]) -> LockedTool | None:
         """Return the first locked tool that satisfies this requirement."""

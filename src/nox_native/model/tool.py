@@ -50,5 +50,13 @@ class Tool:
         return [self.root / MARKER, *provided] if self.locked else provided
 
     @property
+    def search_folders(self) -> list[Path]:
+        """The folders that go on PATH and the loader's path.
+
+        A file that is gone from one of these would silently give way to the system's.
+        """
+        return [self.path(relative) for relative in (*self.exports.bin, *self.exports.lib)]
+
+    @property
     def installed(self) -> bool:
         return all(path.exists() for path in self.key_files)

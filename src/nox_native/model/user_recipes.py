@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+from urllib.parse import urlsplit
 
 from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS, Platform
@@ -73,9 +74,18 @@ def _check_origin(source: Source, table: Table) -> None:
         table.fail(source.kind, "is empty", "name a package or an address")
     if source.kind != "url":
         return
-    if len(source.specs) > 1 or not re.match(r"(?i)https?://[^/]|file://", source.specs[0]):
+    urls = table.paths("url")
+    if len(urls) > 1 or not _is_address(urls[0]):
         fix = "for a file on this machine, use `path`"
         table.fail("url", "is not one http, https or file address", fix)
     if not re.fullmatch(r"[0-9a-f]{64}", source.sha256):
         fix = "get it from `sha256sum FILE`"
         table.fail("sha256", "must be the file's SHA-256, 64 hex digits", fix)
+
+
+def _is_address(text: str) -> bool:
+    try:
+        urlsplit(text)
+    except ValueError:
+        return False
+    return bool(re.match(r"(?i)https?://[^/]|file://", text))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.base import processes, report
 from nox_native.base.errors import UsageError
-from nox_native.host import hardware, platforms, programs
+from nox_native.host import hardware, platforms, probing
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.recipes import Source
@@ -26,7 +24,10 @@ class Chooser:
     """Where the built programs run. Empty for this machine."""
     every_feature: bool
     """If set, a tool that only some feature requires may be left out rather than refused."""
+    probes: dict[str, bool]
+    """Whether each command that has been tried on this machine succeeded."""
     left_out: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def choose(self, requirements: list[Requirement]) -> list[PlatformRequirement]:
         """Choose a build for each requirement, and for the tools that those builds require."""
@@ -49,7 +50,7 @@ class Chooser:
         platform = self._platform_for(requirement)
         if platform is None:
             problem = f"there is no {requirement.name} for the target {self.target_triple}"
-            report.warn(f"{problem}; the build goes on without it")
+            self.warnings.append(f"{problem}; the build goes on without it")
             return None
 
         reasons = tuple(reason for reason in requirement.reasons if self._holds_here(reason))
@@ -68,7 +69,10 @@ class Chooser:
             raise _not_on_platform_error(requirement, platform)
         builds = [PlatformRequirement.of(requirement, platform, source) for source in sources]
         if sources[0].cuda and not requirement.setting.path:
-            return self._choose_cuda_build(builds)
+            try:
+                return self._choose_cuda_build(builds)
+            except UsageError as error:
+                raise requirement.unavailable(error) from None
         return builds[0]
 
     def _platform_for(self, requirement: Requirement) -> Platform | None:
@@ -81,7 +85,9 @@ class Chooser:
         if not reason.for_lack_of:
             return True
         command = reason.for_lack_of.get(self.host.system)
-        return bool(command and not _succeeds(command))
+        if command and command not in self.probes:
+            self.probes[command] = probing.succeeds(command)
+        return bool(command and not self.probes[command])
 
     def _choose_cuda_build(self, builds: list[PlatformRequirement]) -> PlatformRequirement:
         """Take the configured build, or else the newest that the driver runs."""
@@ -110,13 +116,6 @@ class Chooser:
                 if build.find_in(lock) or build.tested_pin():
                     return build
         return usable[0]
-
-
-@functools.cache
-def _succeeds(command: str) -> bool:
-    name, *arguments = command.split()
-    program = programs.find(name)
-    return program is not None and processes.capture([program, *arguments]).ok
 
 
 def _why_leave_out(requirement: Requirement, sources: list[Source]) -> str:

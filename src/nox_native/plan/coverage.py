@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
+from pathlib import Path
 
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import versions
 from nox_native.model.recipes import RUST, SCCACHE
 from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
 from nox_native.plan import matching, survey
+from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
-from nox_native.project.cargo_settings import pinned_channel
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
 
 
-def on_request(name: str, project: Project, config: Config) -> Requirement:
-    """Make the requirement for a tool that a session or the machine asks for."""
+def on_request(name: str, folder: Path, config: Config) -> Requirement:
+    """Make the requirement for a tool that a session or the machine asks for in a folder."""
     if name != RUST:
         return config.require(name, "the session")
     requirement = config.require(name, "this machine, which has no cargo")
-    channel = "" if requirement.setting.version else pinned_channel(project.root)
-    if re.fullmatch(r"\d+(\.\d+)+", channel):
-        reason = Reason("rust-toolchain.toml", versions.starting_with(channel))
+    pin = rust_toolchain.read_if_valid(folder)
+    if pin and pin.version and not requirement.setting.version:
+        reason = Reason("rust-toolchain.toml", versions.starting_with(pin.version))
         return replace(requirement, reasons=(reason,))
     return requirement
 
@@ -46,7 +46,7 @@ def requirements_of_project(
 
     for name, recipe in config.recipes.items():
         if recipe.on_request and (project.manifest or (name == SCCACHE and config.sccache)):
-            requirements.append(on_request(name, project, config))
+            requirements.append(on_request(name, project.root, config))
         if recipe.engines and (config.engines or name in config.tools):
             requirements.append(config.require(name, "the engines session"))
     return matching.merge(requirements, for_lock=True)

@@ -38,7 +38,7 @@ def locate(requirement: PlatformRequirement, project_root: Path) -> Tool:
         version = requirement.setting.version
         return Tool(requirement, None, version, root, requirement.source.exports, path)
     unidentified = Tool(requirement, None, "", root, Exports(provides=(".",)), path)
-    if path.is_file() and marker.damaged_files(root):
+    if path.is_file() and not marker.looks_whole(root, [root / "lib", root / "bin"]):
         return unidentified
     return identify(unidentified)
 

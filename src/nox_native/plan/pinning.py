@@ -11,9 +11,10 @@ from nox_native.host import platforms
 from nox_native.model import lockfile
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.requirements import PlatformRequirement
-from nox_native.plan import coverage, matching
+from nox_native.plan import coverage, matching, survey
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
 from nox_native.sources.errors import NotPublishedError
 from nox_native.store import folders
 
@@ -53,6 +54,7 @@ class Pinner:
         shared: list[PlatformRequirement],
         *,
         extend_lock: bool,
+        may_leave_out: bool = False,
     ) -> Pins:
         """Find a version for each of `requirements`.
 
@@ -64,6 +66,9 @@ class Pinner:
         update = None
         if lock is None or missing:
             if settings.locked():
+                if may_leave_out and lock is not None:
+                    for requirement in missing:  # no lock could hold one that does not exist
+                        self._choose_version(requirement)
                 state = "is missing" if lock is None else f"is out of date: it has no {missing[0]}"
                 problem = f"{self.project.lock_path} {state}, and NOX_NATIVE_LOCKED is set"
                 raise NoxNativeError(problem, _RELOCK)
@@ -98,17 +103,30 @@ class Pinner:
             if build.find_in(after):
                 continue
             try:
-                after.append(build.find_in(reusable) or self._choose_version(build))
+                tool = build.find_in(reusable) or build.tested_pin() or self.find_newest(build)
             except NotPublishedError as error:
-                is_optional = build.recipe.on_request or build.source.cuda
-                if build.platform == platforms.host() and not is_optional:
+                if self._is_essential(build):
                     raise
                 report.warn(f"left out of the lock: {error.message}")
+            else:
+                after.append(tool if settings.locked() else build.with_current_file_name(tool))
 
         if settings.locked() and (before is None or self._adds_a_crates_tool(before, after)):
             problem = f"{self.project.lock_path} is missing or out of date"
             raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", _RELOCK)
         return LockUpdate(before, after)
+
+    def _is_essential(self, build: PlatformRequirement) -> bool:
+        """Tell whether a plain build on this machine needs exactly this."""
+        if build.platform != platforms.host() or build.recipe.on_request or build.source.cuda:
+            return False
+        config = self.project.shared_config
+        plain = Selection().with_default_features(config.features)
+        graphs = survey.graphs_of(self.cargo, plain, config) if self.cargo else None
+        needed = {
+            (other.name, other.constraint) for other in survey.requirements_of(graphs, config)
+        }
+        return (build.name, build.constraint) in needed
 
     def _adds_a_crates_tool(self, before: list[LockedTool], after: list[LockedTool]) -> bool:
         # A tool that a later release adds for its own sessions must not outdate the lock.
@@ -160,7 +178,12 @@ class Pinner:
         return True
 
     def _choose_version(self, requirement: PlatformRequirement) -> LockedTool:
-        return requirement.tested_pin() or self.find_newest(requirement)
+        try:
+            return requirement.tested_pin() or self.find_newest(requirement)
+        except UsageError:
+            raise
+        except NoxNativeError as error:
+            raise requirement.unavailable(error) from error
 
     def _read_local_lock(self) -> list[LockedTool]:
         try:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nox_native.base import settings
-from nox_native.base.errors import UsageError
+from nox_native.base.errors import UnavailableError, UsageError
 from nox_native.host import platforms
 from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import RUST, SCCACHE
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.requirements import PlatformRequirement, Requirement
 from nox_native.model.tool import Tool
-from nox_native.plan import coverage, own_copies, rust, survey, target_folder
+from nox_native.plan import coverage, older_locks, own_copies, rust, survey, target_folder
 from nox_native.plan.choosing import Chooser
 from nox_native.plan.pinning import FindNewest, LockUpdate, Pinner
 from nox_native.plan.target_folder import TargetFolder
@@ -36,6 +36,19 @@ class Request:
     extra_tools: tuple[str, ...] = ()
     """Tools that the session itself needs."""
     every_feature: bool = False
+    unavailable: tuple[UnavailableError, ...] = ()
+    """The tools that earlier attempts could not get. Those of optional features are left out."""
+
+    def without(self, error: UnavailableError) -> Request:
+        """Make the request for another attempt, or raise the error if none could succeed."""
+        if not self.every_feature or self.lacks(error.tool, error.constraint):
+            raise error
+        return replace(self, unavailable=(*self.unavailable, error))
+
+    def lacks(self, tool: str, constraint: str) -> bool:
+        return any(
+            (error.tool, error.constraint) == (tool, constraint) for error in self.unavailable
+        )
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,9 @@ class Plan:
     tools: tuple[Tool, ...]
     left_out: tuple[str, ...]
     """The tools that preparing for every feature skips, and why."""
+    warnings: tuple[str, ...]
+    probes: dict[str, bool]
+    """Whether each command that was tried on this machine succeeded."""
     lock_update: LockUpdate | None
     local_lock: list[LockedTool] | None
 
@@ -97,7 +113,17 @@ def make_plan(
 
     With `extend_lock`, the plan also says how the lock must grow to hold its tools.
     """
-    project, host = request.project, platforms.host()
+    while True:
+        try:
+            return _attempt(request, cargo, find_newest, extend_lock)
+        except UnavailableError as error:
+            request = request.without(error)
+
+
+def _attempt(
+    request: Request, cargo: Cargo | None, find_newest: FindNewest, extend_lock: bool
+) -> Plan:
+    project, host = older_locks.as_its_lock_knows_it(request.project), platforms.host()
     selection = request.selection
     if not request.every_feature:
         selection = selection.with_default_features(project.config.features)
@@ -105,20 +131,25 @@ def make_plan(
     triples = cargo_settings.target_triples(selection, host)
     target_triple = triples[0] if triples else ""
     graphs = _survey(request, cargo, selection)
+    probes: dict[str, bool] = {}
 
-    def choose(config: Config) -> tuple[list[PlatformRequirement], list[str]]:
+    def choose(config: Config) -> tuple[list[PlatformRequirement], Chooser]:
         requirements = survey.requirements_of(graphs, config)
+        if request.unavailable and cargo:
+            requirements = _without_unavailable(requirements, request, cargo, config)
         for name in _tools_on_request(request):
-            requirements.append(coverage.on_request(name, project, config))
-        chooser = Chooser(config, project.lock_path, host, target_triple, request.every_feature)
-        return chooser.choose(requirements), chooser.left_out
+            requirements.append(coverage.on_request(name, project.working_folder, config))
+        chooser = Chooser(
+            config, project.lock_path, host, target_triple, request.every_feature, probes
+        )
+        return chooser.choose(requirements), chooser
 
-    chosen, left_out = choose(project.config)
+    chosen, chooser = choose(project.config)
     shared = chosen
     if project.has_local_config:
         try:
             shared, _ = choose(project.shared_config)
-        except UsageError:  # the local file may be what makes this machine work
+        except (UsageError, UnavailableError):  # the local file may be what makes this machine work
             shared = []
 
     own_copy_names = {requirement.name for requirement in chosen if requirement.setting.path}
@@ -126,6 +157,7 @@ def make_plan(
         [requirement for requirement in chosen if requirement.name not in own_copy_names],
         [requirement for requirement in shared if requirement.name not in own_copy_names],
         extend_lock=extend_lock,
+        may_leave_out=request.every_feature,
     )
     return Plan(
         request=request,
@@ -136,7 +168,13 @@ def make_plan(
         cargo=cargo,
         graph=_union(graphs or []),
         tools=_locate(chosen, pins.tools, project.root),
-        left_out=tuple(left_out),
+        left_out=(*chooser.left_out, *(_describe(error) for error in request.unavailable)),
+        warnings=(
+            *rust.unmet_wishes(project),
+            *chooser.warnings,
+            *older_locks.warnings(request.project, project, graphs),
+        ),
+        probes=probes,
         lock_update=pins.lock_update,
         local_lock=pins.local_lock,
     )
@@ -158,6 +196,21 @@ def _survey(request: Request, cargo: Cargo | None, selection: Selection) -> list
     if request.every_feature:
         return survey.graphs_of_every_feature(cargo, selection, request.project.config)
     return survey.graphs_of(cargo, selection, request.project.config)
+
+
+def _without_unavailable(
+    requirements: list[Requirement], request: Request, cargo: Cargo, config: Config
+) -> list[Requirement]:
+    """Drop the tools that cannot be had, except for what a plain build needs of them."""
+    plain = request.selection.with_default_features(config.features)
+    essential = survey.requirements_of(survey.graphs_of(cargo, plain, config), config)
+    dropped = {error.tool for error in request.unavailable}
+    kept = [other for other in requirements if not request.lacks(other.name, other.constraint)]
+    return [*kept, *(requirement for requirement in essential if requirement.name in dropped)]
+
+
+def _describe(error: UnavailableError) -> str:
+    return f"{error.tool}, which only some features need: {error}"
 
 
 def _tools_on_request(request: Request) -> list[str]:

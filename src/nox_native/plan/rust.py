@@ -7,18 +7,22 @@ from pathlib import Path
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError
-from nox_native.host import platforms
+from nox_native.host import activation, platforms
 from nox_native.host.programs import host_cargo
+from nox_native.model import versions
 from nox_native.model.recipes import RUST
+from nox_native.model.requirements import ToolSetting
 from nox_native.model.tool import Tool
 from nox_native.plan import coverage, matching
 from nox_native.plan.pinning import FindNewest, Pinner
+from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
-from nox_native.project.selection import Selection
+from nox_native.project.selection import TOOLCHAIN, Selection, last_value
 from nox_native.store import folders
 
 TARGET_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
+_OUR_COMPONENTS = ("cargo", "clippy", "rust-std", "rustc", "rustfmt")
 
 
 def uses_our_rust(project: Project) -> bool:
@@ -28,13 +32,39 @@ def uses_our_rust(project: Project) -> bool:
     return bool(setting and setting.always) or host_cargo() is None
 
 
+def unmet_wishes(project: Project) -> list[str]:
+    """Word a warning for each thing that rust-toolchain.toml asks for and our Rust is not."""
+    pin = rust_toolchain.read(project.working_folder) if uses_our_rust(project) else None
+    if pin is None:
+        return []
+    triple = platforms.host().triple
+    configured = project.config.tools.get(RUST, ToolSetting()).version
+    unmet = []
+    if pin.path:
+        unmet.append(f"the toolchain in {pin.path}")
+    elif pin.channel.removesuffix(f"-{triple}") not in ("", "stable", pin.version):
+        unmet.append(f"the toolchain {pin.channel}")
+    elif not versions.satisfiable(
+        versions.all_of(versions.starting_with(configured), versions.starting_with(pin.version))
+    ):
+        unmet.append(f"Rust {pin.version}, while [tools] chooses {configured}")
+    for component in pin.components:
+        if component.removesuffix("-preview") not in _OUR_COMPONENTS:
+            unmet.append(f"the component {component}")
+    unmet += [f"the target {target}" for target in pin.targets if target != triple]
+
+    ours = f"our own Rust is a stable release for {triple}, and is used all the same"
+    fix = "install rustup" if host_cargo() is None else f"remove `{RUST}` from [tools]"
+    return [f"{pin.file} asks for {', '.join(unmet)}; {ours}. For those, {fix}"] if unmet else []
+
+
 def locate_our_rust(project: Project, find_newest: FindNewest) -> Tool:
     """Choose the Rust to install.
 
     This comes before any plan, which needs cargo's answers. The plan then locks the same Rust.
     """
     host = platforms.host()
-    requirement = coverage.on_request(RUST, project, project.config)
+    requirement = coverage.on_request(RUST, project.working_folder, project.config)
     builds = matching.every_build_on(host, requirement, project.config)
     if not builds:
         problem = f"there is no cargo here, and we have no Rust for {host.name}"
@@ -56,11 +86,13 @@ def cargo_for(
     if project.manifest is None or program is None:
         return None
 
-    env = dict(os.environ)
+    env = activation.users_variables()
+    if toolchain := last_value(selection.flags, TOOLCHAIN):
+        env["RUSTUP_TOOLCHAIN"] = toolchain
     env["PATH"] = os.pathsep.join([os.path.dirname(program), env.get("PATH", "")])
     for name in TARGET_FOLDER_VARIABLES:
         if name in env and Path(env[name]).is_relative_to(folders.short_targets_folder()):
-            del env[name]  # an earlier activation set it, not the user
+            del env[name]  # set by a release that kept no record of its activation
 
     flags = {"--locked", "--frozen", "--offline"} & set(selection.flags)
     if settings.offline():

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Mapping
 
 from nox_native.base.errors import UsageError
 from nox_native.model.edits import Changes, Edit, PrependPath, UnsetVariable
@@ -15,22 +16,35 @@ SHELLS = ("bash", "zsh", "sh", "fish", "powershell", "pwsh", "cmd", "git-bash")
 _LONGEST_CMD_LINE = 8191
 
 
-def script(shell: str, edits: list[Edit], changes: Changes, *, windows: bool) -> str:
-    """Write the script that applies `edits`, whose results in this process are `changes`.
+def script(
+    shell: str, edits: list[Edit], changes: Changes, inherited: Mapping[str, str], *, windows: bool
+) -> str:
+    """Write the script that applies `edits`, whose results on `inherited` are `changes`.
 
     Search paths extend what the shell has when it runs the script, so a saved script stays valid.
+    One that must lose another toolchain's folders is replaced instead.
     """
     syntax = _syntax_of(shell, windows)
     search_paths = {edit.name: edit.folders for edit in edits if isinstance(edit, PrependPath)}
-    lines = [syntax.unset(edit.name) for edit in edits if isinstance(edit, UnsetVariable)]
-    for name, value in changes.items():
-        if value is None or not re.fullmatch(r"\w+", name, re.ASCII):
+    to_unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
+    lines = []
+    for name, value in {**dict.fromkeys(to_unset), **changes}.items():
+        if not re.fullmatch(r"\w+", name, re.ASCII):
             continue
-        if name not in search_paths:
+        if value is None:
+            lines.append(syntax.unset(name))
+        elif name not in search_paths or not syntax.can_extend(name):
             lines.append(syntax.set(name, value))
+        elif _loses_folders(inherited.get(name, ""), value, windows):
+            lines.append(syntax.set_search_path(name, value))
         elif search_paths[name]:
-            lines.append(syntax.prepend(name, search_paths[name], value))
+            lines.append(syntax.prepend(name, search_paths[name]))
     return "".join(line + syntax.line_end for line in lines)
+
+
+def _loses_folders(before: str, after: str, windows: bool) -> bool:
+    separator = ";" if windows else ":"
+    return bool(before) and not set(before.split(separator)) <= set(after.split(separator))
 
 
 class _Syntax:
@@ -47,8 +61,17 @@ class _Syntax:
     def unset(self, name: str) -> str:
         return f"unset {name}"
 
-    def prepend(self, name: str, folders: list[str], result: str) -> str:
-        """Put `folders` first, unless they are. `result` is the whole path in this process."""
+    def can_extend(self, name: str) -> bool:
+        """Tell whether the shell holds a search path as a list that `prepend` can add to."""
+        return name == "PATH" or not self.windows
+
+    def set_search_path(self, name: str, value: str) -> str:
+        if self.windows:
+            value = ":".join(self._posix_paths(value.split(";")))
+        return self.set(name, value)
+
+    def prepend(self, name: str, folders: list[str]) -> str:
+        """Put `folders` first, unless they are."""
         # Always quoted, since it also serves as a pattern.
         ours = "'" + ":".join(self._posix_paths(folders)).replace("'", "'\\''") + "'"
         rest = f'"${{{name}:+:${name}}}"'
@@ -72,7 +95,10 @@ class _Fish(_Syntax):
     def unset(self, name: str) -> str:
         return f"if set -q {name}; set -e {name}; end;"
 
-    def prepend(self, name: str, folders: list[str], result: str) -> str:
+    def can_extend(self, name: str) -> bool:
+        return name.endswith("PATH") and super().can_extend(name)  # others would join with spaces
+
+    def prepend(self, name: str, folders: list[str]) -> str:
         folders = self._posix_paths(folders)
         not_first = f'test "${name}[1..{len(folders)}]" != {self._quote(":".join(folders))}'
         ours = " ".join(self._quote(folder) for folder in folders)
@@ -89,7 +115,13 @@ class _PowerShell(_Syntax):
     def unset(self, name: str) -> str:
         return f"$env:{name} = $null"
 
-    def prepend(self, name: str, folders: list[str], result: str) -> str:
+    def can_extend(self, name: str) -> bool:
+        return True
+
+    def set_search_path(self, name: str, value: str) -> str:
+        return self.set(name, value)
+
+    def prepend(self, name: str, folders: list[str]) -> str:
         separator = ";" if self.windows else ":"
         ours = f"{self._quote(separator.join(folders))} + '{separator}'"
         is_first = f"($env:{name} + '{separator}').StartsWith({ours}, [StringComparison]::Ordinal)"
@@ -123,8 +155,8 @@ class _Cmd(_Syntax):
     def unset(self, name: str) -> str:
         return f'@set "{name}="'
 
-    def prepend(self, name: str, folders: list[str], result: str) -> str:
-        return self.set(name, result)
+    def can_extend(self, name: str) -> bool:
+        return False
 
 
 def _syntax_of(shell: str, windows: bool) -> _Syntax:

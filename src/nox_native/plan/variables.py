@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Sequence
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from nox_native.base import settings
+from nox_native.base.toml_files import read_toml
+from nox_native.host import activation
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.edits import AppendFlags, Edit, PrependPath, SetVariable, UnsetVariable
@@ -18,11 +22,11 @@ from nox_native.plan.planner import Plan
 def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
     """List the edits that make a plan's tools usable, or `tools` in their place.
 
-    Where two tools set the same variable, the later one wins.
+    Where two tools set the same variable, the later one wins, unless it is a search path.
     """
     if tools is None:
         tools = plan.tools
-    edits: list[Edit] = [*_search_paths(plan, tools), *_variables(plan.host, tools)]
+    edits: list[Edit] = [*_search_paths(plan, tools), *_variables(plan, tools)]
     edits += _flags(plan, tools)
     if plan.cargo and settings.offline():
         edits.append(SetVariable("CARGO_NET_OFFLINE", "true"))
@@ -45,14 +49,17 @@ def _search_paths(plan: Plan, tools: Sequence[Tool]) -> list[PrependPath]:
     # rustup may be installed although this shell is too old to have it on PATH.
     if plan.cargo and not plan.tool(RUST):
         cargo_folder = os.path.dirname(plan.cargo.program)
-        on_path = os.environ.get("PATH", "").split(os.pathsep)
+        on_path = activation.users_variables().get("PATH", "").split(os.pathsep)
         if cargo_folder not in map(os.path.abspath, on_path):
             paths["PATH"].append(cargo_folder)
     return [PrependPath(name, list(dict.fromkeys(folders))) for name, folders in paths.items()]
 
 
-def _variables(host: Platform, tools: Sequence[Tool]) -> list[SetVariable | UnsetVariable]:
-    edits: dict[str, SetVariable | UnsetVariable] = {}
+def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
+    host = plan.host
+    separator = ";" if host.windows else ":"
+    edits: dict[str, Edit] = {}
+    folders: dict[str, list[str]] = {}
     for tool in tools:
         variables: Variables = dict(tool.exports.env)
         for reason in tool.requirement.reasons:
@@ -61,9 +68,27 @@ def _variables(host: Platform, tools: Sequence[Tool]) -> list[SetVariable | Unse
             name = written_name.upper() if host.windows else written_name
             if template is None:
                 edits[name] = UnsetVariable(name)
+            elif template and _is_search_path(name):
+                added = [_expand(part, tool, host) for part in template.split(separator) if part]
+                folders.setdefault(name, []).extend(added)
             else:
                 edits[name] = SetVariable(name, _expand(template, tool, host))
+
+    for name, ours in folders.items():
+        # Once the variable is set, cargo ignores what its own config gives it.
+        from_cargo = filter(None, plan.cargo_settings.variable(name).split(separator))
+        edits[name] = PrependPath(name, list(dict.fromkeys([*ours, *from_cargo])))
     return list(edits.values())
+
+
+def _is_search_path(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _search_path_patterns())
+
+
+@functools.cache
+def _search_path_patterns() -> list[str]:
+    patterns: list[str] = read_toml(Path(__file__).with_name("search_paths.toml"))["variables"]
+    return patterns
 
 
 def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:

@@ -20,10 +20,11 @@ from nox_native.base import files, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import read_foreign_toml
 from nox_native.model.crates import Crate, Graph
-from nox_native.project.selection import Selection
+from nox_native.project.selection import TOOLCHAIN, Selection
 from nox_native.project.workspaces import workspace_root
 
 _SECONDS_BEFORE_NOTICE = 3
+_FLAGS_OF_EVERY_QUESTION = (TOOLCHAIN, "--manifest-path", "--locked", "--frozen", "--offline")
 _CARGO_LOCK_GUARD = threading.Lock()
 # As in "app v1.0.0 (proc-macro) (/path/to/app)|default,std (*)".
 _TREE_LINE = re.compile(
@@ -69,7 +70,7 @@ class Cargo:
         """List the crates that a selection builds, with their features."""
         edges = "no-dev" if selection.dev is False else "normal,build,dev"
         arguments = ["tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}"]
-        for flag in selection.without("--manifest-path", "--locked", "--frozen", "--offline").flags:
+        for flag in selection.without(*_FLAGS_OF_EVERY_QUESTION).flags:
             arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
         return parse_tree(self._ask(*arguments))
 

@@ -1,13 +1,13 @@
-"""Read the user's own cargo and rustup settings, as far as they affect the toolchain."""
+"""Read the user's own cargo config, as far as it affects the toolchain."""
 
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import dig, read_foreign_toml, read_text
+from nox_native.base.toml_files import dig, read_foreign_toml
+from nox_native.host import activation
 from nox_native.host.platforms import Platform
 from nox_native.host.programs import cargo_home
 from nox_native.project.selection import Selection
@@ -53,16 +53,19 @@ class CargoSettings:
 
     def variable(self, name: str) -> str:
         """Return what the `[env]` table gives a variable, or ""."""
-        value = self.get("env", name)
-        if isinstance(value, dict):
-            value = value.get("value")
-        return str(value or "")
+        for path, values in self.files.items():
+            if text := dig(values, "env", name, default=""):
+                return text
+            if text := dig(values, "env", name, "value", default=""):
+                is_relative = dig(values, "env", name, "relative", default=False)
+                return str(path.parents[1] / text) if is_relative else text
+        return ""
 
     def target_triples(self, selection: Selection, host: Platform) -> list[str]:
         """List the targets that cargo builds for. Empty for a plain build for this machine."""
         triples = (
             selection.values("--target")
-            or os.environ.get("CARGO_BUILD_TARGET")
+            or activation.users_variables().get("CARGO_BUILD_TARGET")
             or self.get("build", "target")
             or []
         )
@@ -74,21 +77,3 @@ class CargoSettings:
 def included_path(include: object) -> str:
     """Return the path in one item of `include`, which is either a string or a table."""
     return str(include.get("path") if isinstance(include, dict) else include)
-
-
-def toolchain_files(start: Path) -> list[Path]:
-    """List the places where rustup looks for a pinned toolchain, nearest first."""
-    names = ("rust-toolchain", "rust-toolchain.toml")
-    return [folder / name for folder in (start, *start.parents) for name in names]
-
-
-def pinned_channel(start: Path) -> str:
-    """Return the channel that rust-toolchain.toml asks rustup for, or ""."""
-    for path in toolchain_files(start):
-        if not path.is_file():
-            continue
-        text = read_text(path).strip()
-        if re.fullmatch(r"[\w.-]+", text):  # the old format holds only the channel
-            return text
-        return str(read_foreign_toml(path).get("toolchain", {}).get("channel", ""))
-    return ""

@@ -103,7 +103,7 @@ def parse(*files: Table | None) -> Config:
     caches = winner("engine-cache").tables("engine-cache")
     engines = winner("engine").tables("engine")
     return Config(
-        manifest=winner("manifest").get("manifest", "").replace("\\", "/"),
+        manifest=winner("manifest").path("manifest").replace("\\", "/"),
         platforms=winner("platforms").choices("platforms", PLATFORMS) or tuple(PLATFORMS),
         features=winner("features").list_of("features", str),
         mock_features=winner("mock-features").list_of("mock-features", str),
@@ -138,7 +138,7 @@ def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str,
             version=_parse_version(tool),
             always=tool.get("always", False),
             platforms=tool.choices("platforms", PLATFORMS),
-            path=tool.get("path", ""),
+            path=tool.path("path"),
             file=Path(str(tool.file)).name,
         )
     return settings, recipes

@@ -34,12 +34,6 @@ class Project:
     def has_local_config(self) -> bool:
         return self.config is not self.shared_config
 
-    def files_that_locate_it(self) -> list[Path]:
-        """List every file whose appearance or change could alter what `find_project` returns."""
-        names = ("Cargo.toml", "pyproject.toml", config.FILE, config.LOCAL_FILE)
-        folders = {self.working_folder, *self.working_folder.parents, self.root}
-        return [folder / name for folder in folders for name in names]
-
 
 class NoProjectError(UsageError):
     """The folder is in no project."""
@@ -69,6 +63,12 @@ def find_project(start: Path, manifest_path: str = "") -> Project:
     if manifest_path or workspace.is_relative_to(configured):
         return _load(workspace, start, manifest)
     return project
+
+
+def files_that_locate_a_project(start: Path) -> set[Path]:
+    """List every file whose appearance or change could alter what `find_project` returns."""
+    names = ("Cargo.toml", "pyproject.toml", config.FILE, config.LOCAL_FILE)
+    return {folder / name for folder in (start, *start.parents) for name in names}
 
 
 def _find_manifest(start: Path, manifest_path: str) -> Path | None:

@@ -72,9 +72,8 @@ def parse_engine_setting(table: Table) -> EngineSetting:
         sm = parse_sm(",".join(map(str, table.list_of("sm", int))))
     except ValueError as error:
         table.fail("sm", str(error), SM_FIX)
-    model = _path(table, "model", table.required_text("model"))
-    out = _path(table, "out", table.get("out", ""))
-    return EngineSetting(model, sm, out, shapes)
+    model = table.check_path("model", table.required_text("model"))
+    return EngineSetting(model.replace("\\", "/"), sm, table.path("out").replace("\\", "/"), shapes)
 
 
 def parse_sm(text: str) -> tuple[int, ...]:
@@ -107,13 +106,7 @@ def parse_shape_range(text: str) -> ShapeRange:
 
 
 def _paths(table: Table, key: str) -> tuple[str, ...]:
-    paths = table.list_of(key, str)
+    paths = table.paths(key)
     if not all(path.strip() for path in paths):
         table.fail(key, "has an empty item", "remove it")
-    return tuple(_path(table, key, path) for path in paths)
-
-
-def _path(table: Table, key: str, path: str) -> str:
-    if "\0" in path:
-        table.fail(key, "holds a NUL, which no path can", "remove it")
-    return path.replace("\\", "/")
+    return tuple(path.replace("\\", "/") for path in paths)

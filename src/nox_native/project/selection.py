@@ -11,6 +11,7 @@ _LONG_NAMES = {
     "Z": "-Z",
     "j": "--jobs",
     "m": "--manifest-path",
+    "C": "-C",
 }
 # The options that change the crate graph, with and without a value.
 _GRAPH_OPTIONS = {
@@ -23,14 +24,15 @@ _GRAPH_SWITCHES = {
 # The other options that take a value. We must know them to tell the value from a plain word.
 _OTHER_OPTIONS = {
     *("--bin", "--example", "--test", "--bench", "--jobs", "--profile"),
-    *("--target-dir", "--artifact-dir", "--color", "--message-format"),
+    *("--target-dir", "--artifact-dir", "--color", "--message-format", "-C"),
 }
 _BUILDS_DEV_DEPENDENCIES = {
     *("--all-targets", "--tests", "--test", "--examples", "--example", "--benches", "--bench"),
 }
-_BUILDING_SUBCOMMANDS = ("build", "check", "run", "test", "bench", "clippy", "doc")
 _PROFILE_FOLDERS = {"dev": "debug", "test": "debug", "bench": "release"}
 FEATURE_FLAGS = ("--features", "--all-features", "--no-default-features")
+TOOLCHAIN = "+toolchain"
+"""The name under which a selection holds the toolchain of `cargo +TOOLCHAIN`."""
 
 
 class Selection:
@@ -54,6 +56,11 @@ class Selection:
 
     def plus(self, *flags: str) -> "Selection":
         return Selection([*self.flags, *flags], self.dev)
+
+    def filled_in_from(self, flags: "list[str] | tuple[str, ...]") -> "Selection":
+        """Add those of `flags` whose option this selection does not have."""
+        own_names = {flag.partition("=")[0] for flag in self.flags}
+        return self.plus(*(flag for flag in flags if flag.partition("=")[0] not in own_names))
 
     def with_default_features(self, features: tuple[str, ...]) -> "Selection":
         """Add the configured features, unless the selection names its own."""
@@ -79,7 +86,9 @@ class Arguments:
     Options are in their long `--name=value` form.
     """
 
-    def __init__(self, words: list[str], *, stop_at_word: bool) -> None:
+    def __init__(self, words: list[str], *, stop_at_word: bool, strict: bool = True) -> None:
+        """Unless `strict`, the line may be another program's, and nothing in it is an error."""
+        self._strict = strict
         self.graph_flags: list[str] = []
         self.other_options: list[str] = []
         self.rest = list(words)
@@ -99,8 +108,10 @@ class Arguments:
         if value is None and (name in _GRAPH_OPTIONS or name in _OTHER_OPTIONS):
             if self.rest and not self.rest[0].startswith("-"):
                 value = self.rest.pop(0)
-            elif name in _GRAPH_OPTIONS:
+            elif name in _GRAPH_OPTIONS and self._strict:
                 raise UsageError(f"{word} needs a value", f"write {word} VALUE")
+            else:
+                return
         option = name if value is None else f"{name}={value}"
         if name in _GRAPH_OPTIONS or name in _GRAPH_SWITCHES:
             self.graph_flags.append(option)
@@ -134,21 +145,6 @@ def of_cargo(subcommand: str, words: list[str]) -> Selection:
         names = {option.partition("=")[0] for option in arguments.other_options}
         dev = bool(names & _BUILDS_DEV_DEPENDENCIES)
     return Selection(arguments.graph_flags, dev)
-
-
-def of_exec(words: list[str]) -> tuple[Selection, list[str]]:
-    """Split `[FLAGS] [--] COMMAND...`. With no flags, those of a cargo command are used."""
-    arguments = Arguments(words, stop_at_word=True)
-    usage = "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND"
-    if arguments.other_options:
-        raise UsageError(f"exec does not take {arguments.other_options[0]}", usage)
-    command = arguments.rest
-    if not command:
-        raise UsageError("exec needs a command", usage)
-    builds = len(command) > 1 and command[0] == "cargo" and command[1] in _BUILDING_SUBCOMMANDS
-    if builds and not arguments.graph_flags:
-        return of_cargo(command[1], command[2:]), command
-    return Selection(arguments.graph_flags), command
 
 
 def option_values(options: "list[str] | tuple[str, ...]", name: str) -> list[str]:

@@ -1,76 +1,64 @@
-"""The cold path: work out an environment from scratch, and list the files that it depends on."""
+"""The cold path: work out an environment from scratch, and note what it depends on."""
 
 from __future__ import annotations
 
-import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from nox_native.base import report
-from nox_native.base.toml_files import read_foreign_toml
-from nox_native.model import recipe_files
-from nox_native.plan.planner import Plan, Request
-from nox_native.project import cargo_settings
-from nox_native.project.cargo import Cargo
+from nox_native.base.errors import NoxNativeError
+from nox_native.plan.planner import Request
+from nox_native.project import guesses
 from nox_native.project.discovery import find_project
+from nox_native.project.exec_line import Guess
 from nox_native.project.selection import Selection
-from nox_native.run import pipeline, plain_cargo
+from nox_native.run import dependencies, pipeline, provisioning
 from nox_native.run.environment import Environment
 from nox_native.run.stamps import Stamp, stamp
 
 
-def prepare(working_folder: str, selection: Selection) -> tuple[Environment, dict[str, Stamp]]:
-    """Plan and install. Also returns a stamp of each file that the result depends on.
+def prepare(
+    working_folder: str, selection: Selection, guess: Guess | None
+) -> tuple[Environment, dict[str, Stamp], dict[str, bool]]:
+    """Plan and install. Also returns the stamps and probes under which the result holds.
 
-    There are no stamps if one of those files was edited meanwhile.
+    Each file is stamped as early as it can be, so that a later edit is never missed. There are no
+    stamps if a file may have been edited between being read and being stamped.
     """
+    folder = Path(working_folder)
     started = time.time_ns()
-    project = find_project(Path(working_folder), selection.manifest_path)
-    plan = pipeline.plan_and_lock(Request(project, selection))
+    stamps = _stamp_all(dependencies.known_before_planning(folder))
+
+    warnings: list[str] = []
+    if guess:
+        selection, warnings = guesses.settle(
+            selection, guess, folder, lambda tried: _is_accepted(folder, tried)
+        )
+    plan = pipeline.plan_and_lock(Request(find_project(folder, selection.manifest_path), selection))
+    read = _stamp_all(
+        path for path in dependencies.read_by_planning(plan) if str(path) not in stamps
+    )
+    stamps |= _stamp_all(dependencies.written_by_planning(plan)) | read
+
     environment = pipeline.install(plan)
-
-    stamps = {str(path): stamp(str(path)) for path in _files_that_people_edit(plan)}
-    for path, file_stamp in stamps.items():
-        if file_stamp and started < file_stamp[0] <= time.time_ns():
+    environment.warnings += warnings
+    for path, file_stamp in read.items():
+        if file_stamp and started < max(file_stamp[:2]) <= time.time_ns():
             report.detail(f"the result is not saved: {path} changed during this run")
-            return environment, {}
-    for path_written in _files_that_a_run_writes(plan):
-        stamps[str(path_written)] = stamp(str(path_written))
-    return environment, stamps
+            return environment, {}, {}
+    return environment, stamps | _stamp_all(dependencies.written_by_installing(plan)), plan.probes
 
 
-def _files_that_people_edit(plan: Plan) -> set[Path]:
-    project = plan.project
-    paths = {
-        *project.files_that_locate_it(),
-        *plan.cargo_settings.files,
-        *cargo_settings.toolchain_files(project.working_folder),
-        *recipe_files.FOLDER.glob("*.toml"),
-        Path(__file__),  # changes when nox-native is upgraded
-    }
-    paths |= {tool.own_copy for tool in plan.tools if tool.own_copy}
-    if plan.cargo:
-        paths |= _workspace_files(plan.cargo)
-        paths |= {Path(crate.folder, "Cargo.toml") for crate in plan.graph if crate.folder}
-        for value in plan.selection.values("--config"):  # a file, or a KEY=VALUE
-            if os.path.isfile(project.working_folder / value):
-                paths.add(project.working_folder / value)
-    return paths
+def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:
+    return {str(path): stamp(str(path)) for path in paths}
 
 
-def _workspace_files(cargo: Cargo) -> set[Path]:
-    root_manifest = cargo.workspace / "Cargo.toml"
-    paths = {root_manifest, cargo.manifest}
-    for member in read_foreign_toml(root_manifest).get("workspace", {}).get("members", []):
-        if "*" in member:  # a new member changes the time of the folder that the glob is in
-            paths.add(cargo.workspace / os.path.dirname(member.partition("*")[0]))
-    return paths
-
-
-def _files_that_a_run_writes(plan: Plan) -> set[Path]:
-    paths = {plan.project.lock_path, plain_cargo.generated_path(plan.project.root)}
-    for tool in plan.tools:
-        paths.update(tool.key_files)
-    if plan.cargo:
-        paths.add(plan.cargo.lock_path)
-    return paths
+def _is_accepted(folder: Path, selection: Selection) -> bool:
+    try:
+        project = find_project(folder, selection.manifest_path)
+        if cargo := provisioning.find_cargo(project, selection):
+            cargo.graph(selection)
+    except NoxNativeError:
+        return False
+    return True

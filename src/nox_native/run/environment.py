@@ -18,6 +18,7 @@ class Environment:
     def __init__(
         self,
         *,
+        project_root: str,
         working_folder: str,
         tools_folder: str,
         tools: dict[str, str],
@@ -26,7 +27,9 @@ class Environment:
         cargo_arguments: list[str],
         dll_placement: "DllPlacement | None",
         engine_caches: "CacheInputs | None",
+        warnings: list[str],
     ) -> None:
+        self.project_root = project_root
         self.working_folder = working_folder
         self.tools_folder = tools_folder
         """The folder that holds every installed tool."""
@@ -39,11 +42,15 @@ class Environment:
         """What the configuration adds to a cargo command."""
         self.dll_placement = dll_placement
         self.engine_caches = engine_caches
+        self.warnings = warnings
+        """What could not be done. Every run says it again."""
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""
         windows = sys.platform == "win32"
-        return edit_types.apply(self.edits, dict(os.environ), self.tools_folder, windows=windows)
+        return edit_types.apply(
+            self.edits, dict(os.environ), self.tools_folder, self.project_root, windows=windows
+        )
 
     def variables(self) -> dict[str, str]:
         """Return the whole environment of a command."""

@@ -28,11 +28,8 @@ def replace_process(environment: Environment, command: list[str]) -> int:
     sys.stdout.flush()
 
     if sys.platform == "win32":  # which has no exec, so stay and wait
-        import signal
-
         from nox_native.base import processes
 
-        signal.signal(signal.SIGINT, lambda *_: None)  # the command gets Ctrl-C too, and decides
         code, _ = processes.run_visibly([program, *command[1:]], env, keep_output=False)
         return code
 
@@ -51,8 +48,11 @@ def run(
     *,
     extra_env: "dict[str, str] | None" = None,
     cwd: "str | None" = None,
-) -> int:
-    """Run a command as a session does: its output passes through, and a failure is explained."""
+) -> tuple[int, str]:
+    """Run a command as a session does: its output passes through, and a failure is explained.
+
+    Returns its exit code, and the end of its output where that could be seen.
+    """
     from nox_native.base import processes
 
     place_dlls(environment, command)
@@ -67,10 +67,11 @@ def run(
 
     _check_compiler_cache(environment)
     only_compiles = command[:2] in (["cargo", "build"], ["cargo", "check"])
+    interactive = not only_compiles and command[:2] != ["cargo", "test"]
     cache_mutexes = [] if only_compiles else _check_engine_caches(environment)
     try:
         code, output = processes.run_visibly(
-            [program, *command[1:]], env, keep_output=keep_output, cwd=cwd
+            [program, *command[1:]], env, keep_output=keep_output, interactive=interactive, cwd=cwd
         )
     finally:
         for held in cache_mutexes:
@@ -79,7 +80,7 @@ def run(
         from nox_native.run import failures
 
         failures.explain(output)
-    return code
+    return code, output
 
 
 def _check_compiler_cache(environment: Environment) -> None:

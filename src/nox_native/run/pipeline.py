@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 
 from nox_native.base import mutex, report, settings
-from nox_native.base.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
-from nox_native.model import lockfile
+from nox_native.model import lockfile, revisions
 from nox_native.model.tool import Tool
-from nox_native.plan import own_copies, planner, variables
+from nox_native.plan import older_locks, own_copies, planner, variables
 from nox_native.plan.pinning import LockUpdate, Pinner
 from nox_native.plan.planner import Plan, Request
+from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import FEATURE_FLAGS, Selection
 from nox_native.run import plain_cargo, provisioning
@@ -21,12 +23,29 @@ from nox_native.store import folders
 from nox_native.windows import linking
 
 
-def preview(request: Request) -> Plan:
+def preview(request: Request, *, ask_cargo: bool = True) -> Plan:
     """Plan without installing Rust, and leave every lock as it is."""
     planner.check_host_is_covered(request.project)
-    cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
+    cargo = None
+    if ask_cargo:
+        cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
     find_newest = provisioning.index_lookup(request.project)
-    return planner.make_plan(request, cargo, find_newest, extend_lock=False)
+    plan = planner.make_plan(request, cargo, find_newest, extend_lock=False)
+    report.warn_once(*plan.warnings)
+    return plan
+
+
+def plan_and_download(request: Request, *, verify: bool) -> tuple[Plan, list[Tool]]:
+    """Plan, lock and download, going on without an optional feature's tool that cannot be had.
+
+    With `verify`, damaged tools are repaired. Also returns the tools that were downloaded.
+    """
+    while True:
+        plan = plan_and_lock(request)
+        try:
+            return plan, provisioning.install_missing(plan.tools, plan.project, verify=verify)
+        except UnavailableError as error:
+            request = plan.request.without(error)
 
 
 def plan_and_lock(request: Request) -> Plan:
@@ -42,24 +61,29 @@ def plan_and_lock(request: Request) -> Plan:
         if _write_lock(project, plan.lock_update):
             report.say(f"wrote {project.lock_path}")
             break
+    report.warn_once(*plan.warnings)
     if plan.local_lock is not None:
-        lockfile.write(folders.local_lock(project.root), plan.local_lock)
+        try:
+            lockfile.write(folders.local_lock(project.root), plan.local_lock)
+        except OSError as error:
+            report.warn(f"the versions for {config.LOCAL_FILE} cannot be remembered: {error}")
     return replace(plan, tools=tuple(_unpack_own_archive(tool) for tool in plan.tools))
 
 
 def relock(project: Project, renew: Collection[str]) -> LockUpdate:
     """Make the lock cover exactly what the project requires. A locked run only checks it."""
     cargo = provisioning.find_cargo(project, Selection())
-    pinner = Pinner(project, cargo, provisioning.index_lookup(project))
+    as_known = older_locks.as_its_lock_knows_it(project)
+    pinner = Pinner(as_known, cargo, provisioning.index_lookup(project))
     while True:
         update = pinner.relock(renew)
         if settings.locked() or _write_lock(project, update):
             return update
 
 
-def install(plan: Plan, *, verify: bool = False) -> Environment:
-    """Install a plan's tools. With `verify`, also repair those that are damaged."""
-    provisioning.install_missing(plan.tools, plan.project, verify=verify)
+def install(plan: Plan) -> Environment:
+    """Install a plan's tools, and make them ready for use."""
+    provisioning.install_missing(plan.tools, plan.project)
     if plan.cargo:
         linking.make_import_libraries(plan.tools, plan.cargo)
     if short := plan.short_target_folder:
@@ -79,6 +103,7 @@ def describe(plan: Plan) -> Environment:
     # The user's own SDK may lie some folders down in the one that it was unpacked to.
     our_folders = [tools_folder / root.relative_to(tools_folder).parts[0] for root in roots]
     return Environment(
+        project_root=str(plan.project.root),
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
         tools={tool.name: str(tool.root) for tool in plan.tools},
@@ -87,6 +112,7 @@ def describe(plan: Plan) -> Environment:
         cargo_arguments=plan.cargo_arguments,
         dll_placement=linking.dll_placement(plan),
         engine_caches=caches.inputs_of(plan),
+        warnings=list(plan.warnings),
     )
 
 
@@ -107,10 +133,13 @@ def refresh_plain_cargo(plan: Plan) -> None:
 
 def _write_lock(project: Project, update: LockUpdate) -> bool:
     """Write an update. Returns False if another process has changed the lock since it was read."""
-    with mutex.acquire(folders.project_mutex(project.root)):
+    with contextlib.ExitStack() as held:
+        # Without the mutex, as in a read-only toolchain directory, the write is still atomic.
+        with contextlib.suppress(OSError):
+            held.enter_context(mutex.acquire(folders.project_mutex(project.root)))
         if lockfile.read(project.lock_path) != update.before:
             return False
-        lockfile.write(project.lock_path, update.after)
+        lockfile.write(project.lock_path, update.after, revisions.current())
     return True
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from nox_native.base import files, report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import toml_value
-from nox_native.model.edits import AppendFlags, Edit, SetVariable
+from nox_native.host import platforms
+from nox_native.model.edits import AppendFlags, Edit, PrependPath, SetVariable
 from nox_native.project.cargo_settings import GENERATED_FILE, GENERATED_MARK, is_generated
 from nox_native.store import cargo_configs
 
@@ -45,6 +46,11 @@ def is_in_use(project_root: Path) -> bool:
     return True
 
 
+def is_passed_to_cargo(edit: PrependPath) -> bool:
+    """Tell whether cargo's config can supply a search path to a shell that lacks it."""
+    return edit.name not in ("PATH", platforms.host().loader_variable)
+
+
 def write_generated(project_root: Path, edits: list[Edit]) -> None:
     """Write the edits that cargo's config can express. It cannot extend a search path."""
     variables = {}
@@ -58,6 +64,8 @@ def write_generated(project_root: Path, edits: list[Edit]) -> None:
         elif isinstance(edit, AppendFlags) and not edit.cargo_value:
             # Not forced, so that the user's own flags survive.
             variables[edit.name] = toml_value(edit.quoted)
+        elif isinstance(edit, PrependPath) and is_passed_to_cargo(edit):
+            variables[edit.name] = toml_value(os.pathsep.join(edit.folders))  # not forced either
     assignments = [f"{name} = {value}" for name, value in sorted(variables.items())]
     path = generated_path(project_root)
     text = "\n".join([_HEADER, "[env]", *assignments, *build_table]) + "\n"

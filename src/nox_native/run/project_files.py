@@ -13,8 +13,8 @@ from nox_native.base.toml_files import read_text
 from nox_native.project.cargo_settings import GENERATED_FILE, included_path
 
 
-def include_generated_config(project_root: Path) -> Path:
-    """Make cargo read our generated file, and git ignore it. Returns cargo's config file."""
+def include_generated_config(project_root: Path) -> None:
+    """Make cargo read our generated file, and git ignore it."""
     folder = project_root / ".cargo"
     path = folder / "config"  # cargo prefers this old name where it exists
     if not path.is_file():
@@ -34,7 +34,6 @@ def include_generated_config(project_root: Path) -> Path:
         report.say(
             f"added an include to {path}; it names no path of this machine, so it can be committed"
         )
-    return path
 
 
 def _with_include(text: str, document: tomlkit.TOMLDocument) -> str:

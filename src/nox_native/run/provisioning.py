@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from nox_native.base import mutex
-from nox_native.base.errors import UsageError
+from nox_native.base import mutex, report
+from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import platforms
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import UV
@@ -34,7 +34,8 @@ def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = F
         if tool.locked is None:
             continue
         mutex.lease(str(folders.lease_file(tool.root)))
-        if not tool.installed or (verify and marker.damaged_files(tool.root)):
+        is_usable = tool.installed and marker.looks_whole(tool.root, tool.search_folders)
+        if not is_usable or (verify and marker.damaged_files(tool.root)):
             missing[tool.root] = tool
     if missing:
         from nox_native.store import install
@@ -47,6 +48,7 @@ def find_cargo(project: Project, selection: Selection, *, read_only: bool = Fals
     """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it."""
     our_rust = None
     if rust.uses_our_rust(project):
+        report.warn_once(*rust.unmet_wishes(project))  # before a download that may be unwanted
         our_rust = rust.locate_our_rust(project, index_lookup(project))
         if not read_only:
             install_missing([our_rust], project)
@@ -63,11 +65,19 @@ def require_cargo(project: Project, selection: Selection, problem: str) -> Cargo
 
 def index_lookup(project: Project) -> FindNewest:
     """Make the function with which a plan asks the project's indexes for versions."""
+    failures: dict[str, NoxNativeError] = {}  # a plan may be attempted several times
 
     def find_newest(requirement: PlatformRequirement) -> LockedTool:
         from nox_native.sources import resolve
 
-        return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
+        question = f"{requirement} {requirement.definition}"
+        if question in failures:
+            raise failures[question]
+        try:
+            return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
+        except NoxNativeError as error:
+            failures[question] = error
+            raise
 
     return find_newest
 

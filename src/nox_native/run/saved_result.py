@@ -1,7 +1,8 @@
 """The warm path: with nothing changed, reuse the last result.
 
 That takes no cargo, no network and no heavy import. A result is saved under a key, and with a
-stamp of each file that it depends on. It is reused if the key and every stamp still match.
+stamp of each file that it depends on. It is reused if the key and every stamp still match, and
+each probe of the host ends as it did.
 """
 
 import marshal
@@ -9,50 +10,74 @@ import os
 import sys
 
 from nox_native.base import mutex, report, settings
+from nox_native.host import activation, probing
 from nox_native.host.driver_stamp import driver_stamp
 from nox_native.host.programs import host_cargo
 from nox_native.project.selection import Selection
 from nox_native.run.environment import Environment
 from nox_native.run.stamps import Stamp, stamp
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from nox_native.project.exec_line import Guess
+
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 2
+_FORMAT = 3
 _VARIABLES = (
-    *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "HOME", "XDG_CACHE_HOME"),
-    *("RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CARGO_HOME", "CARGO_BUILD_TARGET"),
-    *("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
+    *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE"),
+    *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
+    *("RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "RUSTC", "RUSTC_BOOTSTRAP"),
+)
+# These stand for tables of cargo's config.
+_VARIABLE_PREFIXES = (
+    *("CARGO_ALIAS_", "CARGO_BUILD_", "CARGO_HOST_", "CARGO_RESOLVER_"),
+    *("CARGO_TARGET_", "CARGO_UNSTABLE_"),
 )
 _LARGEST_32_BIT_PRIME = 4294967291
 
 
-def prepare(working_folder: str, selection: Selection) -> Environment:
+def prepare(working_folder: str, selection: Selection, guess: "Guess | None" = None) -> Environment:
     """Return the environment for a selection, installing what is missing."""
-    key = _make_key(working_folder, selection)
+    key = _make_key(working_folder, selection, guess)
     path = os.path.join(_results_folder(), _file_name(key))
     environment = _load(path, key)
     if environment is None:
         from nox_native.run import cold_path
 
-        environment, stamps = cold_path.prepare(working_folder, selection)
+        environment, stamps, probes = cold_path.prepare(working_folder, selection, guess)
         if stamps:
-            _save(path, marshal.dumps((key, stamps, environment.to_record())))
+            _save(path, marshal.dumps((key, stamps, probes, environment.to_record())))
+    report.warn_once(*environment.warnings)
     return environment
 
 
-def _make_key(working_folder: str, selection: Selection) -> Key:
+def forget(project_root: str) -> None:
+    """Delete a project's saved results, so that its next commands work everything out anew."""
+    for path in _all_results():
+        saved = _read(path)
+        if saved and saved[3].project_root == project_root:
+            try:
+                os.unlink(path)
+            except OSError as error:
+                report.detail(f"a saved result cannot be deleted: {error}")
+
+
+def _make_key(working_folder: str, selection: Selection, guess: "Guess | None") -> Key:
+    variables = activation.users_variables()
     cargo = host_cargo() or ""
-    cargo_is_on_path = os.path.dirname(cargo) in os.environ.get("PATH", "").split(os.pathsep)
+    cargo_is_on_path = os.path.dirname(cargo) in variables.get("PATH", "").split(os.pathsep)
     key: Key = {
-        "the request": (working_folder, selection.flags, selection.dev),
+        "the request": (working_folder, selection.flags, selection.dev, guess),
         "nox-native": (_FORMAT, __file__),
         "Python": sys.version,
         "cargo": (cargo, cargo_is_on_path),
         "the NVIDIA driver": driver_stamp(),
     }
-    for name in _VARIABLES:
-        key[name] = os.environ.get(name)
+    for name in sorted(variables):
+        if name in _VARIABLES or name.startswith(_VARIABLE_PREFIXES):
+            key[name] = variables[name]
     return key
 
 
@@ -78,13 +103,19 @@ def _results_folder() -> str:
     return os.path.join(os.path.expanduser(home), "warm")
 
 
+def _all_results() -> list[str]:
+    folder = _results_folder()
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names]
+
+
 def _load(path: str, key: Key) -> "Environment | None":
     saved = _read(path)
     if saved is None or saved[0] != key:
         if settings.verbose():
             report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
         return None
-    _, stamps, environment = saved
+    _, stamps, probes, environment = saved
     # Lease before checking, so that a tool that is found to be there also stays there.
     for lease_file in environment.lease_files:
         mutex.lease(lease_file)
@@ -92,15 +123,19 @@ def _load(path: str, key: Key) -> "Environment | None":
         if stamp(file) != saved_stamp:
             report.detail(f"the saved result is not used: {file} has changed")
             return None
+    for command, succeeded in probes.items():
+        if probing.succeeds(command) != succeeded:
+            report.detail(f"the saved result is not used: `{command}` ends differently now")
+            return None
     report.detail(f"using the saved result {path}")
     return environment
 
 
-def _read(path: str) -> "tuple[Key, dict[str, Stamp], Environment] | None":
+def _read(path: str) -> "tuple[Key, dict[str, Stamp], dict[str, bool], Environment] | None":
     try:
         with open(path, "rb") as file:
-            key, stamps, record = marshal.loads(file.read())
-        return key, stamps, Environment.from_record(record)
+            key, stamps, probes, record = marshal.loads(file.read())
+        return key, stamps, probes, Environment.from_record(record)
     except (OSError, EOFError, ValueError, TypeError, KeyError):
         return None
 
@@ -109,13 +144,10 @@ def _why_none_matches(path: str, key: Key) -> str:
     """Compare the key with that of the latest result for the same folder and flags."""
     if os.path.exists(path) and _read(path) is None:
         return f"{path} is damaged"
-    folder = os.path.dirname(path)
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    paths = [os.path.join(folder, name) for name in names]
-    for other in sorted(paths, key=lambda other: stamp(other) or (), reverse=True):
+    for other in sorted(_all_results(), key=lambda other: stamp(other) or (), reverse=True):
         saved = _read(other)
         if saved and saved[0].get("the request") == key["the request"]:
-            changed = [name for name, value in key.items() if saved[0].get(name) != value]
+            changed = [name for name in saved[0] | key if saved[0].get(name) != key.get(name)]
             return f"{', '.join(changed)} changed"
     return "there is none for this folder and these flags"
 

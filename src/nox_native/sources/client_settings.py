@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import read_foreign_toml, read_text
+from nox_native.base.toml_files import dig, read_foreign_toml, read_text
 
 _DEFAULT_TIMEOUT = 15
 _DEFAULT_RETRIES = 5
@@ -116,15 +116,20 @@ def _uv_index(folder: Path) -> str:
     """Return the default index in uv's files, or ""."""
     variable = "APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME"
     user_folder = os.environ.get(variable) or Path.home() / ".config"
-    strongest_first = [
-        read_foreign_toml(folder / (os.environ.get("UV_CONFIG_FILE") or "uv.toml")),
-        read_foreign_toml(folder / "pyproject.toml").get("tool", {}).get("uv", {}),
-        read_foreign_toml(Path(user_folder, "uv", "uv.toml")),
-        read_foreign_toml(Path("/etc/uv/uv.toml")),
-    ]
+    strongest_first = []
+    if chosen := os.environ.get("UV_CONFIG_FILE"):
+        strongest_first.append(read_foreign_toml(folder / chosen))
+    for parent in (folder, *folder.parents):
+        pyproject = read_foreign_toml(parent / "pyproject.toml")
+        strongest_first.append(read_foreign_toml(parent / "uv.toml"))
+        strongest_first.append(dig(pyproject, "tool", "uv", default={}))
+    strongest_first.append(read_foreign_toml(Path(user_folder, "uv", "uv.toml")))
+    strongest_first.append(read_foreign_toml(Path("/etc/uv/uv.toml")))
+
     for table in strongest_first:
-        defaults = [index.get("url") for index in table.get("index", []) if index.get("default")]
-        for url in (*defaults, table.get("index-url"), table.get("pip", {}).get("index-url")):
-            if url:
-                return str(url)
+        for index in dig(table, "index", default=list[object]()):
+            if dig(index, "default", default=False) and (url := dig(index, "url", default="")):
+                return url
+        if url := dig(table, "index-url", default="") or dig(table, "pip", "index-url", default=""):
+            return url
     return ""

@@ -59,7 +59,10 @@ class Network:
     ) -> requests.Response:
         """Make one attempt. The body is streamed, so the caller must close the response."""
         report.detail(f"{method} {without_secrets(url)}")
-        parts = urlsplit(url)
+        try:
+            parts = urlsplit(url)
+        except ValueError:
+            raise UsageError(f"{without_secrets(url)} is not an address", "correct it") from None
         server = parts.netloc.rpartition("@")[2]
         origin = (parts.scheme, server)
         if parts.username:  # as in pip, an index's credentials also serve the files on its host

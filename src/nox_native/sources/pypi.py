@@ -47,7 +47,7 @@ def addresses(archive: Archive, network: Network) -> Iterator[str]:
                 found = True
                 yield file.url
     if not found:
-        raise NoxNativeError(
+        raise NotFoundError(
             f"{without_secrets(indexes(network)[0])} does not have {archive.file}",
             "use an index that has it (NOX_NATIVE_PYPI_INDEX), or run `nox -s lock -- --update`",
         )

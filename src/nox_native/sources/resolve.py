@@ -6,10 +6,8 @@ to import.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
@@ -78,12 +76,10 @@ def addresses(source: Source, archive: Archive, network: Network) -> Iterable[st
 
 def _archive_at_url(requirement: PlatformRequirement, folder: Path) -> Archive:
     url = requirement.source.specs[0]
-    last_part = unquote(urlsplit(url).path).rpartition("/")[2]
-    file = re.sub(r"[\\:\x00-\x1f\x7f]", "_", last_part).strip(".")
     return Archive(
         package=requirement.name,
         version=requirement.setting.version,
-        file=file or requirement.name,
+        file=requirement.file_name_in_url,
         size=0 if settings.offline() else network_for(folder).size_of(url),
         sha256=requirement.source.sha256,
     )

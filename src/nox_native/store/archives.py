@@ -17,26 +17,14 @@ from typing import IO, Any, Literal
 
 import zstandard
 
+from nox_native.store.placement import is_named_like_archive
+
 DAMAGE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
     lzma.LZMAError,
     zstandard.ZstdError,
-)
-_ARCHIVE_ENDINGS = (
-    ".zip",
-    ".whl",
-    ".conda",
-    ".nupkg",
-    ".tar",
-    ".tgz",
-    ".txz",
-    ".gz",
-    ".xz",
-    ".bz2",
-    ".zst",
-    ".7z",
 )
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -73,7 +61,7 @@ def members(path: Path, name: str) -> Iterator[Member]:
         elif decompress := _decompressor_for(head):
             with decompress(file) as stream:
                 yield from _tar_members(stream)
-        elif head[257:262] == b"ustar" or name.lower().endswith(_ARCHIVE_ENDINGS):
+        elif head[257:262] == b"ustar" or is_named_like_archive(name):
             yield from _tar_members(file)
         else:
             opener = partial(path.open, "rb")

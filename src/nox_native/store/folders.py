@@ -20,6 +20,7 @@ from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import Layout
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
+from nox_native.store.placement import is_named_like_archive
 
 _NAMING_VERSION = 1
 
@@ -71,14 +72,40 @@ def tool_folder(name: str, archive_hashes: list[str], layout: Layout) -> Path:
 
 def own_archive_folder(requirement: PlatformRequirement, archive: Path) -> Path:
     """Return where an archive that the user names with `path` is unpacked."""
-    return tool_folder(requirement.name, [sha256_of(archive)], requirement.own_copy_layout)
+    layout = requirement.own_copy_layout
+    return _folder_of_one_file(requirement.name, archive.name, sha256_of(archive), layout)
 
 
 def locate(requirement: PlatformRequirement, locked: LockedTool) -> Tool:
     """Give a locked tool its folder."""
-    hashes = [archive.sha256 for archive in locked.archives]
-    root = tool_folder(locked.name, hashes, requirement.source.layout)
+    locked = requirement.with_current_file_name(locked)
+    layout = requirement.source.layout
+    if requirement.source.kind == "url":
+        (archive,) = locked.archives
+        root = _folder_of_one_file(locked.name, archive.file, archive.sha256, layout)
+    else:
+        root = tool_folder(locked.name, [archive.sha256 for archive in locked.archives], layout)
     return Tool(requirement, locked, locked.version, root, requirement.source.exports)
+
+
+def _folder_of_one_file(name: str, file_name: str, sha256: str, layout: Layout) -> Path:
+    """Name a folder after a file's hash, and also after its name if it may be a bare program.
+
+    Earlier releases used the hash alone. Their folder serves as long as the name in it is right.
+    """
+    by_hash = tool_folder(name, [sha256], layout)
+    if is_named_like_archive(file_name):
+        return by_hash
+    if by_hash.exists() and not _holds_under_other_name(by_hash, file_name, sha256):
+        return by_hash
+    return tool_folder(name, [sha256, file_name], layout)
+
+
+def _holds_under_other_name(root: Path, file_name: str, sha256: str) -> bool:
+    programs = list(root.glob("bin/*"))
+    if len(programs) != 1 or programs[0].name == file_name or not programs[0].is_file():
+        return False
+    return sha256_of(programs[0]) == sha256
 
 
 def work_folder(root: Path) -> Path:

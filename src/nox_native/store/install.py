@@ -16,6 +16,7 @@ from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources import resolve
 from nox_native.sources.download import download
+from nox_native.sources.errors import NotFoundError
 from nox_native.sources.network import Network, network_for
 from nox_native.store import folders, marker, staging
 from nox_native.store.progress import ProgressBars
@@ -32,10 +33,11 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
     """Install or repair tools, all at once. `working_folder` decides the index settings."""
     if settings.offline():
         labels = ", ".join(tool.label for tool in tools)
-        raise NoxNativeError(
+        cause = NoxNativeError(
             f"{labels} must be downloaded, but NOX_NATIVE_OFFLINE is set",
             "run `nox-native setup` once with a network, or copy the toolchain directory from a machine that has one",
         )
+        raise tools[0].requirement.unavailable(cause)
     usual_switch_seconds = sys.getswitchinterval()
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
@@ -126,9 +128,17 @@ class _Installer:
         with self._download_slots:
             self._workers.give_up_if_stopped()
             urls = resolve.addresses(source, archive, self._network)
-            download(
-                self._network, urls, path, sha256=archive.sha256, size=size, on_progress=on_progress
-            )
+            try:
+                download(
+                    self._network,
+                    urls,
+                    path,
+                    sha256=archive.sha256,
+                    size=size,
+                    on_progress=on_progress,
+                )
+            except NotFoundError as error:
+                raise tool.requirement.unavailable(error) from None
             file_name = archive.file.rpartition("/")[2]
             try:
                 unpacker.add(path, file_name, archive.package, conda=source.kind == "conda")

@@ -4,46 +4,122 @@ from __future__ import annotations
 
 import json
 import os
+import stat
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base import files
 from nox_native.host.programs import MARKER
 
 VERSION = 1
+_CHUNK_SIZE = 1 << 20
+_STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-def measure(folder: Path) -> dict[str, int]:
-    """Map each file and link in a tool's folder to its size."""
-    sizes = {}
+@dataclass(frozen=True)
+class Inventory:
+    """The files and links in a tool's folder, by their relative paths."""
+
+    sizes: dict[str, int]
+    checksums: dict[str, int] | None
+    """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
+    executables: frozenset[str]
+
+    def differing(self, root: Path) -> list[str]:
+        """List the files under `root` that are gone or have changed. This reads them all."""
+        return [name for name in self.sizes if not self._is_whole(root, name)]
+
+    def _is_whole(self, root: Path, name: str) -> bool:
+        if not self.looks_whole(root, name):
+            return False
+        if not self.checksums or name not in self.checksums:
+            return True
+        try:
+            return _checksum(root / name) == self.checksums[name]
+        except OSError:
+            return False
+
+    def looks_whole(self, root: Path, name: str) -> bool:
+        """Check one file's size and mode."""
+        try:
+            status = (root / name).lstat()
+            lost_its_mode = not _is_executable(status) and self._must_be_executable(root, name)
+        except OSError:
+            return False
+        return status.st_size == self.sizes[name] and not lost_its_mode
+
+    def _must_be_executable(self, root: Path, name: str) -> bool:
+        if self.checksums is not None or not name.startswith("bin/"):
+            return name in self.executables
+        with (root / name).open("rb") as file:  # an earlier release recorded no modes
+            return file.read(4).startswith(_STARTS_OF_PROGRAMS)
+
+
+def measure(folder: Path) -> Inventory:
+    sizes, checksums, executables = {}, {}, set()
     for parent, folder_names, file_names in os.walk(folder):
-        for name in (*file_names, *folder_names):
-            path = Path(parent, name)
-            if path.is_symlink() or not path.is_dir():
-                sizes[path.relative_to(folder).as_posix()] = _size(path)
-    sizes.pop(MARKER, None)
-    return sizes
+        for entry in (*file_names, *folder_names):
+            path = Path(parent, entry)
+            name = path.relative_to(folder).as_posix()
+            status = path.lstat()
+            if stat.S_ISDIR(status.st_mode) or name == MARKER:
+                continue
+            sizes[name] = status.st_size
+            if "__pycache__" not in name:  # Python rewrites those
+                checksums[name] = _checksum(path)
+            if status.st_mode & stat.S_IXUSR:
+                executables.add(name)
+    return Inventory(sizes, checksums, frozenset(executables))
 
 
-def write(folder: Path, label: str, sizes: dict[str, int]) -> None:
-    marker = {"version": VERSION, "tool": label, "files": sizes}
+def write(folder: Path, label: str, inventory: Inventory) -> None:
+    marker = {
+        "version": VERSION,
+        "tool": label,
+        "files": inventory.sizes,
+        "crc32": inventory.checksums,
+        "executable": sorted(inventory.executables),
+    }
     files.write_atomically(folder / MARKER, json.dumps(marker))
 
 
-def damaged_files(root: Path) -> list[str]:
-    """List the files of an installed tool that are gone or have changed size."""
+def read(root: Path) -> Inventory | None:
+    """Read a tool's marker. Returns None if it is missing or damaged."""
     try:
-        sizes: dict[str, int] = json.loads((root / MARKER).read_bytes())["files"]
+        marker = json.loads((root / MARKER).read_bytes())
+        checksums = dict(marker["crc32"]) if "crc32" in marker else None
+        return Inventory(dict(marker["files"]), checksums, frozenset(marker.get("executable", ())))
     except (OSError, ValueError, KeyError, TypeError):
-        return [MARKER]
-    return differing_files(root, sizes)
+        return None
 
 
-def differing_files(root: Path, sizes: dict[str, int]) -> list[str]:
-    return [name for name, size in sizes.items() if _size(root / name) != size]
+def damaged_files(root: Path) -> list[str]:
+    """List the files of an installed tool that are gone, have changed, or can no longer run."""
+    inventory = read(root)
+    return inventory.differing(root) if inventory else [MARKER]
 
 
-def _size(path: Path) -> int:
-    try:
-        return path.lstat().st_size
-    except OSError:
-        return -1
+def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
+    """Check the marker, and the size and mode of the files that lie directly in some folders."""
+    inventory = read(root)
+    if inventory is None:
+        return False
+    wanted = {folder.relative_to(root).as_posix() for folder in folders}
+    names = [name for name in inventory.sizes if (name.rpartition("/")[0] or ".") in wanted]
+    return all(inventory.looks_whole(root, name) for name in names)
+
+
+def _is_executable(status: os.stat_result) -> bool:
+    return os.name == "nt" or bool(status.st_mode & stat.S_IXUSR)
+
+
+def _checksum(path: Path) -> int:
+    if path.is_symlink():
+        return zlib.crc32(os.fsencode(os.readlink(path)))
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_SIZE):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum

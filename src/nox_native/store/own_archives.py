@@ -14,9 +14,11 @@ def unpack(requirement: PlatformRequirement, archive: Path) -> None:
     """Unpack `archive` into the toolchain directory, unless it is already there and whole."""
     root = folders.own_archive_folder(requirement, archive)
     mutex.lease(str(folders.lease_file(root)))
+    if not marker.damaged_files(root):
+        return
     with mutex.acquire(folders.install_mutex(root)):
         if not marker.damaged_files(root):
-            return
+            return  # another process got there first
         report.say(f"unpacking {archive}")
         work = folders.work_folder(root)
         staged = work / "t"

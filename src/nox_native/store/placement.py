@@ -11,7 +11,15 @@ from nox_native.model import versions
 from nox_native.model.recipes import Layout
 
 DO_NOT_USE = "do not use this archive; tell its publisher"
+_ARCHIVE_ENDINGS = (
+    *(".zip", ".whl", ".conda", ".nupkg", ".tar", ".tgz", ".txz"),
+    *(".gz", ".xz", ".bz2", ".zst", ".7z"),
+)
 _LICENSE_PATTERNS = ("*.dist-info/licenses/**", "*.dist-info/LICENSE*", "info/licenses/**")
+
+
+def is_named_like_archive(file_name: str) -> bool:
+    return file_name.lower().endswith(_ARCHIVE_ENDINGS)
 
 
 class Placement:

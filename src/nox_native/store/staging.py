@@ -20,19 +20,19 @@ def put_in_place(staged: Path, root: Path, label: str) -> None:
 
     If a damaged copy is there, only its faulty files are replaced, since it may be in use.
     """
-    sizes = marker.measure(staged)
+    inventory = marker.measure(staged)
     # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
     if not root.exists() and os.name != "nt":
-        for name, size in sizes.items():
+        for name, size in inventory.sizes.items():
             if size > _BYTES_WORTH_SHARING:
                 _link_to_identical_file(staged, name, root.parent)
-    marker.write(staged, label, sizes)
+    marker.write(staged, label, inventory)
     root.parent.mkdir(parents=True, exist_ok=True)
     try:
         if not root.exists():
             files.replace(staged, root)
             return
-        for name in (*marker.differing_files(root, sizes), MARKER):
+        for name in (*inventory.differing(root), MARKER):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             files.replace(staged / name, root / name)
     except PermissionError as error:

@@ -50,7 +50,8 @@ def _run_maturin(job: WheelJob, python: str, users_arguments: list[str]) -> list
     out = job.scratch / "built"
     leave_unrepaired = ["--auditwheel=skip", "--compatibility=linux", f"--out={out}"]
     command = ["maturin", "build", *arguments, *leave_unrepaired, *users_arguments]
-    if launch.run(job.environment, command, cwd=cwd):
+    code, _ = launch.run(job.environment, command, cwd=cwd)
+    if code:
         raise NoxNativeError("maturin could not build the wheel", "see its message above")
     return sorted(out.glob("*.whl"))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nox_native.base import processes
 from nox_native.host import hardware, programs
-from nox_native.project.cargo_settings import pinned_channel
+from nox_native.project import rust_toolchain
 from nox_native.windows import system
 
 _CXX_COMPONENT = "Microsoft.VisualStudio.Component.VC.Tools.x86.x64"
@@ -43,6 +43,7 @@ def inspect(folder: Path, our_rustc: str = "") -> Machine:
     rust = dict(re.findall(r"(?m)^(host|release): (\S+)", _output_of([rustc, "-vV"], folder)))
     with_cxx = _visual_studios("-requires", _CXX_COMPONENT)
     installations = with_cxx or _visual_studios()
+    pin = rust_toolchain.read_if_valid(folder)
     return Machine(
         visual_studio=installations[0] if installations else "",
         msvc_bin=_msvc_bin(with_cxx),
@@ -50,7 +51,7 @@ def inspect(folder: Path, our_rustc: str = "") -> Machine:
         first_link=programs.find("link") or "",
         developer_prompt="VCINSTALLDIR" in os.environ,
         rustup=bool(programs.find("rustup", rust_path)),
-        pinned_channel=pinned_channel(folder),
+        pinned_channel=pin.channel if pin else "",
         rust_host=rust.get("host", ""),
         rust_version=rust.get("release", ""),
         cargo_home=programs.cargo_home(),

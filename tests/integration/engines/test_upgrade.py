@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from support import REPOSITORY, program, run, unavailable
@@ -88,7 +89,11 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     assert app.cli("setup", env=sealed).stderr.startswith("ready: ")
     app.cli("lock", env=sealed)
     assert app.tools(env=sealed) == tools
-    assert app.env(env=sealed) == {**variables, "CARGO_NET_OFFLINE": "true"}
+    assert app.env(env=sealed) == {
+        **variables,
+        "CARGO_NET_OFFLINE": "true",
+        "NOX_NATIVE_ACTIVE": ANY,
+    }
     assert identities(app.root, home / "tools", user_cache) == before
 
     # The records are really being read: a change still empties the caches that watch it.

@@ -108,8 +108,9 @@ def test_links_are_removed_and_never_followed():
 def test_a_cache_that_becomes_a_link_is_another_folder():
     precious, inputs = put(Path.home() / "photos/one"), caches.inputs_of(plan())
     run(inputs)
+    Path("engines").rmdir()
     Path("engines").symlink_to(precious.parent)
-    with pytest.raises(UsageError, match="had files in it"):
+    with pytest.raises(UsageError, match="is not emptied"):
         run(inputs)
     assert precious.exists()
 

@@ -7,7 +7,8 @@ from nox_native.project import selection
 from nox_native.run import launch, saved_result
 
 
-def run_cargo(subcommand: str, arguments: list[str]) -> int:
+def run_cargo(subcommand: str, arguments: list[str]) -> tuple[int, str]:
+    """Run `cargo SUBCOMMAND ARGUMENTS`, and return its exit code and the end of its output."""
     environment = saved_result.prepare(os.getcwd(), selection.of_cargo(subcommand, arguments))
     command = ["cargo", subcommand, *environment.cargo_arguments, *arguments]
     report.say(" ".join(command))
@@ -15,16 +16,20 @@ def run_cargo(subcommand: str, arguments: list[str]) -> int:
 
 
 def build(arguments: list[str]) -> int:
-    return run_cargo("build", arguments)
+    code, _ = run_cargo("build", arguments)
+    return code
 
 
 def check(arguments: list[str]) -> int:
-    return run_cargo("check", arguments)
+    code, _ = run_cargo("check", arguments)
+    return code
 
 
 def test(arguments: list[str]) -> int:
-    return run_cargo("test", arguments)
+    code, _ = run_cargo("test", arguments)
+    return code
 
 
 def run(arguments: list[str]) -> int:
-    return run_cargo("run", arguments)
+    code, _ = run_cargo("run", arguments)
+    return code

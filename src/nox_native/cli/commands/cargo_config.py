@@ -5,34 +5,49 @@ import re
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli import here, options
-from nox_native.model.edits import SetVariable
+from nox_native.host import activation
+from nox_native.model.edits import Edit, PrependPath, SetVariable
+from nox_native.plan.planner import Plan
 from nox_native.project.cargo import Cargo
-from nox_native.run import launch, pipeline, plain_cargo, project_files
+from nox_native.run import launch, pipeline, plain_cargo, project_files, provisioning
 
 _FIRST_CARGO_WITH_INCLUDE = (1, 94)
 
 
 def main(arguments: list[str]) -> int:
     given = options.selecting_parser("cargo-config", __doc__).parse_args(arguments)
-    plan = pipeline.plan_and_lock(here.wide_request(options.selection(given)))
-    if plan.cargo is None:
+    request = here.wide_request(options.selection(given))
+    cargo = provisioning.find_cargo(request.project, request.selection)
+    if cargo is None:
         fix = "use `nox-native env` for other build systems"
         raise UsageError("this project has no Cargo.toml", fix)
-    _check_version(plan.cargo)
-    plain_cargo.check_may_write(plan.project.root)
+    _check_version(cargo)
+    plain_cargo.check_may_write(request.project.root)
+
+    plan, _ = pipeline.plan_and_download(request, verify=False)
+    for note in plan.left_out:
+        report.say(f"not installed: {note}")
     environment = pipeline.install(plan)
     launch.place_dlls(environment)
 
     generated = plain_cargo.generated_path(plan.project.root)
     if not generated.exists():  # installing has renewed one that does
         pipeline.refresh_plain_cargo(plan)
-    users_config = project_files.include_generated_config(plan.project.root)
+    project_files.include_generated_config(plan.project.root)
     for edit in environment.edits:
-        if isinstance(edit, SetVariable) and plan.cargo_settings.variable(edit.name):
-            problem = f"your own cargo config sets {edit.name}"
-            report.warn(f"{problem}; in {users_config}, that wins over the toolchain's value")
+        if where := _where_user_sets(edit, plan):
+            report.warn(f"{where} sets {edit.name}; for plain cargo, that wins over our value")
     report.say(f"wrote {generated}, which git ignores")
     return 0
+
+
+def _where_user_sets(edit: Edit, plan: Plan) -> str:
+    is_search_path = isinstance(edit, PrependPath) and plain_cargo.is_passed_to_cargo(edit)
+    if is_search_path and activation.users_variables().get(edit.name):
+        return "this shell"
+    if is_search_path or isinstance(edit, SetVariable):
+        return "your own cargo config" if plan.cargo_settings.variable(edit.name) else ""
+    return ""
 
 
 def _check_version(cargo: Cargo) -> None:

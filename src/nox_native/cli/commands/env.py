@@ -51,7 +51,9 @@ def _append_to_github_files(environment: Environment) -> None:
 
 def _print_script(environment: Environment, shell: str) -> None:
     windows = sys.platform == "win32"
-    script = shells.script(shell, environment.edits, environment.changes(), windows=windows)
+    script = shells.script(
+        shell, environment.edits, environment.changes(), os.environ, windows=windows
+    )
     if sys.platform == "win32" and shell == "cmd":
         sys.stdout.buffer.write(shells.batch_file(script, system.code_page()))
     else:

@@ -3,24 +3,25 @@
 import os
 
 from nox_native.base import report
-from nox_native.project import selection
+from nox_native.project import exec_line
 from nox_native.run import launch, saved_result
 
 _HELP = """usage: nox-native exec [FLAGS] -- COMMAND...
 
 Run a command in the toolchain's environment, installing what is missing first. The exit code is the command's.
 FLAGS are cargo's: --features, -F, --all-features, --no-default-features, -p, --workspace, --manifest-path, --target.
-With none, a cargo command's own flags are used."""
+Those that are not given are read from the command, if it is cargo or maturin."""
 
 
 def main(arguments: list[str], *, as_session: bool = False) -> int:
     if arguments[:1] in (["-h"], ["--help"]):
         report.show(_HELP)
         return 0
-    selected, command = selection.of_exec(arguments)
-    environment = saved_result.prepare(os.getcwd(), selected)
+    selection, guess, command = exec_line.parse(arguments)
+    environment = saved_result.prepare(os.getcwd(), selection, guess)
     if as_session:
-        return launch.run(environment, command)
+        code, _ = launch.run(environment, command)
+        return code
     return launch.replace_process(environment, command)
 
 

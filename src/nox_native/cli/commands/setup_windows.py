@@ -10,9 +10,10 @@ from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli import here, options
 from nox_native.model.findings import Check, Finding
+from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan, Request
 from nox_native.project.discovery import NoProjectError
-from nox_native.run import pipeline, provisioning
+from nox_native.run import pipeline, saved_result
 from nox_native.store import folders
 from nox_native.windows import checklist, long_paths
 from nox_native.windows.switches import GitSwitch, RegistrySwitch, Switch
@@ -57,10 +58,9 @@ def _set_up(request: Request | None, record: long_paths.UndoRecord, *, dry_run: 
     plan = None
     code = 0
     if request:
-        folders_before = set(folders.tools_folder().glob("*"))
         try:
-            plan = pipeline.preview(request) if dry_run else pipeline.plan_and_lock(request)
-            checks += _install_tools(plan, folders_before, dry_run=dry_run)
+            plan, changed = _preview_tools(request) if dry_run else _install_tools(request)
+            checks += _describe_tools(plan, changed, dry_run=dry_run)
         except NoxNativeError as error:
             failure = Finding("tool-not-installed", "error", error.message, error.fix)
             checks.append(Check.failed("tools", failure))
@@ -72,15 +72,23 @@ def _set_up(request: Request | None, record: long_paths.UndoRecord, *, dry_run: 
     return code
 
 
-def _install_tools(plan: Plan, folders_before: set[Path], *, dry_run: bool) -> list[Check]:
-    if dry_run:
-        changed = [tool for tool in plan.tools if not tool.installed]
-    else:
-        changed = provisioning.install_missing(plan.tools, plan.project, verify=True)
-        # Rust was installed before the plan was made.
-        changed += [tool for tool in plan.tools if tool.locked and tool.root not in folders_before]
-        pipeline.install(plan)
+def _preview_tools(request: Request) -> tuple[Plan, list[Tool]]:
+    plan = pipeline.preview(request)
+    return plan, [tool for tool in plan.tools if not tool.installed]
 
+
+def _install_tools(request: Request) -> tuple[Plan, list[Tool]]:
+    """Returns the plan, and those of its tools that had to be installed or repaired."""
+    folders_before = set(folders.tools_folder().glob("*"))
+    saved_result.forget(str(request.project.root))
+    plan, changed = pipeline.plan_and_download(request, verify=True)
+    pipeline.install(plan)
+    # Rust was installed before the plan was made.
+    changed += [tool for tool in plan.tools if tool.locked and tool.root not in folders_before]
+    return plan, changed
+
+
+def _describe_tools(plan: Plan, changed: list[Tool], *, dry_run: bool) -> list[Check]:
     checks = []
     for tool in plan.tools:
         if tool in changed:

@@ -1,0 +1,46 @@
+"""Keep a locked run working under a lock that is older than the recipes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nox_native.base import settings
+from nox_native.model import lockfile, revisions
+from nox_native.model.crates import Graph
+from nox_native.plan import survey
+from nox_native.project.config import Config
+from nox_native.project.discovery import Project
+
+
+def as_its_lock_knows_it(project: Project) -> Project:
+    """In a locked run, leave out the rules that are newer than the lock."""
+    revision = lockfile.read_revision(project.lock_path) if settings.locked() else None
+    if revision is None or revision >= revisions.current():
+        return project
+
+    def as_it_was(config: Config) -> Config:
+        recipes = {
+            name: revisions.as_of(recipe, revision) for name, recipe in config.recipes.items()
+        }
+        return replace(config, recipes=recipes)
+
+    shared = as_it_was(project.shared_config)
+    effective = as_it_was(project.config) if project.has_local_config else shared
+    return replace(project, config=effective, shared_config=shared)
+
+
+def warnings(project: Project, as_known: Project, graphs: list[Graph] | None) -> list[str]:
+    """Name what a build would be given if its lock were up to date."""
+    if as_known is project:
+        return []
+    known = survey.requirements_of(graphs, as_known.config)
+    versions_known = {(requirement.name, requirement.constraint) for requirement in known}
+    messages = []
+    for requirement in survey.requirements_of(graphs, project.config):
+        if (requirement.name, requirement.constraint) not in versions_known:
+            tool = f"{requirement.name} {requirement.constraint}".strip()
+            messages.append(
+                f"this nox-native knows that {requirement.asked_by} can need {tool}, but the lock "
+                "is older, so the build goes on as before; run `nox -s lock`, and commit the result"
+            )
+    return messages

@@ -1,0 +1,69 @@
+"""Read `rust-toolchain.toml`, in which a project tells rustup which Rust it wants."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import Table, read_text, read_toml
+
+
+@dataclass(frozen=True)
+class RustPin:
+    file: Path
+    channel: str = ""
+    path: str = ""
+    """The folder of a toolchain that rustup does not manage."""
+    components: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+
+    @property
+    def version(self) -> str:
+        """The release that the channel names, or "" for stable, beta, nightly and the like."""
+        match = re.fullmatch(r"(\d+(?:\.\d+)+)(?!-beta)(-[a-z].*)?", self.channel)
+        return match[1] if match else ""
+
+
+def places(start: Path) -> list[Path]:
+    """List the files that rustup looks for, nearest first."""
+    names = ("rust-toolchain", "rust-toolchain.toml")
+    return [folder / name for folder in (start, *start.parents) for name in names]
+
+
+def read(start: Path) -> RustPin | None:
+    """Read the file that applies in a folder, if there is one. A broken one is an error."""
+    for path in places(start):
+        if path.is_file():
+            return _parse(path)
+    return None
+
+
+def read_if_valid(start: Path) -> RustPin | None:
+    """Like `read`, for a machine whose rustup will report a broken file itself."""
+    try:
+        return read(start)
+    except UsageError:
+        return None
+
+
+def _parse(path: Path) -> RustPin:
+    text = read_text(path).strip()
+    if re.fullmatch(r"[\w.-]+", text):  # the old format holds only the channel
+        return RustPin(path, text)
+    top = Table(read_toml(path), path)
+    if not isinstance(top.values.get("toolchain"), dict):
+        fix = 'write [toolchain] on one line, and channel = "VERSION" on the next'
+        raise UsageError(f"{path} has no [toolchain] table", fix)
+    table = top.table("toolchain")
+    if isinstance(table.values.get("channel"), float):
+        table.fail("channel", "is a number, which cannot tell 1.9 from 1.90", "put it in quotes")
+    table.allow_only(("channel", "path", "components", "targets", "profile"))
+    return RustPin(
+        file=path,
+        channel=table.get("channel", ""),
+        path=table.get("path", ""),
+        components=table.list_of("components", str),
+        targets=table.list_of("targets", str),
+    )

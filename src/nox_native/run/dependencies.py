@@ -1,0 +1,114 @@
+"""List the files that a saved result depends on."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nox_native.base.toml_files import dig, read_foreign_toml
+from nox_native.model import recipe_files
+from nox_native.plan.planner import Plan
+from nox_native.project import discovery, rust_toolchain, workspaces
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
+from nox_native.run import plain_cargo
+from nox_native.store import folders
+
+
+def known_before_planning(working_folder: Path) -> set[Path]:
+    rustup_home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+    return {
+        *discovery.files_that_locate_a_project(working_folder),
+        *CargoSettings(working_folder).files,
+        *rust_toolchain.places(working_folder),
+        rustup_home / "settings.toml",  # the default toolchain, and each folder's override
+        *recipe_files.FOLDER.glob("*.toml"),
+        Path(__file__),  # changes when nox-native is upgraded
+    }
+
+
+def read_by_planning(plan: Plan) -> set[Path]:
+    project = plan.project
+    paths = discovery.files_that_locate_a_project(project.root)
+    paths |= {tool.own_copy for tool in plan.tools if tool.own_copy}
+    if plan.lock_update is None:
+        paths.add(project.lock_path)
+    if plan.cargo:
+        paths |= discovery.files_that_locate_a_project(plan.cargo.manifest.parent)
+        paths |= _manifests(plan, plan.cargo)
+        for value in plan.selection.values("--config"):  # a file, or a KEY=VALUE
+            if "=" not in value or os.path.isfile(project.working_folder / value):
+                paths.add(project.working_folder / value)
+    return paths
+
+
+def written_by_planning(plan: Plan) -> set[Path]:
+    paths = {plan.project.lock_path, folders.local_lock(plan.project.root)}
+    return paths | {plan.cargo.lock_path} if plan.cargo else paths
+
+
+def written_by_installing(plan: Plan) -> set[Path]:
+    paths = {plain_cargo.generated_path(plan.project.root)}
+    for tool in plan.tools:
+        paths.update(tool.key_files)
+        if tool.locked:
+            paths.update(tool.search_folders)  # a folder's time changes when a file goes
+            for folder in tool.exports.bin:  # but not when a program loses its mode
+                paths.update(tool.path(folder).glob("*"))
+    return paths
+
+
+def _manifests(plan: Plan, cargo: Cargo) -> set[Path]:
+    """List every local manifest that could change the graph, and the folders that find members."""
+    root_manifest = read_foreign_toml(cargo.workspace / "Cargo.toml")
+    paths: set[Path] = set()
+    crate_folders = {cargo.workspace, *_patch_folders(root_manifest, cargo.workspace)}
+    for config_path, values in plan.cargo_settings.files.items():
+        crate_folders.update(_patch_folders(values, config_path.parent.parent))
+    for pattern in workspaces.listed_paths(root_manifest, "members"):
+        paths.update(_folders_searched(cargo.workspace, pattern))
+        crate_folders.update(_matches(cargo.workspace, pattern))
+
+    for folder in {Path(crate.folder) for crate in plan.graph if crate.folder} - crate_folders:
+        # It may inherit its dependencies from a workspace of its own.
+        crate_folders |= {folder, *folder.parents, workspaces.workspace_root(folder / "Cargo.toml")}
+    return paths | {folder / "Cargo.toml" for folder in crate_folders}
+
+
+def _patch_folders(values: dict[str, Any], base: Path) -> Iterator[Path]:
+    """Yield the folders under `[patch]`. One that is unused now may be used after an edit."""
+    for registry in dig(values, "patch", default=dict[str, Any]()).values():
+        for patch in dig(registry, default=dict[str, Any]()).values():
+            if path := dig(patch, "path", default=""):
+                yield base / path
+
+
+def _folders_searched(root: Path, pattern: str) -> Iterator[Path]:
+    """Yield each folder whose listing a pattern depends on. A new entry changes its time."""
+    parts = Path(pattern).parts
+    for position, part in enumerate(parts):
+        if _has_wildcard(part):
+            searched = parts[: position + 1] if part == "**" else parts[:position]
+            yield from _matches(root, str(Path(*searched)))
+
+
+def _matches(root: Path, pattern: str) -> Iterator[Path]:
+    """Yield the folders that a pattern names, including those that do not exist yet."""
+    path = Path(pattern)
+    if not _has_wildcard(pattern):
+        yield root / path
+    elif not _has_wildcard(path.name):
+        yield from (parent / path.name for parent in _matches(root, str(path.parent)))
+    else:
+        names = glob.glob(f"{pattern}/", root_dir=root, recursive=True, include_hidden=True)
+        yield from (root / name for name in names)
+        if path.name == "**":  # which also stands for no folder at all
+            yield from _matches(root, str(path.parent))
+
+
+def _has_wildcard(text: str) -> bool:
+    return bool(re.search(r"[*?\[]", text))
