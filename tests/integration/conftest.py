@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from support import CACHE, REPOSITORY, Project, unavailable
+from support.archives import script, tar
 from support.server import Server
 from support.wine import Wine
 
@@ -47,6 +48,14 @@ def server(monkeypatch):
         monkeypatch.setenv("NOX_NATIVE_PYPI_INDEX", f"{running.url}/simple")
         monkeypatch.setenv("NOX_NATIVE_CONDA_MIRROR", f"{running.url}/conda")
         yield running
+
+
+@pytest.fixture
+def small_protoc(server, tmp_path):
+    """The config of a tiny protoc, which sets PROTOC_HOME; and, beside the project, a crate that calls for it."""
+    Project(tmp_path / "prost").crate("prost-build", main=None)
+    archive = tar({"bin/protoc": script("ours")})
+    return server.tool(archive, "protoc", "protoc.tgz", more='env = { PROTOC_HOME = "{root}" }')
 
 
 @pytest.fixture(scope="session")

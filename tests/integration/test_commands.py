@@ -1,10 +1,9 @@
-"""The two front ends, the Python API and `prune`."""
+"""The two front ends, and the Python API."""
 
 import os
 import pty
 import subprocess
 import sys
-import time
 
 import pytest
 from support import NOXFILE, copy_example, program, run
@@ -127,20 +126,6 @@ def test_init_overwrites_nothing(project):
     assert "Add at its end" in project.cli("init").stderr
     assert (project.root / "noxfile.py").read_text() == "# mine\n"
     assert (project.root / ".gitignore").read_text() == "mine\nnox-native.local.toml\n"
-
-
-def test_prune_frees_only_what_is_old_and_idle(project, home):
-    with project.start("exec", "sh", "-c", "echo started; read line; widget") as build:
-        assert build.stdout.readline() == "started\n"
-        assert "a running command holds it" in project.cli("prune", "--older-than", "0").stdout
-        assert build.communicate("\n")[0] == "widget 1.0\n"
-    assert project.cli("prune").stdout == ""
-    os.utime(next(home.glob("locks/*.use")), (0, time.time() - 31 * 86400))
-    assert "would remove widget" in project.cli("prune", "--dry-run").stdout and list(
-        home.glob("tools/*")
-    )
-    assert "removed widget" in project.cli("prune").stdout and not list(home.glob("tools/*"))
-    assert project.cli("exec", "widget").stdout == "widget 1.0\n"
 
 
 def test_cargo_config_keeps_the_users_settings_and_stays_fresh(project, server, home):

@@ -95,7 +95,7 @@ class Project:
             [sys.executable, "-m", "nox", "-s", session, "--", *arguments], cwd=self.root, **options
         )
 
-    def start(self, *arguments, **options):
+    def start(self, *arguments, wrapper=(), **options):
         """`nox-native ARGUMENTS` in the background."""
         pipes = {
             "stdin": subprocess.PIPE,
@@ -104,7 +104,10 @@ class Project:
             "text": True,
         }
         return subprocess.Popen(
-            [sys.executable, "-m", "nox_native", *arguments], cwd=self.root, **pipes, **options
+            [*wrapper, sys.executable, "-m", "nox_native", *arguments],
+            cwd=self.root,
+            **pipes,
+            **options,
         )
 
     def env(self, *arguments, **options):
@@ -118,6 +121,11 @@ class Project:
                 "tools"
             ]
         }
+
+
+def as_another_user():
+    """The words that make file modes bind a command, as they bind a second user."""
+    return [program("setpriv"), "--bounding-set=-dac_override"] if os.getuid() == 0 else []
 
 
 def copy_example(target, name="inference"):

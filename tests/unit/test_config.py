@@ -107,3 +107,32 @@ def test_the_project_is_found_from_below(tmp_path):
     member = find_project(tmp_path / "rust/a")
     assert (member.root, member.manifest) == (tmp_path, tmp_path / "rust/a/Cargo.toml")
     assert find_project(tmp_path / "other").root == tmp_path / "other"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "manifest = {}",
+        "[tools.tensorrt-rtx]\npath = {}",
+        '[tools.x]\npypi = "x"\nbin = {}',
+        '[tools.x]\npypi = "x"\nlib = [{}]',
+        '[tools.x]\npypi = "x"\nwindows-x86_64.bin = {}',
+        "[tools.x]\nurl = {}",
+        "[[engine]]\nmodel = {}",
+        '[[engine]]\nmodel = "m"\nout = {}',
+        "[[engine-cache]]\ndirs = [{}]",
+        '[[engine-cache]]\ndirs = ["d"]\nwatch = [{}]',
+    ],
+)
+@pytest.mark.parametrize("name", ["trt", "new", "bin", "files", "release", "sdk"])
+def test_a_backslash_that_toml_takes_for_an_escape_is_refused(tmp_path, template, name):
+    advice = "forward slashes" if name == "sdk" else f'write "cache/{name}"'
+    with pytest.raises(UsageError, match=advice):
+        load(tmp_path, template.format(f'"cache\\{name}"'))
+
+
+def test_a_variable_may_hold_a_tab_unless_it_is_a_path(tmp_path):
+    tool = '[tools.x]\npypi = "x"\nenv.A = '
+    assert load(tmp_path, tool + r'"a\tb"')
+    with pytest.raises(UsageError, match=r"\{root\}/tools"):
+        load(tmp_path, tool + r'"{root}\tools"')

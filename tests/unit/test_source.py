@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import nox_native
-from nox_native.model import recipe_files, recipes
+from nox_native.model import recipe_files, recipes, revisions
 from nox_native.project import exec_line
 
 PACKAGE = Path(nox_native.__file__).parent
@@ -52,3 +52,8 @@ def test_only_the_front_ends_read_the_current_folder():
 def test_a_package_holds_no_code_of_its_own():
     inits = [name for name in MODULES if name.endswith("/__init__.py")]
     assert inits and [name for name in inits if len(MODULES[name].body) != 1] == []
+
+
+def test_every_rule_is_listed_under_a_revision():
+    for recipe in recipe_files.shipped().values():
+        assert set(revisions.rule_names(recipe)) <= set(revisions.listed())

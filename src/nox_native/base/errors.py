@@ -30,6 +30,9 @@ class UnavailableError(NoxNativeError):
         self.tool = tool
         self.constraint = constraint
 
+    def is_about(self, tool: str, constraint: str) -> bool:
+        return (tool, constraint) == (self.tool, self.constraint)
+
 
 class SkippedError(Exception):
     """A session did nothing, as the user allowed. nox reports a skip, never a success."""

@@ -57,6 +57,18 @@ def undo(steps: list[Step], variables: dict[str, str], *, windows: bool) -> dict
     return result
 
 
+def guess_steps(variables: dict[str, str], tools_folder: str, own_tools: list[str]) -> list[Step]:
+    """Find other projects' tools in variables that were set with no record, as from JSON."""
+    start = os.path.join(tools_folder, "")
+    steps = []
+    for name, value in variables.items():
+        for item in value.split(os.pathsep) if start in value else ():
+            folder_name = item.removeprefix(start).split(os.sep)[0]
+            if item.startswith(start) and folder_name.rpartition("-")[0] not in own_tools:
+                steps.append(["path", name, item])
+    return steps
+
+
 def users_variables() -> dict[str, str]:
     """Return this process's variables as they would be with no toolchain active."""
     variables = dict(os.environ)

@@ -137,7 +137,7 @@ def _steps_of(edit: Edit, changes: Changes, users: dict[str, str], windows: bool
     """Describe an edit's changes, for a later run to undo."""
     if isinstance(edit, PrependPath):
         before = users.get(edit.name, "").split(";" if windows else ":")
-        theirs = {comparable(folder, windows) for folder in before}
+        theirs = {comparable(folder, windows) for folder in before if folder}
         added = [folder for folder in edit.folders if comparable(folder, windows) not in theirs]
         return [["path", edit.name, folder] for folder in added]
     steps = []

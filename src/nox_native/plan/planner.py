@@ -46,9 +46,7 @@ class Request:
         return replace(self, unavailable=(*self.unavailable, error))
 
     def lacks(self, tool: str, constraint: str) -> bool:
-        return any(
-            (error.tool, error.constraint) == (tool, constraint) for error in self.unavailable
-        )
+        return any(error.is_about(tool, constraint) for error in self.unavailable)
 
 
 @dataclass(frozen=True)
@@ -145,6 +143,9 @@ def _attempt(
         return chooser.choose(requirements), chooser
 
     chosen, chooser = choose(project.config)
+    for error in request.unavailable:
+        if any(error.is_about(other.name, other.constraint) for other in chosen):
+            raise error  # a plain build needs it
     shared = chosen
     if project.has_local_config:
         try:

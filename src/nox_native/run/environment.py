@@ -3,6 +3,7 @@
 import os
 import sys
 
+from nox_native.host import activation
 from nox_native.model import edits as edit_types
 from nox_native.model.edits import Changes, Edit
 
@@ -22,6 +23,7 @@ class Environment:
         working_folder: str,
         tools_folder: str,
         tools: dict[str, str],
+        projects_tools: list[str],
         lease_files: list[str],
         edits: list[Edit],
         cargo_arguments: list[str],
@@ -35,6 +37,8 @@ class Environment:
         """The folder that holds every installed tool."""
         self.tools = tools
         """Each tool's folder, by the tool's name."""
+        self.projects_tools = projects_tools
+        """The name of every tool that any of the project's features may use."""
         self.lease_files = lease_files
         """The files to lease, so that `prune` leaves these tools alone."""
         self.edits = edits
@@ -47,9 +51,14 @@ class Environment:
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""
+        inherited = dict(os.environ)
+        if activation.VARIABLE not in inherited:
+            steps = activation.guess_steps(inherited, self.tools_folder, self.projects_tools)
+            if steps:
+                inherited[activation.VARIABLE] = activation.encode("", steps)
         windows = sys.platform == "win32"
         return edit_types.apply(
-            self.edits, dict(os.environ), self.tools_folder, self.project_root, windows=windows
+            self.edits, inherited, self.tools_folder, self.project_root, windows=windows
         )
 
     def variables(self) -> dict[str, str]:

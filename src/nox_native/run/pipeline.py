@@ -102,11 +102,13 @@ def describe(plan: Plan) -> Environment:
     roots = [tool.root for tool in plan.tools if tool.root.is_relative_to(tools_folder)]
     # The user's own SDK may lie some folders down in the one that it was unpacked to.
     our_folders = [tools_folder / root.relative_to(tools_folder).parts[0] for root in roots]
+    locked = lockfile.read(plan.project.lock_path) or []
     return Environment(
         project_root=str(plan.project.root),
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
         tools={tool.name: str(tool.root) for tool in plan.tools},
+        projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
         lease_files=[str(folders.lease_file(folder)) for folder in our_folders],
         edits=variables.edits_for(plan),
         cargo_arguments=plan.cargo_arguments,

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from nox_native.base import mutex, report
-from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.errors import UsageError
 from nox_native.host import platforms
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import UV
@@ -65,19 +65,11 @@ def require_cargo(project: Project, selection: Selection, problem: str) -> Cargo
 
 def index_lookup(project: Project) -> FindNewest:
     """Make the function with which a plan asks the project's indexes for versions."""
-    failures: dict[str, NoxNativeError] = {}  # a plan may be attempted several times
 
     def find_newest(requirement: PlatformRequirement) -> LockedTool:
         from nox_native.sources import resolve
 
-        question = f"{requirement} {requirement.definition}"
-        if question in failures:
-            raise failures[question]
-        try:
-            return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
-        except NoxNativeError as error:
-            failures[question] = error
-            raise
+        return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
 
     return find_newest
 

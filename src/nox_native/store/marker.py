@@ -59,7 +59,7 @@ class Inventory:
 
 def measure(folder: Path) -> Inventory:
     sizes, checksums, executables = {}, {}, set()
-    for parent, folder_names, file_names in os.walk(folder):
+    for parent, folder_names, file_names in os.walk(folder, onerror=_raise):
         for entry in (*file_names, *folder_names):
             path = Path(parent, entry)
             name = path.relative_to(folder).as_posix()
@@ -109,6 +109,10 @@ def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
     wanted = {folder.relative_to(root).as_posix() for folder in folders}
     names = [name for name in inventory.sizes if (name.rpartition("/")[0] or ".") in wanted]
     return all(inventory.looks_whole(root, name) for name in names)
+
+
+def _raise(error: OSError) -> None:
+    raise error  # a folder that was skipped would never be checked again
 
 
 def _is_executable(status: os.stat_result) -> bool:

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
-from unittest.mock import ANY
 
 import pytest
 from support import REPOSITORY, program, run, unavailable
@@ -92,7 +91,6 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     assert app.env(env=sealed) == {
         **variables,
         "CARGO_NET_OFFLINE": "true",
-        "NOX_NATIVE_ACTIVE": ANY,
     }
     assert identities(app.root, home / "tools", user_cache) == before
 

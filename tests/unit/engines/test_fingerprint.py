@@ -60,9 +60,8 @@ def tree(tmp_path_factory):
 )
 def test_patterns_mean_what_they_do_to_glob(tree, folders, last):
     pattern = "/".join([*folders, last])
-    assert set(watch.matching(str(tree), pattern)) == set(
-        glob.glob(pattern, root_dir=tree, recursive=True)
-    )
+    names = glob.glob(pattern, root_dir=tree, recursive=True)
+    assert set(watch.matching(str(tree), pattern)) == {name.replace(os.sep, "/") for name in names}
 
 
 def test_a_folder_means_its_files_less_build_output_links_and_caches(tmp_path):
@@ -75,6 +74,7 @@ def test_a_folder_means_its_files_less_build_output_links_and_caches(tmp_path):
     ]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no change time")
 def test_a_settled_file_is_read_once_and_an_edit_that_keeps_its_time_is_seen(tmp_path, monkeypatch):
     path, reads, later = tmp_path / "a.rs", [], time.time_ns() + 10**10
     path.write_text("one")

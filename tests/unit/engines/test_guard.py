@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,74 @@ def test_a_cache_that_becomes_a_link_is_another_folder():
     with pytest.raises(UsageError, match="is not emptied"):
         run(inputs)
     assert precious.exists()
+
+
+@pytest.mark.parametrize("folder", ["~/.ssh", "../beside", ".git/lfs"])
+def test_a_config_cannot_claim_a_folder_elsewhere(folder, capsys):
+    configure(folder)
+    path = Path(folder).expanduser()
+    run()
+    assert "--adopt" in capsys.readouterr().err and not path.exists()
+    key = put(path / "key")
+    run()  # it is fresh, so nothing needs deleting
+    put("convert.rs")
+    with pytest.raises(UsageError, match="outside the project and your cache folder"):
+        run()
+    assert clean_engines.main([]) == 2 and key.exists()
+
+    assert clean_engines.main(["--adopt", folder]) == 0
+    run()
+    put(key)
+    Path("convert.rs").write_text("three")
+    run()
+    assert not key.exists()
+
+
+def test_a_project_that_is_the_home_claims_nothing(monkeypatch):
+    monkeypatch.chdir(Path.home())
+    configure(".ssh")
+    run()
+    key = put(".ssh/key")
+    put("convert.rs")
+    with pytest.raises(UsageError, match="--adopt"):
+        run()
+    assert key.exists()
+
+
+@pytest.mark.parametrize("folder", ["engines", "{user-cache}/app"])
+def test_a_new_folder_at_a_claimed_path_is_not_ours(folder):
+    configure(folder)
+    path = Path(folder.replace("{user-cache}", str(caches.user_cache())))
+    run()
+    shutil.rmtree(path)
+    notes = put(path / "notes")
+    put("convert.rs")
+    with pytest.raises(UsageError, match="had files in it"):
+        run()
+    assert notes.exists()
+
+    shutil.rmtree(path)  # a run that finds it absent claims it again
+    run()
+    put(notes)
+    Path("convert.rs").write_text("three")
+    run()
+    assert not notes.exists()
+
+
+@pytest.mark.parametrize(("folder", "counts"), [("{user-cache}/app", True), ("engines", False)])
+def test_a_claim_of_version_1_counts_only_in_the_users_cache(folder, counts):
+    configure(folder)
+    path = Path(folder.replace("{user-cache}", str(caches.user_cache()))).absolute()
+    run()
+    (claim,) = caches.record_folder().glob("*.owned")
+    claim.write_bytes(b"nox-native may empty 1\n" + os.fsencode(os.path.normcase(path)))
+    engine = put(path / "engine")
+    run()
+    assert engine.exists()
+    put("convert.rs")
+    assert clean_engines.main([]) == (0 if counts else 2)
+    assert engine.exists() != counts
+    assert claim.read_bytes().startswith(b"nox-native may empty 2") == counts
 
 
 def test_a_built_in_name_that_is_a_link_needs_adopting():

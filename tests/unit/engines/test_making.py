@@ -110,6 +110,23 @@ def test_each_input_and_each_damaged_output_causes_one_rebuild(child, engine):
     assert rebuilt(engine, "1.7")
 
 
+def test_someone_elses_json_is_not_taken_for_a_manifest(child, engine):
+    engine.path.parent.mkdir(exist_ok=True)
+    theirs = engine.path.with_suffix(".engine.json")
+    theirs.write_text('{"inputs": ["image"]}')
+    with pytest.raises(NoxNativeError, match="did not write it"):
+        make(engine)
+    assert theirs.read_text() == '{"inputs": ["image"]}'
+
+
+def test_a_link_in_place_of_the_manifest_is_not_followed(child, engine, tmp_path):
+    engine.path.parent.mkdir(exist_ok=True)
+    (tmp_path / "notes").write_text("mine")
+    engine.path.with_suffix(".engine.json").symlink_to(tmp_path / "notes")
+    make(engine)
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
 def test_a_gpu_that_has_no_target_is_named(child, engine, monkeypatch, capsys):
     with_gpu(monkeypatch, "H100", 90)
     make(engine)

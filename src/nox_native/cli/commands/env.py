@@ -6,6 +6,7 @@ import sys
 
 from nox_native.base.errors import UsageError
 from nox_native.cli import options
+from nox_native.host import activation
 from nox_native.plan import shells
 from nox_native.run import launch, saved_result
 from nox_native.run.environment import Environment
@@ -34,12 +35,21 @@ def main(arguments: list[str]) -> int:
     environment = saved_result.prepare(os.getcwd(), options.selection(given))
     launch.place_dlls(environment)
     if given.json:
-        print(json.dumps({"version": 1, "env": environment.changes()}, indent=2))
+        _print_json(environment)
     elif given.shell == "github":
         _append_to_github_files(environment)
     else:
         _print_script(environment, given.shell or _users_shell())
     return 0
+
+
+def _print_json(environment: Environment) -> None:
+    changes = environment.changes()
+    # The record of an activation names the checkout, and this output is the same in every one.
+    changes.pop(activation.VARIABLE, None)
+    if activation.VARIABLE in os.environ:
+        changes[activation.VARIABLE] = None
+    print(json.dumps({"version": 1, "env": changes}, indent=2))
 
 
 def _append_to_github_files(environment: Environment) -> None:
