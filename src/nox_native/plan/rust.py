@@ -22,7 +22,7 @@ from nox_native.project.selection import TOOLCHAIN, Selection, last_value
 from nox_native.store import folders
 
 TARGET_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
-_OUR_COMPONENTS = ("cargo", "clippy", "rust-std", "rustc", "rustfmt")
+_OUR_COMPONENTS = ("cargo", "clippy", "llvm-tools", "rust-analyzer", "rust-std", "rustc", "rustfmt")
 
 
 def uses_our_rust(project: Project) -> bool:
