@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nox_native.base import batch_files, report
 from nox_native.base.errors import NoxNativeError
@@ -21,8 +21,7 @@ _MOST_LOG_BYTES = 1 << 20
 Command = Sequence[str | Path]
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):  # on the warm path of a session, where a dataclass costs a millisecond
     """How a program ended."""
 
     code: int | None

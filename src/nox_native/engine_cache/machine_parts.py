@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nox_native.engine_cache.fingerprint import Fingerprint, printable
 from nox_native.host import hardware
-from nox_native.host.driver_stamp import driver_stamp
+from nox_native.host.stamps import driver_stamp
 
 
 def read() -> Fingerprint:

@@ -6,8 +6,8 @@ import functools
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.host.driver_stamp import driver_stamp
 from nox_native.host.isolated import run_isolated
+from nox_native.host.stamps import driver_stamp
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
+from nox_native.host.stamps import Stamp, stamp
 from nox_native.plan.planner import Request
 from nox_native.project import guesses
 from nox_native.project.discovery import find_project
@@ -15,7 +16,6 @@ from nox_native.project.exec_line import Guess
 from nox_native.project.selection import Selection
 from nox_native.run import dependencies, pipeline, provisioning
 from nox_native.run.environment import Environment
-from nox_native.run.stamps import Stamp, stamp
 
 
 def prepare(

@@ -10,12 +10,11 @@ import os
 import sys
 
 from nox_native.base import mutex, report, settings
-from nox_native.host import activation, probing
-from nox_native.host.driver_stamp import driver_stamp
+from nox_native.host import activation
 from nox_native.host.programs import host_cargo
+from nox_native.host.stamps import Stamp, driver_stamp, stamp
 from nox_native.project.selection import Selection
 from nox_native.run.environment import Environment
-from nox_native.run.stamps import Stamp, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,6 +123,8 @@ def _load(path: str, key: Key) -> "Environment | None":
             report.detail(f"the saved result is not used: {file} has changed")
             return None
     for command, succeeded in probes.items():
+        from nox_native.host import probing
+
         if probing.succeeds(command) != succeeded:
             report.detail(f"the saved result is not used: `{command}` ends differently now")
             return None

@@ -1,7 +1,10 @@
-"""Notice a change of NVIDIA driver or GPU without loading the driver. On the warm path."""
+"""Notice that a file or the NVIDIA driver has changed, without opening it. On the warm path."""
 
 import os
 import sys
+
+Stamp = tuple[int, int, int] | None
+"""A file's modification time, change time and size. None if there is no such file."""
 
 _LINUX_FOLDERS = (
     "/usr/lib/x86_64-linux-gnu",
@@ -13,6 +16,14 @@ _LINUX_FOLDERS = (
     "/run/opengl-driver/lib",
 )
 _LINUX_GPUS = "/proc/driver/nvidia/gpus"
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
 
 
 def driver_stamp() -> str:
