@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import tarfile
 
 import pytest
 from support.archives import script, tar, widget
@@ -21,6 +22,7 @@ DAMAGE = {"same size": change_in_place, "mode": lambda path: path.chmod(0o644), 
 def root(project, server, home):
     """An installed tool whose program has the name of one of the system's."""
     files = {"bin/uname": script("ours"), "lib/libz.so.1": "ours"}
+    files |= {"bin/linked": (tarfile.SYMTYPE, "../share/real"), "share/real": script("real")}
     project.configure(server.tool(tar(files), more='lib = ["lib"]'))
     for _ in ("cold", "warm"):
         assert project.cli("exec", "uname").stdout == "ours\n"
@@ -36,7 +38,13 @@ def test_doctor_names_damage_and_setup_repairs_it(project, root, kind):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("bin/uname", "gone"), ("bin/uname", "mode"), ("lib/libz.so.1", "gone")]
+    ("name", "kind"),
+    [
+        ("bin/uname", "gone"),
+        ("bin/uname", "mode"),
+        ("lib/libz.so.1", "gone"),
+        ("share/real", "gone"),
+    ],
 )
 def test_no_run_falls_through_to_the_systems_copy(project, root, name, kind):
     DAMAGE[kind](root / name)

@@ -85,3 +85,11 @@ def test_a_stale_engine_cache_does_not_survive_another_spelling(project):
     engine = project.write("engines/one", "")
     project.crate("prost-build", folder="../prost", main=None, version="0.2.0")
     assert has_tool(project, "cargo other -F gen") and not engine.exists()
+
+
+def test_a_feature_whose_crates_cannot_be_had_is_not_dropped(project, tmp_path):
+    project.crate(more='[dependencies]\nitoa = { version = "1", optional = true }')
+    run(["cargo", "generate-lockfile"], cwd=project.root)
+    no_crates = {"CARGO_HOME": tmp_path / "empty", "CARGO_NET_OFFLINE": "true"}
+    said = project.cli("exec", "cargo", "other", "-F", "itoa", env=no_crates, code=1).stderr
+    assert "cargo could not read" in said

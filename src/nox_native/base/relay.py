@@ -65,7 +65,7 @@ class Relay:
                 break
             self._thread.join(_SECONDS_BETWEEN_LOOKS)
         if sys.platform != "win32" and self._terminal:
-            self._terminal.restore()
+            self._terminal.finish()
         return b"".join(self._chunks.copy())
 
     def _copy(self) -> None:

@@ -26,13 +26,14 @@ if sys.platform != "win32":
             termios.tcsetwinsize(self.child_end, termios.tcgetwinsize(real))
             self._first_modes = self._modes = termios.tcgetattr(self.our_end)
             self._real_is_changed = False
+            self._is_finished = False
 
         def keep_in_step(self) -> None:
             """Copy the modes and the size. Nothing announces a change, so call this often."""
             with contextlib.suppress(OSError, termios.error):  # either terminal may have closed
                 self._modes = termios.tcgetattr(self.our_end)
-                # From the background, or with no such terminal of our own, we may not.
-                if os.tcgetpgrp(self._real) == os.getpgrp():
+                # Only a terminal's foreground job may change it.
+                if not self._is_finished and os.tcgetpgrp(self._real) == os.getpgrp():
                     self._copy_modes()
                     self._copy_size()
 
@@ -42,8 +43,12 @@ if sys.platform != "win32":
                 return chunk.replace(b"\r\n", b"\n")
             return chunk
 
-        def restore(self) -> None:
-            """Undo the modes that the child has left behind."""
+        def finish(self) -> None:
+            """Undo the modes that the child has left behind, and copy no more."""
+            self._is_finished = True
+            self._restore()
+
+        def _restore(self) -> None:
             if self._real_is_changed:
                 self._real_is_changed = False
                 with contextlib.suppress(termios.error):
@@ -51,7 +56,7 @@ if sys.platform != "win32":
 
         def _copy_modes(self) -> None:
             if self._modes == self._first_modes:
-                self.restore()
+                self._restore()
             elif self._modes != termios.tcgetattr(self._real):
                 termios.tcsetattr(self._real, termios.TCSANOW, self._modes)
                 self._real_is_changed = True

@@ -24,9 +24,8 @@ from nox_native.model.recipes import (
 
 # A wheel has the recipes inside the package. A checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
-FOLDER = _PACKAGE / "toolchains"
-if not FOLDER.is_dir():
-    FOLDER = _PACKAGE.parents[1] / "toolchains"
+IN_CHECKOUT = not (_PACKAGE / "toolchains").is_dir()
+FOLDER = (_PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE) / "toolchains"
 
 SOURCE_KINDS = ("pypi", "conda", "url")
 _RECIPE_KEYS = (

@@ -13,6 +13,7 @@ OTHER_SUBCOMMANDS = (
     *("add", "clean", "fetch", "help", "info", "init", "install", "metadata", "new", "pkgid"),
     *("remove", "rm", "search", "tree", "uninstall", "update", "vendor"),
 )
+_MATURIN_BUILDS = ("build", "develop", "publish", "pep517")
 _USAGE = "write: exec [--features LIST] [-p PACKAGE] [--target TRIPLE] -- COMMAND"
 
 Guess = tuple[str, str, tuple[str, ...]]
@@ -44,7 +45,8 @@ def _read_command(command: list[str]) -> "tuple[Selection, Guess | None]":
         rest = command[position + 1 :]
         if program == CARGO:
             return _read_cargo(rest, is_certain=position == 0)
-        if program == MATURIN or (position == 0 and program.startswith(f"{CARGO}-")):
+        maturin_builds = program == MATURIN and any(word in _MATURIN_BUILDS for word in rest)
+        if maturin_builds or (position == 0 and program.startswith(f"{CARGO}-")):
             return Selection(), (program, "", _likely_flags(rest))
     return Selection(), None
 

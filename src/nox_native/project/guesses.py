@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base import report
+from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.exec_line import (
@@ -21,9 +22,12 @@ from nox_native.project.selection import FEATURE_FLAGS, Arguments, Selection, la
 
 _BUILT_IN_ALIASES = {"b": "build", "c": "check", "d": "doc", "r": "run", "t": "test"}
 
+TryOut = Callable[[Selection], NoxNativeError | None]
+"""Asks cargo about a selection, and returns its refusal if there is one."""
+
 
 def settle(
-    selection: Selection, guess: Guess, folder: Path, is_accepted: Callable[[Selection], bool]
+    selection: Selection, guess: Guess, folder: Path, try_out: TryOut
 ) -> tuple[Selection, list[str]]:
     """Add to a selection the guessed flags that cargo accepts. Also returns warnings."""
     program, subcommand, flags = guess
@@ -31,7 +35,7 @@ def settle(
         flags = _expand_alias(subcommand, flags, CargoSettings(folder))
     elif program == MATURIN:
         flags = Selection(flags).filled_in_from(_maturins_flags(folder, flags)).flags
-    if not flags or is_accepted(selection.filled_in_from(flags)):
+    if not flags or try_out(selection.filled_in_from(flags)) is None:
         return selection.filled_in_from(flags), []
 
     # The program has options of its own that look like cargo's. Features come last, since the
@@ -39,9 +43,12 @@ def settle(
     accepted: list[str] = []
     warnings = []
     for flag in sorted(flags, key=_order_of_trial):
-        if is_accepted(selection.filled_in_from([*accepted, flag])):
+        refusal = try_out(selection.filled_in_from([*accepted, flag]))
+        if refusal is None:
             accepted.append(flag)
         elif flag.startswith(FEATURE_FLAGS):
+            if not isinstance(refusal, UsageError):
+                raise refusal  # the feature is real, but its crates cannot be had just now
             problem = f"cargo does not accept {flag} here, so no tool is prepared for it"
             warnings.append(f"{problem}; name the build yourself: exec -p NAME -F LIST -- COMMAND")
         else:

@@ -59,7 +59,8 @@ def _parse(path: Path) -> RustPin:
     table = top.table("toolchain")
     if isinstance(table.values.get("channel"), float):
         table.fail("channel", "is a number, which cannot tell 1.9 from 1.90", "put it in quotes")
-    table.allow_only(("channel", "path", "components", "targets", "profile"))
+    if "channel" not in table.values:  # rustup ignores an unknown key, but this may be that one
+        table.allow_only(("channel", "path", "components", "targets", "profile"))
     return RustPin(
         file=path,
         channel=table.get("channel", ""),

@@ -33,7 +33,7 @@ def prepare(
     warnings: list[str] = []
     if guess:
         selection, warnings = guesses.settle(
-            selection, guess, folder, lambda tried: _is_accepted(folder, tried)
+            selection, guess, folder, lambda tried: _try_out(folder, tried)
         )
     plan = pipeline.plan_and_lock(Request(find_project(folder, selection.manifest_path), selection))
     read = _stamp_all(
@@ -54,11 +54,11 @@ def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:
     return {str(path): stamp(str(path)) for path in paths}
 
 
-def _is_accepted(folder: Path, selection: Selection) -> bool:
+def _try_out(folder: Path, selection: Selection) -> NoxNativeError | None:
     try:
         project = find_project(folder, selection.manifest_path)
         if cargo := provisioning.find_cargo(project, selection):
             cargo.graph(selection)
-    except NoxNativeError:
-        return False
-    return True
+    except NoxNativeError as error:
+        return error
+    return None

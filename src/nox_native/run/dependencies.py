@@ -21,12 +21,15 @@ from nox_native.store import folders
 
 def known_before_planning(working_folder: Path) -> set[Path]:
     rustup_home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
+    # In a wheel, the recipes change only along with this file.
+    recipes = recipe_files.FOLDER.glob("*.toml") if recipe_files.IN_CHECKOUT else ()
     return {
         *discovery.files_that_locate_a_project(working_folder),
         *CargoSettings(working_folder).files,
         *rust_toolchain.places(working_folder),
         rustup_home / "settings.toml",  # the default toolchain, and each folder's override
-        *recipe_files.FOLDER.glob("*.toml"),
+        *recipes,
+        recipe_files.FOLDER,
         Path(__file__),  # changes when nox-native is upgraded
     }
 

@@ -51,19 +51,22 @@ class Environment:
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""
+        return self._changes_to(dict(os.environ))
+
+    def variables(self) -> dict[str, str]:
+        """Return the whole environment of a command."""
         inherited = dict(os.environ)
+        return edit_types.merge(inherited, self._changes_to(inherited))
+
+    def _changes_to(self, inherited: dict[str, str]) -> Changes:
         if activation.VARIABLE not in inherited:
             steps = activation.guess_steps(inherited, self.tools_folder, self.projects_tools)
             if steps:
-                inherited[activation.VARIABLE] = activation.encode("", steps)
+                inherited = {**inherited, activation.VARIABLE: activation.encode("", steps)}
         windows = sys.platform == "win32"
         return edit_types.apply(
             self.edits, inherited, self.tools_folder, self.project_root, windows=windows
         )
-
-    def variables(self) -> dict[str, str]:
-        """Return the whole environment of a command."""
-        return edit_types.merge(dict(os.environ), self.changes())
 
     def to_record(self) -> "dict[str, Any]":
         """Turn this into plain values, which marshal can store."""

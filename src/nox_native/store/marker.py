@@ -42,11 +42,13 @@ class Inventory:
             return False
 
     def looks_whole(self, root: Path, name: str) -> bool:
-        """Check one file's size and mode."""
+        """Check one file's size and mode, and that a link still leads somewhere."""
         try:
             status = (root / name).lstat()
             lost_its_mode = not _is_executable(status) and self._must_be_executable(root, name)
         except OSError:
+            return False
+        if stat.S_ISLNK(status.st_mode) and not (root / name).exists():
             return False
         return status.st_size == self.sizes[name] and not lost_its_mode
 
