@@ -21,7 +21,7 @@ DAMAGE = {"same size": change_in_place, "mode": lambda path: path.chmod(0o644), 
 @pytest.fixture
 def root(project, server, home):
     """An installed tool whose program has the name of one of the system's."""
-    files = {"bin/uname": script("ours"), "lib/libz.so.1": "ours"}
+    files = {"bin/uname": script("ours") + "#" * 300_000, "lib/libz.so.1": "ours"}
     files |= {"bin/linked": (tarfile.SYMTYPE, "../share/real"), "share/real": script("real")}
     project.configure(server.tool(tar(files), more='lib = ["lib"]'))
     for _ in ("cold", "warm"):
@@ -50,6 +50,14 @@ def test_no_run_falls_through_to_the_systems_copy(project, root, name, kind):
     DAMAGE[kind](root / name)
     done = project.cli("exec", "uname")
     assert done.stdout == "ours\n" and "repairing widget" in done.stderr and (root / name).exists()
+
+
+def test_only_doctor_reads_a_large_file_that_nothing_wrote_to(project, root):
+    marker = json.loads((root / ".nox-native.json").read_text())
+    marker["crc32"]["bin/uname"] ^= 1  # as if the disk had changed the file
+    (root / ".nox-native.json").write_text(json.dumps(marker))
+    assert "repairing" not in project.cli("setup").stderr
+    assert "check the disk" in project.cli("doctor", code=1).stdout
 
 
 def test_a_marker_without_checksums_is_checked_as_far_as_it_can_be(project, root):

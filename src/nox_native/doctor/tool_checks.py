@@ -26,7 +26,7 @@ def check_tool(context: CheckContext, tool: Tool) -> list[Check]:
         return [_not_installed(context, tool)]
     checks = _try_tool(context, tool)
     if tool.locked:
-        damaged = marker.damaged_files(tool.root)
+        damaged = marker.damaged_files(tool.root, read_all=True)
     else:
         damaged = [str(path) for path in tool.key_files if not path.exists()]
     return [_damaged(tool, damaged, checks)] if damaged else checks
@@ -57,6 +57,8 @@ def _damaged(tool: Tool, files: list[str], checks: list[Check]) -> Check:
     first, *others = files
     which = f"{first} and {len(others)} more" if others else first
     fix = "" if tool.locked else f"restore the files, or correct the `path` of `{tool.name}`"
+    if tool.locked and not marker.damaged_files(tool.root):  # so `setup` would not see it
+        fix = f"nothing wrote to it, so check the disk; delete {tool.root}, and run `nox-native setup`"
     damage = finding("tool-broken", f"in {tool.root}, {which} is missing or has changed", fix)
     findings = [damage]
     for check in checks:

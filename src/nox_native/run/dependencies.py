@@ -76,9 +76,16 @@ def _manifests(plan: Plan, cargo: Cargo) -> set[Path]:
         paths.update(_folders_searched(cargo.workspace, pattern))
         crate_folders.update(_matches(cargo.workspace, pattern))
 
-    for folder in {Path(crate.folder) for crate in plan.graph if crate.folder} - crate_folders:
-        # It may inherit its dependencies from a workspace of its own.
-        crate_folders |= {folder, *folder.parents, workspaces.workspace_root(folder / "Cargo.toml")}
+    # A path dependency may inherit its own dependencies from another workspace: one above it, or
+    # from outside ours, one that it points at.
+    inside = os.path.join(cargo.workspace, "")
+    folder_names = {crate.folder for crate in plan.graph if crate.folder}
+    for name in folder_names:
+        if not os.path.join(name, "").startswith(inside):
+            crate_folders.add(workspaces.workspace_root(Path(name, "Cargo.toml")))
+    for parent in {os.path.dirname(name) for name in folder_names}:
+        crate_folders |= {Path(parent), *Path(parent).parents}
+    paths |= {Path(name, "Cargo.toml") for name in folder_names}
     return paths | {folder / "Cargo.toml" for folder in crate_folders}
 
 

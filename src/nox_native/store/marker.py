@@ -14,7 +14,7 @@ from nox_native.base import files
 from nox_native.host.programs import MARKER
 
 VERSION = 1
-_CHUNK_SIZE = 1 << 20
+_CHUNK_SIZE = 1 << 18
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
@@ -26,20 +26,29 @@ class Inventory:
     checksums: dict[str, int] | None
     """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
     executables: frozenset[str]
+    change_times: dict[str, int]
+    """Of the large files. Any write moves that time on, and no program can set it back."""
 
-    def differing(self, root: Path) -> list[str]:
-        """List the files under `root` that are gone or have changed. This reads them all."""
-        return [name for name in self.sizes if not self._is_whole(root, name)]
+    def differing(self, root: Path, *, read_all: bool) -> list[str]:
+        """List the files under `root` that are gone or have changed.
 
-    def _is_whole(self, root: Path, name: str) -> bool:
-        if not self.looks_whole(root, name):
-            return False
-        if not self.checksums or name not in self.checksums:
-            return True
-        try:
-            return _checksum(root / name) == self.checksums[name]
-        except OSError:
-            return False
+        Without `read_all`, a large file that nothing has written to since is not read.
+        """
+        differing = [name for name in self.sizes if not self.looks_whole(root, name)]
+        for name, checksum in (self.checksums or {}).items():
+            if name in differing or (not read_all and self._is_untouched(root, name)):
+                continue
+            try:
+                is_same = _checksum(root / name) == checksum
+            except OSError:
+                is_same = False
+            if not is_same:
+                differing.append(name)
+        return differing
+
+    def _is_untouched(self, root: Path, name: str) -> bool:
+        recorded = self.change_times.get(name)
+        return recorded is not None and recorded == (root / name).lstat().st_ctime_ns
 
     def looks_whole(self, root: Path, name: str) -> bool:
         """Check one file's size and mode, and that a link still leads somewhere."""
@@ -60,7 +69,7 @@ class Inventory:
 
 
 def measure(folder: Path) -> Inventory:
-    sizes, checksums, executables = {}, {}, set()
+    sizes, checksums, executables, change_times = {}, {}, set(), {}
     for parent, folder_names, file_names in os.walk(folder, onerror=_raise):
         for entry in (*file_names, *folder_names):
             path = Path(parent, entry)
@@ -73,7 +82,9 @@ def measure(folder: Path) -> Inventory:
                 checksums[name] = _checksum(path)
             if status.st_mode & stat.S_IXUSR:
                 executables.add(name)
-    return Inventory(sizes, checksums, frozenset(executables))
+            if status.st_size > _CHUNK_SIZE and os.name != "nt":  # Windows has no change time
+                change_times[name] = status.st_ctime_ns
+    return Inventory(sizes, checksums, frozenset(executables), change_times)
 
 
 def write(folder: Path, label: str, inventory: Inventory) -> None:
@@ -83,6 +94,7 @@ def write(folder: Path, label: str, inventory: Inventory) -> None:
         "files": inventory.sizes,
         "crc32": inventory.checksums,
         "executable": sorted(inventory.executables),
+        "changed": inventory.change_times,
     }
     files.write_atomically(folder / MARKER, json.dumps(marker))
 
@@ -91,16 +103,20 @@ def read(root: Path) -> Inventory | None:
     """Read a tool's marker. Returns None if it is missing or damaged."""
     try:
         marker = json.loads((root / MARKER).read_bytes())
-        checksums = dict(marker["crc32"]) if "crc32" in marker else None
-        return Inventory(dict(marker["files"]), checksums, frozenset(marker.get("executable", ())))
+        return Inventory(
+            sizes=dict(marker["files"]),
+            checksums=dict(marker["crc32"]) if "crc32" in marker else None,
+            executables=frozenset(marker.get("executable", ())),
+            change_times=dict(marker.get("changed", {})),
+        )
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def damaged_files(root: Path) -> list[str]:
+def damaged_files(root: Path, *, read_all: bool = False) -> list[str]:
     """List the files of an installed tool that are gone, have changed, or can no longer run."""
     inventory = read(root)
-    return inventory.differing(root) if inventory else [MARKER]
+    return inventory.differing(root, read_all=read_all) if inventory else [MARKER]
 
 
 def looks_whole(root: Path, folders: Iterable[Path]) -> bool:

@@ -32,7 +32,7 @@ def put_in_place(staged: Path, root: Path, label: str) -> None:
         if not root.exists():
             files.replace(staged, root)
             return
-        for name in (*inventory.differing(root), MARKER):
+        for name in (*inventory.differing(root, read_all=True), MARKER):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             files.replace(staged / name, root / name)
     except PermissionError as error:

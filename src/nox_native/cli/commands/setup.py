@@ -2,8 +2,9 @@
 
 from nox_native.base import report
 from nox_native.cli import here, options
+from nox_native.model.tool import Tool
 from nox_native.run import pipeline, saved_result
-from nox_native.store import marker
+from nox_native.store import folders, marker
 
 
 def main(arguments: list[str]) -> int:
@@ -16,9 +17,14 @@ def main(arguments: list[str]) -> int:
         report.say(f"not installed: {note}")
     labels = ", ".join(tool.label for tool in plan.tools)
     report.say(f"ready: {labels or 'this project needs no tools'}")
-    for tool in plan.tools:
-        inventory = marker.read(tool.root) if tool.locked else None
-        if inventory and inventory.checksums is None:
-            problem = f"only the sizes of {tool.name} were checked: an earlier release installed it"
-            report.say(f"{problem}. To get checksums, delete {tool.root} and run this again")
+    if names := [tool.name for tool in plan.tools if _lacks_checksums(tool)]:
+        report.say(
+            f"only the sizes of {', '.join(names)} were checked, since an earlier release kept no "
+            f"checksums; to get them, delete a tool from {folders.tools_folder()} and run this again"
+        )
     return 0
+
+
+def _lacks_checksums(tool: Tool) -> bool:
+    inventory = marker.read(tool.root) if tool.locked else None
+    return inventory is not None and inventory.checksums is None
