@@ -21,7 +21,7 @@ def move_home(patch, folder):
     patch.setenv("HOME", str(folder))
     if sys.platform == "win32":  # the second is platformdirs' own, since it asks Windows
         patch.setenv("USERPROFILE", str(folder))
-        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder / "AppData/Local"))
+        patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder / ".cache"))
 
 
 @pytest.fixture(scope="session", autouse=True)

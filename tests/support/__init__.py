@@ -123,6 +123,17 @@ class Project:
         }
 
 
+def symlink(path, target):
+    """Make a symbolic link, or skip the test on a Windows that does not allow it."""
+    try:
+        path.symlink_to(target, (path.parent / target).is_dir())
+    except OSError:
+        if os.name != "nt":
+            raise
+    if not path.is_symlink():
+        pytest.skip("this user cannot make symbolic links")
+
+
 def as_another_user():
     """The words that make file modes bind a command, as they bind a second user."""
     return [program("setpriv"), "--bounding-set=-dac_override"] if os.getuid() == 0 else []

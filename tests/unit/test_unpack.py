@@ -111,6 +111,7 @@ def test_unpacking_stops_at_the_limit(tmp_path):
 @pytest.mark.parametrize(
     "data",
     [b"", b"<html></html>", b"PK broken", tar({"a": os.urandom(9000)})[:4000], b"BZh9 broken"],
+    ids=len,
 )
 def test_what_is_no_archive_is_named(tmp_path, data):
     with pytest.raises(NoxNativeError, match="is not an archive"):

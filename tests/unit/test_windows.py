@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -93,11 +94,11 @@ def test_dlls_follow_the_profile_and_target_directory():
     target, folders = beside.program_folders(
         "/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"], "/"
     )
-    assert target == "/u" and {
-        "/u/triple/p/",
-        "/u/triple/debug/deps",
-        "/u/triple/release/examples",
-    } <= set(folders)
+    assert Path(target) == Path("/u") and {
+        Path("/u/triple/p"),
+        Path("/u/triple/debug/deps"),
+        Path("/u/triple/release/examples"),
+    } <= set(map(Path, folders))
 
 
 def test_a_dll_that_changed_is_placed_again(tmp_path):

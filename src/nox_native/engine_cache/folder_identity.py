@@ -4,8 +4,8 @@ import os
 import sys
 
 if sys.platform == "linux":
-    # Python cannot read a birth time here, and ext4 gives a new folder the inode number that was
-    # freed last. So the folder gets a random token, where the file system can hold one.
+    # ext4 gives a new folder the inode number that was freed last. So the folder gets a random
+    # token, where the file system can hold one.
     _ATTRIBUTE = "user.nox-native.cache"
 
     def mark(path: str) -> None:
@@ -22,11 +22,10 @@ if sys.platform == "linux":
             return b"inode %d" % os.stat(path).st_ino
 
 else:
+    # NTFS and APFS do not give a file's number to another.
 
     def mark(path: str) -> None:
         """Do nothing: a folder has its identity from birth."""
 
     def read(path: str) -> bytes:
-        status = os.stat(path)
-        birth = getattr(status, "st_birthtime", status.st_ctime)  # Windows, before Python 3.12
-        return b"inode %d born %d" % (status.st_ino, birth)
+        return b"inode %d" % os.stat(path).st_ino

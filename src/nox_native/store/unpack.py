@@ -123,6 +123,8 @@ class Unpacker:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         if member.kind == "file":
+            if path.is_dir():  # opening it would say so too, but not on Windows
+                raise IsADirectoryError(path)
             with member.open() as source, path.open("wb") as file:
                 shutil.copyfileobj(source, file, 1 << 20)
             if member.executable:

@@ -8,6 +8,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import symlink
 
 from nox_native.base import files
 from nox_native.engine_cache import digests, fingerprint, watch
@@ -68,7 +69,7 @@ def test_a_folder_means_its_files_less_build_output_links_and_caches(tmp_path):
     for name in ("src/a.rs", "target/CACHEDIR.TAG", "target/made.rs", "engines/one"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "src/loop").symlink_to(tmp_path)
+    symlink(tmp_path / "src/loop", tmp_path)
     assert list(watch.matching(str(tmp_path), ".", frozenset([str(tmp_path / "engines")]))) == [
         "src/a.rs"
     ]

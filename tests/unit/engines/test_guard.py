@@ -3,9 +3,11 @@
 import errno
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+from support import symlink
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli.commands import clean_engines
@@ -71,7 +73,8 @@ def test_the_root_of_a_filesystem_is_refused():
     ],
 )
 def test_a_dangerous_folder_is_refused_and_cannot_be_adopted(folder, says):
-    Path("to-home").symlink_to(Path.home())
+    if folder == "to-home":
+        symlink(Path(folder), Path.home())
     configure(folder)
     with pytest.raises(UsageError, match=says):
         run()
@@ -100,7 +103,7 @@ def test_links_are_removed_and_never_followed():
         ("deep/file", precious),
         ("dangling", "nowhere"),
     ):
-        Path("engines", link).symlink_to(target)
+        symlink(Path("engines", link), target)
     put("convert.rs")
     run()
     assert (os.listdir("engines"), precious.read_text()) == ([], "data")
@@ -110,7 +113,7 @@ def test_a_cache_that_becomes_a_link_is_another_folder():
     precious, inputs = put(Path.home() / "photos/one"), caches.inputs_of(plan())
     run(inputs)
     Path("engines").rmdir()
-    Path("engines").symlink_to(precious.parent)
+    symlink(Path("engines"), precious.parent)
     with pytest.raises(UsageError, match="is not emptied"):
         run(inputs)
     assert precious.exists()
@@ -153,8 +156,11 @@ def test_a_new_folder_at_a_claimed_path_is_not_ours(folder):
     configure(folder)
     path = Path(folder.replace("{user-cache}", str(caches.user_cache())))
     run()
+    number = path.stat().st_ino
     shutil.rmtree(path)
     notes = put(path / "notes")
+    if sys.platform != "linux" and path.stat().st_ino == number:
+        pytest.skip("this file system reuses inode numbers, as under Wine")
     put("convert.rs")
     with pytest.raises(UsageError, match="had files in it"):
         run()
@@ -187,7 +193,7 @@ def test_a_claim_of_version_1_counts_only_in_the_users_cache(folder, counts):
 def test_a_built_in_name_that_is_a_link_needs_adopting():
     precious, link = put(Path.home() / "photos/one"), Path.home() / ".cache/rustnn/trtx"
     link.parent.mkdir(parents=True)
-    link.symlink_to(precious.parent)
+    symlink(link, precious.parent)
     configure("{user-cache}/rustnn/trtx")
     assert clean_engines.main([]) == 2
     assert precious.exists()
@@ -267,6 +273,7 @@ def test_looking_changes_nothing():
     assert sorted(Path.home().rglob("*")) == before
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="the SDK has Linux's file names")
 def test_another_build_of_the_users_own_sdk_is_a_change(root, capsys):
     library = put(root.parent / "sdk/lib/libtensorrt_rtx.so.1.6.1")
     Path("nox-native.local.toml").write_text('[tools]\ntensorrt-rtx = { path = "../sdk" }\n')

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from onnx import helper
+from support import symlink
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli.commands import engines
@@ -122,7 +123,7 @@ def test_someone_elses_json_is_not_taken_for_a_manifest(child, engine):
 def test_a_link_in_place_of_the_manifest_is_not_followed(child, engine, tmp_path):
     engine.path.parent.mkdir(exist_ok=True)
     (tmp_path / "notes").write_text("mine")
-    engine.path.with_suffix(".engine.json").symlink_to(tmp_path / "notes")
+    symlink(engine.path.with_suffix(".engine.json"), tmp_path / "notes")
     make(engine)
     assert (tmp_path / "notes").read_text() == "mine"
 
