@@ -97,6 +97,7 @@ raise SystemExit(127)
     assert termios.tcgetattr(terminal.end) == terminal.modes
 
 
+@pytest.mark.slow
 def test_a_program_may_outlive_ctrl_c(run_on_terminal):
     terminal = run_on_terminal("""
 import signal

@@ -34,6 +34,7 @@ def workspace(project):
     return project
 
 
+@pytest.mark.slow
 def test_needs_follow_the_selection(workspace):
     assert versions(workspace, "--no-default-features") == {}
     assert set(versions(workspace, "-p", "other")) == {"protoc"}

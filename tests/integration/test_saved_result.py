@@ -87,7 +87,9 @@ class Editor:
             (self.project.root / "nox-native.lock").unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(
+    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
+)
 def test_after_any_edits_the_warm_and_the_cold_answer_are_equal(
     seed, project, server, small_protoc, home, monkeypatch, capfd
 ):

@@ -4,6 +4,7 @@ import json
 import random
 from pathlib import Path
 
+import pytest
 from support import Project, run
 
 from nox_native.project.workspaces import workspace_root
@@ -32,6 +33,7 @@ def random_tree(project, generator):
         project.write(f"{folder}/Cargo.toml", text)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_cargo(tmp_path):
     project, generator, compared = Project(tmp_path), random.Random(1), []
     for folder in FOLDERS:

@@ -51,6 +51,7 @@ def test_a_convolutional_network_builds_for_turing_and_for_the_default_targets(a
     )
 
 
+@pytest.mark.slow
 def test_the_release_is_the_one_that_the_features_load(uses_trtx, network):
     network(uses_trtx.root / "net.onnx")
     assert "tensorrt-rtx 1.6.1.120" in uses_trtx.nox("engines", "net.onnx").stderr

@@ -65,12 +65,14 @@ def test_with_no_driver_it_fails_or_is_skipped_and_never_passes(app):
         ({"name": "GTX 1080", "sm": 61}, {}, "not for GTX 1080"),
     ],
 )
+@pytest.mark.slow
 def test_it_says_why_a_gpu_is_unusable(app, gpu, machine, env, cause):
     gpu(**machine)
     assert cause in failure(app, env=env)
     assert not (app.root / "target/debug").exists()
 
 
+@pytest.mark.slow
 def test_it_passes_only_when_a_passing_test_used_the_gpu(app, gpu):
     gpu()
     said = app.nox("gpu").stderr
@@ -84,6 +86,7 @@ def test_it_passes_only_when_a_passing_test_used_the_gpu(app, gpu):
     assert "switch on trtx's `mock`" in failure(app, "-F", "trtx/mock")
 
 
+@pytest.mark.slow
 def test_memory_is_the_evidence_where_the_driver_lists_no_processes(app, gpu, driver):
     gpu(lists=0)
     assert "GPU memory in use rose by 200.0 MB" in app.nox("gpu").stderr

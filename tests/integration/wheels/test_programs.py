@@ -48,6 +48,7 @@ def test_a_plain_program_is_installed_as_it_is(project, install, members):
     assert not (project.root / "pyproject.toml").exists()
 
 
+@pytest.mark.slow
 def test_a_linked_library_is_copied_in_and_its_folder_forgotten(
     project, tmp_path, install, members
 ):
@@ -60,6 +61,7 @@ def test_a_linked_library_is_copied_in_and_its_folder_forgotten(
     assert str(library.parent) not in run(["readelf", "--dynamic", program]).stdout
 
 
+@pytest.mark.slow
 def test_an_unused_rpath_is_dropped(project, members):
     project.crate()
     project.write(
@@ -71,6 +73,7 @@ def test_an_unused_rpath_is_dropped(project, members):
     assert "[$ORIGIN/kept]" in run(["readelf", "--dynamic", program]).stdout
 
 
+@pytest.mark.slow
 def test_a_library_that_a_build_script_made_is_found(project, install):
     project.crate(main=ASKS)
     project.write("answer.c", "int answer(void) { return 7; }")
@@ -87,6 +90,7 @@ def test_a_library_that_a_build_script_made_is_found(project, install):
     assert install(*dist(project), name=PLAIN).run("app").stdout == "7\n"
 
 
+@pytest.mark.slow
 def test_each_failure_is_named_and_the_earlier_wheel_stays(project, tmp_path):
     project.crate()
     wheel(project)
@@ -109,6 +113,7 @@ def test_each_failure_is_named_and_the_earlier_wheel_stays(project, tmp_path):
     assert "NVIDIA's libraries are never bundled" in failure()
 
 
+@pytest.mark.slow
 def test_a_tag_that_would_be_false_fails_the_repair(project):
     project.crate(main="fn main() { std::thread::spawn(|| ()).join().unwrap(); }")
     project.write(
@@ -120,12 +125,14 @@ def test_a_tag_that_would_be_false_fails_the_repair(project):
     assert not dist(project)
 
 
+@pytest.mark.slow
 def test_a_program_may_refuse_help(project):
     project.crate(main='fn main() { eprintln!("usage: app FILE"); std::process::exit(2) }')
     assert "does not take --help" in wheel(project).stderr
     assert len(dist(project)) == 1
 
 
+@pytest.mark.slow
 def test_a_workspace_with_several_candidates(project):
     project.write("Cargo.toml", '[workspace]\nresolver = "2"\nmembers = ["one", "two", "common"]\n')
     project.crate("one", folder="one")
@@ -141,6 +148,7 @@ def test_a_workspace_with_several_candidates(project):
     assert [path.name.partition("-")[0] for path in dist(project)] == ["two"]
 
 
+@pytest.mark.slow
 def test_a_pyproject_names_its_crate_from_afar(project):
     project.configure('manifest = "deep/down/Cargo.toml"')
     project.crate(folder="deep/down")
