@@ -17,7 +17,12 @@ RUNS_CHILD_PY = f"""
 use std::os::unix::process::CommandExt;
 fn main() {{ let _ = std::process::Command::new("{sys.executable}").arg("child.py").exec(); }}
 """
-TAKE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+TAKE_TERMINAL = """
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
+os.login_tty(0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 @pytest.fixture
@@ -68,10 +73,11 @@ def test_a_curses_program_gets_its_keys_and_its_size(run_on_terminal):
     terminal = run_on_terminal("""
 import curses
 def main(screen):
+    screen.timeout(50)  # a signal that comes just before a wait does not end it
     screen.addstr("READY")
     while screen.getch() != curses.KEY_RESIZE or screen.getmaxyx() != (30, 100): pass
     screen.addstr("RESIZED")
-    while (key := screen.getch()) == curses.KEY_RESIZE: pass
+    while (key := screen.getch()) in (curses.KEY_RESIZE, -1): pass
     return key
 print("GOT", curses.wrapper(main))
 """)
@@ -100,10 +106,13 @@ raise SystemExit(127)
 @pytest.mark.slow
 def test_a_program_may_outlive_ctrl_c(run_on_terminal):
     terminal = run_on_terminal("""
-import signal
+import select, signal
 caught = []
-signal.signal(signal.SIGINT, lambda *_: print("caught", caught.append(1), flush=True))
-print("answer", input("ready"), len(caught))
+signal.signal(signal.SIGINT, lambda *_: caught.append(1))
+print("ready", flush=True)
+while not caught: select.select([], [], [], 0.05)
+print("caught", flush=True)
+print("answer", input(), len(caught))
 """)
     terminal.expect("ready")
     terminal.type("\x03")
@@ -128,7 +137,7 @@ def test_a_signal_to_nox_alone_reaches_the_child(project, name):
 import signal, sys, time
 signal.signal(signal.SIG{name}, lambda *_: sys.exit(print("tidied up") or 130))
 print("ready", flush=True)
-time.sleep(60)
+for _ in range(1200): time.sleep(0.05)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     with subprocess.Popen(
