@@ -55,7 +55,8 @@ def test_exec_takes_the_flags_of_a_cargo_command(line, flags):
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["--"], ["--release", "--", "true"], ["-F", "--", "true"]]
+    "arguments",
+    [[], ["--"], ["--release", "--", "true"], ["-F", "--", "true"], ["--bin", "--", "true"]],
 )
 def test_exec_refuses_wrong_usage(arguments):
     with pytest.raises(UsageError):

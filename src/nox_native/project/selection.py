@@ -108,9 +108,9 @@ class Arguments:
         if value is None and (name in _GRAPH_OPTIONS or name in _OTHER_OPTIONS):
             if self.rest and not self.rest[0].startswith("-"):
                 value = self.rest.pop(0)
-            elif name in _GRAPH_OPTIONS and self._strict:
-                raise UsageError(f"{word} needs a value", f"write {word} VALUE")
-            else:
+            elif name in _GRAPH_OPTIONS:
+                if self._strict:
+                    raise UsageError(f"{word} needs a value", f"write {word} VALUE")
                 return
         option = name if value is None else f"{name}={value}"
         if name in _GRAPH_OPTIONS or name in _GRAPH_SWITCHES:
