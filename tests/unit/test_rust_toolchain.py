@@ -19,7 +19,7 @@ def read(tmp_path):
         (tmp_path / "nox-native.toml").write_text(f"[tools.rust]\nalways = true\n{setting}")
         (tmp_path / name).write_text(text)
         project = find_project(tmp_path)
-        warning = "".join(rust.unmet_wishes(project))
+        warning = "".join(rust.toolchain_file_warnings(project))
         return coverage.on_request("rust", tmp_path, project.config).constraint, warning
 
     return with_file

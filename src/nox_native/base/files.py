@@ -59,11 +59,13 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
 
 def write_in_project(root: Path, path: Path, content: str | bytes) -> None:
     """Write one of a project's files, following only links that stay inside the project."""
-    refuse_link_out_of(root, path, "replace the link with a real file or folder")
+    refuse_link_out_of(root, path)
     write_atomically(os.path.realpath(path), content)
 
 
-def refuse_link_out_of(root: Path, path: Path, fix: str) -> None:
+def refuse_link_out_of(
+    root: Path, path: Path, fix: str = "replace the link with a real file or folder"
+) -> None:
     """Refuse a path that seems to be in a project, but leads out of it.
 
     Links can be committed, so a checkout could otherwise have us write to any of the user's files.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import select
 import sys
 import threading
 import time
@@ -84,23 +83,11 @@ class Relay:
     def _read(self) -> bytes:
         self._waiting_since = time.monotonic()
         if sys.platform != "win32" and self._terminal:
-            chunk = self._read_terminal(self._terminal)
+            chunk = self._terminal.read()
         else:
             chunk = os.read(self._our_end, 65536)
         self._waiting_since = None
         return chunk
-
-    if sys.platform != "win32":
-
-        def _read_terminal(self, terminal: StandIn) -> bytes:
-            is_ready = False
-            while not is_ready:
-                is_ready = bool(select.select([self._our_end], [], [], _SECONDS_BETWEEN_LOOKS)[0])
-                terminal.keep_in_step()
-            try:
-                return terminal.as_written(os.read(self._our_end, 65536))
-            except OSError:  # this is how Linux says that the child's end has closed
-                return b""
 
     def _write(self, chunk: bytes) -> None:
         while chunk:

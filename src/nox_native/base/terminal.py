@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import signal
 import sys
 
 if sys.platform != "win32":
     import termios
 
+    _SECONDS_BETWEEN_LOOKS = 0.02
     _OUTPUT_FLAGS = 1
     _ADDS_CARRIAGE_RETURNS = termios.OPOST | termios.ONLCR
 
@@ -28,8 +30,19 @@ if sys.platform != "win32":
             self._real_is_changed = False
             self._is_finished = False
 
-        def keep_in_step(self) -> None:
-            """Copy the modes and the size. Nothing announces a change, so call this often."""
+        def read(self) -> bytes:
+            """Wait for the child's next output. Returns b"" once its end has closed."""
+            is_ready = False
+            while not is_ready:
+                is_ready = bool(select.select([self.our_end], [], [], _SECONDS_BETWEEN_LOOKS)[0])
+                self._keep_in_step()
+            try:
+                return self._as_written(os.read(self.our_end, 65536))
+            except OSError:  # this is how Linux says that the child's end has closed
+                return b""
+
+        def _keep_in_step(self) -> None:
+            """Copy the modes and the size. Nothing announces a change, so this runs often."""
             with contextlib.suppress(OSError, termios.error):  # either terminal may have closed
                 self._modes = termios.tcgetattr(self.our_end)
                 # Only a terminal's foreground job may change it.
@@ -37,7 +50,7 @@ if sys.platform != "win32":
                     self._copy_modes()
                     self._copy_size()
 
-        def as_written(self, chunk: bytes) -> bytes:
+        def _as_written(self, chunk: bytes) -> bytes:
             """Take out the carriage returns that the stand-in added. The real one adds its own."""
             if self._modes[_OUTPUT_FLAGS] & _ADDS_CARRIAGE_RETURNS == _ADDS_CARRIAGE_RETURNS:
                 return chunk.replace(b"\r\n", b"\n")

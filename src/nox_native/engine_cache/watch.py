@@ -27,7 +27,7 @@ class _Search:
         part, *rest = parts or ["**"]
         if part == "**":
             self._match_any_depth(path, prefix, rest)
-        elif _has_wildcard(part):
+        elif has_wildcard(part):
             self._match_one_level(path, prefix, part, rest)
         else:
             self.descend(os.path.join(path, part), f"{prefix}{part}/", rest)
@@ -64,14 +64,14 @@ def _list(path: str) -> "dict[str, os.DirEntry[str]]":
         return {}
 
 
-def _has_wildcard(text: str) -> bool:
+def has_wildcard(text: str) -> bool:
     return any(wildcard in text for wildcard in "*?[")
 
 
 def _filter(names: list[str], pattern: str) -> list[str]:
     if not pattern.startswith("."):
         names = [name for name in names if not name.startswith(".")]
-    if pattern.startswith("*") and not _has_wildcard(pattern[1:]):  # the usual case needs no `re`
+    if pattern.startswith("*") and not has_wildcard(pattern[1:]):  # the usual case needs no `re`
         ending = os.path.normcase(pattern[1:])
         return [name for name in names if os.path.normcase(name).endswith(ending)]
     import fnmatch

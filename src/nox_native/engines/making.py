@@ -21,7 +21,7 @@ from nox_native.engines.targets import Engine
 from nox_native.host import hardware, platforms
 
 _MANIFEST_VERSION = 1
-_KEYS = {"version", "inputs", "size", "sha256", "portable", "gpu"}
+_MANIFEST_KEYS = {"version", "inputs", "size", "sha256", "portable", "gpu"}
 _OLDEST_DEFAULT_TARGET = 80
 
 Manifest = dict[str, Any]
@@ -90,7 +90,9 @@ def _read_manifest(path: Path) -> Manifest:
         return {}
     if not manifest:
         return {}
-    if not (isinstance(manifest, dict) and "version" in manifest and set(manifest) <= _KEYS):
+    if not (
+        isinstance(manifest, dict) and "version" in manifest and set(manifest) <= _MANIFEST_KEYS
+    ):
         problem = f"{path} is in the way of the engine's manifest, and nox-native did not write it"
         raise UsageError(problem, "move it away, or choose another folder with --out")
     return manifest if manifest["version"] == _MANIFEST_VERSION else {}

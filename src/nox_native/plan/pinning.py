@@ -121,12 +121,10 @@ class Pinner:
         if build.platform != platforms.host() or build.recipe.on_request or build.source.cuda:
             return False
         config = self.project.shared_config
-        plain = Selection().with_default_features(config.features)
-        graphs = survey.graphs_of(self.cargo, plain, config) if self.cargo else None
-        needed = {
-            (other.name, other.constraint) for other in survey.requirements_of(graphs, config)
-        }
-        return (build.name, build.constraint) in needed
+        essential = survey.requirements_of_plain_build(self.cargo, Selection(), config)
+        return any(
+            (other.name, other.constraint) == (build.name, build.constraint) for other in essential
+        )
 
     def _adds_a_crates_tool(self, before: list[LockedTool], after: list[LockedTool]) -> bool:
         # A tool that a later release adds for its own sessions must not outdate the lock.

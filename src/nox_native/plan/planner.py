@@ -171,7 +171,7 @@ def _attempt(
         tools=_locate(chosen, pins.tools, project.root),
         left_out=(*chooser.left_out, *(_describe(error) for error in request.unavailable)),
         warnings=(
-            *rust.unmet_wishes(project),
+            *rust.toolchain_file_warnings(project),
             *chooser.warnings,
             *older_locks.warnings(request.project, project, graphs),
         ),
@@ -203,8 +203,7 @@ def _without_unavailable(
     requirements: list[Requirement], request: Request, cargo: Cargo, config: Config
 ) -> list[Requirement]:
     """Drop the tools that cannot be had, except for what a plain build needs of them."""
-    plain = request.selection.with_default_features(config.features)
-    essential = survey.requirements_of(survey.graphs_of(cargo, plain, config), config)
+    essential = survey.requirements_of_plain_build(cargo, request.selection, config)
     dropped = {error.tool for error in request.unavailable}
     kept = [other for other in requirements if not request.lacks(other.name, other.constraint)]
     return [*kept, *(requirement for requirement in essential if requirement.name in dropped)]

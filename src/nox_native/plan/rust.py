@@ -32,8 +32,8 @@ def uses_our_rust(project: Project) -> bool:
     return bool(setting and setting.always) or host_cargo() is None
 
 
-def unmet_wishes(project: Project) -> list[str]:
-    """Word a warning for each thing that rust-toolchain.toml asks for and our Rust is not."""
+def toolchain_file_warnings(project: Project) -> list[str]:
+    """Return a warning if rust-toolchain.toml asks for anything that our own Rust lacks."""
     pin = rust_toolchain.read(project.working_folder) if uses_our_rust(project) else None
     if pin is None:
         return []

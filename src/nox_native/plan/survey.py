@@ -54,3 +54,11 @@ def requirements_of(
     for graph in graphs:
         requirements += matching.requirements_of(graph, config)
     return matching.merge(requirements, for_lock=for_lock)
+
+
+def requirements_of_plain_build(
+    cargo: Cargo | None, base: Selection, config: Config
+) -> list[Requirement]:
+    """List what a build requires when it turns on no optional feature."""
+    plain = base.with_default_features(config.features)
+    return requirements_of(graphs_of(cargo, plain, config) if cargo else None, config)

@@ -23,7 +23,7 @@ def workspace_root(manifest: Path) -> Path:
 
 
 def listed_paths(root_manifest: dict[str, Any], key: str) -> list[str]:
-    """Read `members`, `default-members` or `exclude`."""
+    """Read `members` or `exclude`."""
     items = dig(root_manifest, "workspace", key, default=list[object]())
     return [item for item in items if isinstance(item, str)]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import glob
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
+from nox_native.engine_cache.watch import has_wildcard
 from nox_native.model import recipe_files
 from nox_native.plan.planner import Plan
 from nox_native.project import discovery, rust_toolchain, workspaces
@@ -101,7 +101,7 @@ def _folders_searched(root: Path, pattern: str) -> Iterator[Path]:
     """Yield each folder whose listing a pattern depends on. A new entry changes its time."""
     parts = Path(pattern).parts
     for position, part in enumerate(parts):
-        if _has_wildcard(part):
+        if has_wildcard(part):
             searched = parts[: position + 1] if part == "**" else parts[:position]
             yield from _matches(root, str(Path(*searched)))
 
@@ -109,16 +109,12 @@ def _folders_searched(root: Path, pattern: str) -> Iterator[Path]:
 def _matches(root: Path, pattern: str) -> Iterator[Path]:
     """Yield the folders that a pattern names, including those that do not exist yet."""
     path = Path(pattern)
-    if not _has_wildcard(pattern):
+    if not has_wildcard(pattern):
         yield root / path
-    elif not _has_wildcard(path.name):
+    elif not has_wildcard(path.name):
         yield from (parent / path.name for parent in _matches(root, str(path.parent)))
     else:
         names = glob.glob(f"{pattern}/", root_dir=root, recursive=True, include_hidden=True)
         yield from (root / name for name in names)
         if path.name == "**":  # which also stands for no folder at all
             yield from _matches(root, str(path.parent))
-
-
-def _has_wildcard(text: str) -> bool:
-    return bool(re.search(r"[*?\[]", text))

@@ -26,7 +26,7 @@ def generated_path(project_root: Path) -> Path:
 def check_may_write(project_root: Path) -> None:
     """Refuse to replace a file of the user's, or to follow a link out of the project."""
     path = generated_path(project_root)
-    files.refuse_link_out_of(project_root, path, "replace the link with a real file or folder")
+    files.refuse_link_out_of(project_root, path)
     if os.path.lexists(path) and not is_generated(path):
         raise UsageError(
             f"{path} is not the file that `cargo-config` generates, so it is left alone",

@@ -48,7 +48,8 @@ def find_cargo(project: Project, selection: Selection, *, read_only: bool = Fals
     """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it."""
     our_rust = None
     if rust.uses_our_rust(project):
-        report.warn_once(*rust.unmet_wishes(project))  # before a download that may be unwanted
+        # Warn before a download that may be unwanted.
+        report.warn_once(*rust.toolchain_file_warnings(project))
         our_rust = rust.locate_our_rust(project, index_lookup(project))
         if not read_only:
             install_missing([our_rust], project)

@@ -37,6 +37,18 @@ _VARIABLE_PREFIXES = (
 _LARGEST_32_BIT_PRIME = 4294967291
 
 
+class SavedResult:
+    """An environment, and all that must be unchanged for it to be used again."""
+
+    def __init__(
+        self, key: Key, stamps: dict[str, Stamp], probes: dict[str, bool], environment: Environment
+    ) -> None:
+        self.key = key
+        self.stamps = stamps
+        self.probes = probes
+        self.environment = environment
+
+
 def prepare(working_folder: str, selection: Selection, guess: "Guess | None" = None) -> Environment:
     """Return the environment for a selection, installing what is missing."""
     key = _make_key(working_folder, selection, guess)
@@ -56,7 +68,7 @@ def forget(project_root: str) -> None:
     """Delete a project's saved results, so that its next commands work everything out anew."""
     for path in _all_results():
         saved = _read(path)
-        if saved and saved[3].project_root == project_root:
+        if saved and saved.environment.project_root == project_root:
             try:
                 os.unlink(path)
             except OSError as error:
@@ -110,33 +122,32 @@ def _all_results() -> list[str]:
 
 def _load(path: str, key: Key) -> "Environment | None":
     saved = _read(path)
-    if saved is None or saved[0] != key:
+    if saved is None or saved.key != key:
         if settings.verbose():
             report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
         return None
-    _, stamps, probes, environment = saved
     # Lease before checking, so that a tool that is found to be there also stays there.
-    for lease_file in environment.lease_files:
+    for lease_file in saved.environment.lease_files:
         mutex.lease(lease_file)
-    for file, saved_stamp in stamps.items():
+    for file, saved_stamp in saved.stamps.items():
         if stamp(file) != saved_stamp:
             report.detail(f"the saved result is not used: {file} has changed")
             return None
-    for command, succeeded in probes.items():
+    for command, succeeded in saved.probes.items():
         from nox_native.host import probing
 
         if probing.succeeds(command) != succeeded:
             report.detail(f"the saved result is not used: `{command}` ends differently now")
             return None
     report.detail(f"using the saved result {path}")
-    return environment
+    return saved.environment
 
 
-def _read(path: str) -> "tuple[Key, dict[str, Stamp], dict[str, bool], Environment] | None":
+def _read(path: str) -> "SavedResult | None":
     try:
         with open(path, "rb") as file:
             key, stamps, probes, record = marshal.loads(file.read())
-        return key, stamps, probes, Environment.from_record(record)
+        return SavedResult(key, stamps, probes, Environment.from_record(record))
     except (OSError, EOFError, ValueError, TypeError, KeyError):
         return None
 
@@ -147,8 +158,8 @@ def _why_none_matches(path: str, key: Key) -> str:
         return f"{path} is damaged"
     for other in sorted(_all_results(), key=lambda other: stamp(other) or (), reverse=True):
         saved = _read(other)
-        if saved and saved[0].get("the request") == key["the request"]:
-            changed = [name for name in saved[0] | key if saved[0].get(name) != key.get(name)]
+        if saved and saved.key.get("the request") == key["the request"]:
+            changed = [name for name in saved.key | key if saved.key.get(name) != key.get(name)]
             return f"{', '.join(changed)} changed"
     return "there is none for this folder and these flags"
 
