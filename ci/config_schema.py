@@ -42,6 +42,7 @@ def by_platform(value: Schema) -> Schema:
 def schema() -> Schema:
     platforms = several({"enum": list(PLATFORMS)})
     version = {"type": ["string", "integer"], "pattern": r"^(default|[0-9]+(\.[0-9]+)*(\.\*)?)$"}
+    left_to_host = about("Leave the tool to the host", {"const": False})
     source = {
         "url": about("The address of an archive or a program", by_platform(TEXT)),
         "sha256": about("The SHA-256 of the file at `url`", by_platform(TEXT)),
@@ -62,7 +63,7 @@ def schema() -> Schema:
         "version": about('A version, its start, or "default"', version),
         "always": about("Install it even if no crate calls for it", {"type": "boolean"}),
         "platforms": about("Use it only on these", platforms),
-        "path": about("Your own copy: a folder or an archive", TEXT),
+        "path": about("Your own copy: a folder, a file or an archive", TEXT),
         **{key: {"$ref": f"#/$defs/source/properties/{key}"} for key in source},
         **{platform: {"$ref": "#/$defs/source"} for platform in PLATFORMS},
     }
@@ -86,7 +87,8 @@ def schema() -> Schema:
         "cuda": about("Force a CUDA version", {"enum": list(CUDA_VERSIONS)}),
         "sccache": about("Compile through sccache", {"type": "boolean"}),
         "tools": about(
-            "Versions of tools, and tools of your own", mapping({"anyOf": [version, table(tool)]})
+            "Versions of tools, and tools of your own",
+            mapping({"anyOf": [version, table(tool), left_to_host]}),
         ),
         "engine-cache": about("Caches to keep fresh", several(table(cache))),
         "engine": about("Models for the engines session", several(table(engine, "model"))),

@@ -15,7 +15,7 @@ def crate(name, version, *features):
 
 def chosen(*graph, platform="linux-x86_64", **tools):
     settings = config.parse(Table({"tools": tools}, "nox-native.toml"))
-    requirements = matching.requirements_of(graph, settings)
+    requirements = matching.requirements_of(graph, settings, PLATFORMS[platform])
     builds = []
     for requirement in requirements:
         requirement.check_satisfiable()

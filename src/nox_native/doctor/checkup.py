@@ -25,7 +25,7 @@ def check_project(
     plain build are required.
     """
     rust_failure = host_checks.check_cargo_starts(request)
-    build = pipeline.preview(request, ask_cargo=not rust_failure)
+    build = pipeline.preview(request, ask_cargo=not rust_failure, say_findings=False)
     context = CheckContext(build, build, stated_gpus, tuple(providers), timeout)
     with ThreadPoolExecutor(_CHECKS_AT_ONCE) as pool:
         jobs = [] if rust_failure else [pool.submit(host_checks.check_rust, context)]
@@ -35,12 +35,14 @@ def check_project(
 
         if request.selection.is_open and not rust_failure:
             # This asks cargo many questions, while the first jobs run.
-            context = replace(context, plan=pipeline.preview(replace(request, every_feature=True)))
+            wide = pipeline.preview(replace(request, every_feature=True), say_findings=False)
+            context = replace(context, plan=wide)
             for tool in context.plan.tools:
                 if not context.is_required(tool):
                     jobs.append(pool.submit(tool_checks.check_tool, context, tool))
 
         jobs.append(pool.submit(tool_checks.name_unavailable_tools, context))
+        jobs.append(pool.submit(tool_checks.report_plan, context))
         jobs.append(pool.submit(runtime_checks.describe_gpus, context))
         jobs.append(pool.submit(host_checks.check_variables, context))
         jobs.append(pool.submit(cache_checks.check_engine_caches, context))

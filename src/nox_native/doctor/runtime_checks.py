@@ -38,7 +38,7 @@ def check_inference(context: CheckContext, tool: Tool, probe: Probe) -> list[Che
     """Scan a runtime that programs open by the path in a variable, and compute with it."""
     env = context.workbench(tool).env
     library = Path(env[probe.variable])
-    providers = _providers(context, tool, probe)
+    providers = _providers(context, tool)
     lines: list[str] = []
     findings: list[Finding] = []
     if looks_native(library):
@@ -51,10 +51,17 @@ def check_inference(context: CheckContext, tool: Tool, probe: Probe) -> list[Che
 
     checks = [_summarise(context, tool, lines, findings)]
     if _runs_here(context, tool):
-        oldest = _oldest_acceptable(tool)
+        oldest, plugins = _oldest_acceptable(tool), context.plan.plugins(env)
         for provider in providers:
             checks.append(
-                probe_ort(library, provider, env=env, oldest=oldest, timeout=context.timeout)
+                probe_ort(
+                    library,
+                    provider,
+                    plugins=plugins,
+                    env=env,
+                    oldest=oldest,
+                    timeout=context.timeout,
+                )
             )
     return checks
 
@@ -112,15 +119,12 @@ def _summarise(
     return Check(tool.label, "\n".join(lines) or f"in {tool.root}", tuple(findings))
 
 
-def _providers(context: CheckContext, tool: Tool, probe: Probe) -> list[str]:
+def _providers(context: CheckContext, tool: Tool) -> list[str]:
     """List the providers to try: the CPU, and those that the user or the features name."""
-    features: set[str] = set()
+    asked = []
     if context.is_required(tool):
-        for crate in context.build.graph:
-            if crate.name == probe.provider_crate:
-                features |= crate.features
-    enabled = [name for name in probe.providers[context.plan.host.system] if name in features]
-    return list(dict.fromkeys(["cpu", *(context.providers or enabled)]))
+        asked = context.build.providers_asked_for(tool.requirement.platform)
+    return list(dict.fromkeys(["cpu", *(context.providers or asked)]))
 
 
 def _every_library(tool: Tool) -> list[Path]:

@@ -41,6 +41,18 @@ def name_unavailable_tools(context: CheckContext) -> list[Check]:
     return checks
 
 
+def report_plan(context: CheckContext) -> list[Check]:
+    """Show the tools that are not ours to check, and what planning the build has found."""
+    checks = []
+    for entry in context.plan.not_supplied:
+        checks.append(
+            Check(entry.requirement.recipe.family, f"not checked: left to {entry.source}")
+        )
+    if findings := tuple(dict.fromkeys((*context.build.findings, *context.plan.findings))):
+        checks.append(Check("crates", "see below", findings))
+    return checks
+
+
 def _not_installed(context: CheckContext, tool: Tool) -> Check:
     own_code = tool.recipe.probe.missing_code if tool.recipe.probe else ""
     absent = finding(

@@ -32,7 +32,27 @@ class NoUsableGpuError(NoxNativeError):
         self.cause = cause
 
 
-def open_gpu() -> proof.Trial:
+def run(project: Project, arguments: list[str]) -> int:
+    """Run `cargo test ARGUMENTS` with the GPU features, and return its exit code."""
+    try:
+        trial = _open_gpu()
+    except NoUsableGpuError as no_cuda:
+        try:
+            arguments = [*_feature_flags(project, arguments), *arguments]
+            plan = pipeline.preview(Request(project, selection.of_cargo("test", arguments)))
+        except NoxNativeError:
+            raise no_cuda from None
+        if _uses_cuda(plan):
+            raise
+        return _run_without_cuda(_plan(project, arguments), arguments)
+    arguments = [*_feature_flags(project, arguments), *arguments]
+    plan = _plan(project, arguments)
+    if _uses_cuda(plan):
+        return _run_with_cuda(plan, arguments, trial)
+    return _run_without_cuda(plan, arguments)
+
+
+def _open_gpu() -> proof.Trial:
     """Check that the driver shows a GPU, and that CUDA can open it."""
     setup = GpuSetup.of_this_machine()
     _stop_on_error(gpu_findings(GpuDemand("this session", platforms.host().system), setup))
@@ -43,15 +63,26 @@ def open_gpu() -> proof.Trial:
     return trial
 
 
-def run(project: Project, arguments: list[str], trial: proof.Trial) -> int:
-    """Run `cargo test ARGUMENTS` with the GPU features, and return its exit code."""
-    arguments = [*_feature_flags(project, arguments), *arguments]
+def _plan(project: Project, arguments: list[str]) -> Plan:
     plan = pipeline.plan_and_lock(Request(project, selection.of_cargo("test", arguments)))
     _refuse_mock(plan.graph, project.config)
+    return plan
+
+
+def _uses_cuda(plan: Plan) -> bool:
+    """Tell whether to expect CUDA. It is ruled out only by a runtime of ours for another API."""
+    providers = _providers_to_try(plan)
+    has_cuda_tool = any(tool.requirement.source.cuda for tool in plan.tools)
+    return has_cuda_tool or not providers or "cuda" in plan.providers_asked_for(plan.host)
+
+
+def _run_with_cuda(plan: Plan, arguments: list[str], trial: proof.Trial) -> int:
     _check_libraries_suit_gpu(plan)  # before they are downloaded
     environment = pipeline.install(plan)
-    if plan.tool("onnxruntime-gpu"):
-        _check_cuda_provider(environment)
+    try:
+        _check_providers(plan, environment)
+    except NoUsableGpuError as error:  # the GPU works, so this must never become a skip
+        raise NoxNativeError(error.message, error.fix) from None
 
     cargo_arguments = [*environment.cargo_arguments, *arguments]
     command = ["cargo", "test", *cargo_arguments]
@@ -72,11 +103,27 @@ def run(project: Project, arguments: list[str], trial: proof.Trial) -> int:
     return 0
 
 
+def _run_without_cuda(plan: Plan, arguments: list[str]) -> int:
+    """Prove that each provider computes here. No driver reports who uses it, so that is all."""
+    environment = pipeline.install(plan)
+    _check_providers(plan, environment)
+    command = ["cargo", "test", *environment.cargo_arguments, *arguments]
+    report.say(" ".join(command))
+    code, _ = launch.run(environment, command)
+    if not code:
+        report.warn(
+            f"the tests passed, and {' and '.join(_providers_to_try(plan))} can compute here; but "
+            "only CUDA's use can be watched, so nothing shows that the tests ran on a GPU"
+        )
+    return code
+
+
 def _feature_flags(project: Project, arguments: list[str]) -> list[str]:
     selected = selection.of_cargo("test", arguments)
     cargo = provisioning.require_cargo(project, selected, "the gpu session needs a Cargo project")
     _refuse_mock(cargo.graph(selected), project.config)
-    return selection.feature_flags(features.gpu_features(cargo, selected, project.config))
+    names = features.gpu_features(cargo, selected, project.config, platforms.host())
+    return selection.feature_flags(names)
 
 
 def _refuse_mock(graph: Graph, config: Config) -> None:
@@ -102,12 +149,21 @@ def _check_libraries_suit_gpu(plan: Plan) -> None:
     _stop_on_error(findings)
 
 
-def _check_cuda_provider(environment: Environment) -> None:
+def _providers_to_try(plan: Plan) -> list[str]:
+    """List the providers that the features ask for, and that the installed runtime should have."""
+    present = {name for tool in plan.tools for name in tool.requirement.source.providers}
+    providers = [name for name in plan.providers_asked_for(plan.host) if name in present]
+    if plan.tool("onnxruntime-gpu") and "cuda" not in providers:  # the config chose it
+        providers.insert(0, "cuda")
+    return providers
+
+
+def _check_providers(plan: Plan, environment: Environment) -> None:
+    """Compute on each provider. ort itself would only log a failure, and go on with the CPU."""
     env = environment.variables()
-    try:
-        _stop_on_error(probe_ort(Path(env["ORT_DYLIB_PATH"]), "cuda", env=env).findings)
-    except NoUsableGpuError as error:  # the GPU works, so this must never become a skip
-        raise NoxNativeError(error.message, error.fix) from None
+    for provider in _providers_to_try(plan):
+        runtime = Path(env["ORT_DYLIB_PATH"])
+        _stop_on_error(probe_ort(runtime, provider, plugins=plan.plugins(env), env=env).findings)
 
 
 def _stop_on_error(findings: Sequence[Finding]) -> None:

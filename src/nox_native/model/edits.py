@@ -33,6 +33,16 @@ class UnsetVariable:
         return {self.name: None} if self.name in inherited else {}
 
 
+class RestoreVariable:
+    """Give a variable back to the user, even if this project set it for other features."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        return {}
+
+
 class PrependPath:
     """Put folders at the front of a search path, and drop those of other installed tools."""
 
@@ -97,8 +107,11 @@ class AppendFlags:
         return text
 
 
-Edit = SetVariable | UnsetVariable | PrependPath | AppendFlags
-_KINDS = {kind.__name__: kind for kind in (SetVariable, UnsetVariable, PrependPath, AppendFlags)}
+Edit = SetVariable | UnsetVariable | RestoreVariable | PrependPath | AppendFlags
+_KINDS = {
+    kind.__name__: kind
+    for kind in (SetVariable, UnsetVariable, RestoreVariable, PrependPath, AppendFlags)
+}
 
 
 def apply(

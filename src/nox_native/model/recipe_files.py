@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nox_native.base.toml_files import Table, read_toml
 from nox_native.host.platforms import PLATFORMS
+from nox_native.model.providers import parse_provider_features
 from nox_native.model.recipes import (
     CrateCache,
     CrateRule,
@@ -16,6 +17,7 @@ from nox_native.model.recipes import (
     Layout,
     Mock,
     OwnSdk,
+    Plugin,
     Probe,
     Recipe,
     Source,
@@ -31,16 +33,18 @@ SOURCE_KINDS = ("pypi", "conda", "url")
 _RECIPE_KEYS = (
     *("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless"),
     *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
+    *("based-on", "only-tested", "plugin", "provider-features"),
 )
+_NOT_INHERITED = ("needed-by", "probe", "provider-features")
 _RULE_KEYS = (
     *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
-    *("versions", "why", "env", "links", "for-lack-of"),
+    *("unless-crates", "versions", "why", "env", "links", "for-lack-of"),
 )
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
     *("platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
     *("dependencies", "per-python", "publisher", "third-party", "license", "requires"),
-    *("files", "aliases", "scripts", "max-unpacked-mb"),
+    *("files", "aliases", "scripts", "max-unpacked-mb", "providers"),
     *("bin", "lib", "env", "flags", "provides", "beside-programs"),
 )
 
@@ -50,8 +54,17 @@ def shipped() -> dict[str, Recipe]:
     """Read every recipe that comes with nox-native."""
     recipes = {}
     for path in sorted(FOLDER.glob("*.toml")):
-        recipes[path.stem] = parse_recipe(path.stem, Table(read_toml(path), path))
+        recipes[path.stem] = parse_recipe(path.stem, _read_with_inherited_keys(path))
     return recipes
+
+
+def _read_with_inherited_keys(path: Path) -> Table:
+    table = Table(read_toml(path), path)
+    if base := table.get("based-on", ""):
+        for key, value in _read_with_inherited_keys(FOLDER / f"{base}.toml").values.items():
+            if key not in _NOT_INHERITED:
+                table.values.setdefault(key, value)
+    return table
 
 
 def parse_recipe(name: str, table: Table) -> Recipe:
@@ -68,6 +81,10 @@ def parse_recipe(name: str, table: Table) -> Recipe:
         large=table.get("large", False),
         on_request=table.get("on-request", False),
         replaces=table.get("replaces", ""),
+        based_on=table.get("based-on", ""),
+        only_tested=table.get("only-tested", False),
+        plugin=_parse_plugin(table.table("plugin")),
+        provider_features=parse_provider_features(table.table("provider-features")),
         unless=table.lists_by_key("unless"),
         gpu_crates=table.lists_by_key("gpu-crates"),
         mock=_parse_mock(table.table("mock")),
@@ -122,6 +139,7 @@ def parse_source(table: Table) -> Source:
         license=table.get("license", ""),
         requires=table.list_of("requires", str),
         max_unpacked_mb=table.get("max-unpacked-mb", 0),
+        providers=table.list_of("providers", str),
         layout=layout,
         exports=exports,
     )
@@ -182,6 +200,7 @@ def _parse_rule(table: Table) -> CrateRule:
         crate_versions=table.get("crate-versions", ""),
         features=table.list_of("features", str),
         unless_features=table.list_of("unless-features", str),
+        unless_crates=table.list_of("unless-crates", str),
         highest_feature=table.get("highest-feature", ""),
         versions=table.get("versions", ""),
         why=table.get("why", ""),
@@ -205,17 +224,21 @@ def _parse_mock(table: Table) -> Mock | None:
 def _parse_probe(table: Table) -> Probe | None:
     if not table.values:
         return None
-    table.allow_only(
-        ("kind", "variable", "missing-code", "cxx-crates", "provider-crate", "providers")
-    )
+    table.allow_only(("kind", "variable", "missing-code", "cxx-crates"))
     return Probe(
         kind=table.required_text("kind"),
         variable=table.required_text("variable"),
         missing_code=table.get("missing-code", ""),
         cxx_crates=table.list_of("cxx-crates", str),
-        provider_crate=table.get("provider-crate", ""),
-        providers=table.lists_by_key("providers"),
     )
+
+
+def _parse_plugin(table: Table) -> Plugin | None:
+    if not table.values:
+        return None
+    keys = ("runtime", "runtime-versions", "crate-versions", "variable", "how-to-register")
+    table.allow_only(keys)
+    return Plugin(*(table.required_text(key) for key in keys))
 
 
 def _parse_engines(table: Table) -> EngineSupport | None:

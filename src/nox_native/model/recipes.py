@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
+from nox_native.model.providers import ProviderFeatures
 
 CUDA_VERSIONS = (12, 13)
 
@@ -31,6 +32,7 @@ class CrateRule:
     crate_versions: str = ""
     features: tuple[str, ...] = ()
     unless_features: tuple[str, ...] = ()
+    unless_crates: tuple[str, ...] = ()
     highest_feature: str = ""
     versions: str = ""
     why: str = ""
@@ -85,12 +87,14 @@ class Source:
     license: str
     requires: tuple[str, ...]
     max_unpacked_mb: int
+    providers: tuple[str, ...]
+    """The execution providers that this build has, apart from the CPU."""
     layout: Layout
     exports: Exports
 
     def offers(self, constraint: str) -> bool:
         """Tell whether `constraint` overlaps the versions that the first wheel is limited to."""
-        if self.kind != "pypi" or self.version_from:
+        if self.kind != "pypi":
             return True
         limit = re.search(r"[<>=!~].*", self.specs[0])
         return not limit or versions.satisfiable(versions.all_of(constraint, limit[0]))
@@ -129,8 +133,6 @@ class Probe:
     """Names the file to try. Any tool that sets this variable gets the probe."""
     missing_code: str = ""
     cxx_crates: tuple[str, ...] = ()
-    provider_crate: str = ""
-    providers: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,19 @@ class OwnSdk:
 
 
 @dataclass(frozen=True)
+class Plugin:
+    """How a tool adds a provider to another tool, the runtime."""
+
+    runtime: str
+    runtime_versions: str
+    crate_versions: str
+    """The versions of the runtime's crate that can register a plugin."""
+    variable: str
+    """Holds the plugin's path."""
+    how_to_register: str
+
+
+@dataclass(frozen=True)
 class Recipe:
     name: str
     sources: tuple[Source, ...]
@@ -177,6 +192,12 @@ class Recipe:
     large: bool = False
     on_request: bool = False
     replaces: str = ""
+    based_on: str = ""
+    """The recipe whose keys this one starts from."""
+    only_tested: bool = False
+    """Its releases lag behind, so it is chosen unasked only where a tested one fits."""
+    plugin: Plugin | None = None
+    provider_features: ProviderFeatures | None = None
     unless: dict[str, tuple[str, ...]] = field(default_factory=dict)
     gpu_crates: dict[str, tuple[str, ...]] = field(default_factory=dict)
     mock: Mock | None = None
@@ -186,8 +207,24 @@ class Recipe:
     user_defined: bool = False
     """True if the project's configuration gives the sources."""
 
+    @property
+    def family(self) -> str:
+        """The runtime that this tool replaces or adds to, or else its own name."""
+        return self.plugin.runtime if self.plugin else self.replaces or self.name
+
+    @property
+    def variables(self) -> list[str]:
+        """Name every variable that this tool may set."""
+        tables = [*(rule.env for rule in self.rules), *(one.exports.env for one in self.sources)]
+        return list(dict.fromkeys(name for table in tables for name in table))
+
     def sources_for(self, platform: Platform) -> list[Source]:
         return [source for source in self.sources if platform.name in source.platforms]
+
+    def providers_on(self, platform: Platform | None) -> set[str]:
+        """Name the execution providers that this tool has on a platform, or on any."""
+        sources = self.sources_for(platform) if platform else self.sources
+        return {name for source in sources for name in source.providers}
 
     def is_cancelled_by(self, crate: Crate) -> bool:
         """Tell whether a crate's features let it do without the tool."""

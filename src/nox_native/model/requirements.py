@@ -12,6 +12,7 @@ from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.lockfile import LockedTool
+from nox_native.model.providers import Shortfall
 from nox_native.model.recipes import Layout, Recipe, Source, Variables
 
 
@@ -26,6 +27,11 @@ class ToolSetting:
     path: str = ""
     file: str = ""
     """The name of the file that has the entry, for messages."""
+    left_to_host: bool = False
+    """The entry is `false`."""
+
+    def applies_to(self, platform: Platform) -> bool:
+        return not self.platforms or platform.name in self.platforms
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Reason:
     """Why only those versions work."""
     env: Variables = field(default_factory=dict)
     links: str = ""
-    """The DLLs that the crate links, as a pattern within the tool."""
+    """Set if the crate links the tool: the DLLs that it would link on Windows, as a pattern."""
     for_lack_of: dict[str, str] = field(default_factory=dict)
     """If set, the reason holds only on these systems, and only where the given command fails."""
 
@@ -54,6 +60,7 @@ class Requirement:
     recipe: Recipe
     reasons: tuple[Reason, ...]
     setting: ToolSetting = field(default_factory=ToolSetting)
+    shortfall: Shortfall | None = None
 
     @property
     def name(self) -> str:
@@ -78,8 +85,13 @@ class Requirement:
     def asked_by(self) -> str:
         return ", ".join(self.askers)
 
-    def applies_to(self, platform: Platform) -> bool:
-        return not self.setting.platforms or platform.name in self.setting.platforms
+    @property
+    def ways_out(self) -> str:
+        """Say how to do without our copy of the tool."""
+        own_copy = f'{self.name} = {{ path = "..." }}'
+        return (
+            f"under [tools], name your own copy with `{own_copy}`, or write `{self.name} = false`"
+        )
 
     def unavailable(self, cause: NoxNativeError) -> UnavailableError:
         return UnavailableError(cause, self.name, self.constraint)
@@ -116,6 +128,7 @@ class PlatformRequirement(Requirement):
             requirement.recipe,
             requirement.reasons,
             requirement.setting,
+            requirement.shortfall,
             platform=platform,
             source=source,
         )

@@ -27,21 +27,26 @@ def rule_names(recipe: Recipe) -> list[str]:
     names = [_name_of_rule(recipe, rule) for rule in recipe.rules]
     for source in recipe.sources:
         names += [_name_of_dependency(recipe, name) for name in source.requires]
+        names += [_name_of_provider(recipe, name) for name in source.providers]
+    if recipe.provider_features:
+        names.append(_name_of_provider_features(recipe))
     return list(dict.fromkeys(names))
 
 
 def as_of(recipe: Recipe, revision: int) -> Recipe:
     """Return a recipe without the rules that came after a revision."""
-    rules = [rule for rule in recipe.rules if _revision_of(_name_of_rule(recipe, rule)) <= revision]
+
+    def is_known(name: str) -> bool:
+        return _revision_of(name) <= revision
+
+    rules = [rule for rule in recipe.rules if is_known(_name_of_rule(recipe, rule))]
     sources = []
     for source in recipe.sources:
-        requires = [
-            name
-            for name in source.requires
-            if _revision_of(_name_of_dependency(recipe, name)) <= revision
-        ]
-        sources.append(replace(source, requires=tuple(requires)))
-    return replace(recipe, rules=tuple(rules), sources=tuple(sources))
+        requires = [name for name in source.requires if is_known(_name_of_dependency(recipe, name))]
+        providers = [name for name in source.providers if is_known(_name_of_provider(recipe, name))]
+        sources.append(replace(source, requires=tuple(requires), providers=tuple(providers)))
+    features = recipe.provider_features if is_known(_name_of_provider_features(recipe)) else None
+    return replace(recipe, rules=tuple(rules), sources=tuple(sources), provider_features=features)
 
 
 def _name_of_rule(recipe: Recipe, rule: CrateRule) -> str:
@@ -51,6 +56,14 @@ def _name_of_rule(recipe: Recipe, rule: CrateRule) -> str:
 
 def _name_of_dependency(recipe: Recipe, required: str) -> str:
     return f"{required} for the tool {recipe.name}"
+
+
+def _name_of_provider(recipe: Recipe, provider: str) -> str:
+    return f"{recipe.name} for the provider {provider}"
+
+
+def _name_of_provider_features(recipe: Recipe) -> str:
+    return f"a build of {recipe.name} for each provider"
 
 
 def _revision_of(name: str) -> int:

@@ -35,11 +35,15 @@ def parse_user_recipe(name: str, tool: Table, shipped: Recipe | None) -> Recipe:
     if not sources:
         fix = "add url and sha256, or pypi, conda or path"
         tool.fail("", "does not say where the tool comes from", fix)
+    # A user's tool may be older than the shipped one of its name, and have nothing to do with it.
+    if shipped is None or shipped.based_on or shipped.plugin:
+        shipped = Recipe(name, ())
     return dataclasses.replace(
-        shipped or Recipe(name, ()),
+        shipped,
         sources=tuple(sources),
         tested=(),
         own_sdk=None,
+        provider_features=None,
         user_defined=True,
     )
 

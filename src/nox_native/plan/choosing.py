@@ -9,9 +9,10 @@ from nox_native.base.errors import UsageError
 from nox_native.host import hardware, platforms, probing
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
-from nox_native.model.recipes import Source
+from nox_native.model.recipes import Recipe, Source
 from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
 from nox_native.plan import matching
+from nox_native.plan.stepping_aside import StepAside
 from nox_native.project.config import Config
 
 
@@ -26,11 +27,14 @@ class Chooser:
     """If set, a tool that only some feature requires may be left out rather than refused."""
     probes: dict[str, bool]
     """Whether each command that has been tried on this machine succeeded."""
+    step_aside: StepAside
     left_out: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def choose(self, requirements: list[Requirement]) -> list[PlatformRequirement]:
         """Choose a build for each requirement, and for the tools that those builds require."""
+        if runs_on := self._runs_on:
+            requirements = self.step_aside.from_runtimes(requirements, runs_on)
         pending = matching.merge(requirements)
         chosen = []
         while pending:
@@ -44,20 +48,26 @@ class Chooser:
             for name in build.source.requires:
                 if name not in known:
                     pending.append(self.config.require(name, build.name))
+        self.step_aside.note_what_builds_lack(chosen)
         return chosen
 
     def _choose_one(self, requirement: Requirement) -> PlatformRequirement | None:
         platform = self._platform_for(requirement)
-        if platform is None:
+        if platform is None and not requirement.setting.left_to_host:
             problem = f"there is no {requirement.name} for the target {self.target_triple}"
             self.warnings.append(f"{problem}; the build goes on without it")
             return None
 
+        platform = platform or self.host
         reasons = tuple(reason for reason in requirement.reasons if self._holds_here(reason))
         requirement = replace(requirement, reasons=reasons)
-        if not reasons or not requirement.applies_to(platform):
+        if not reasons or not requirement.setting.applies_to(platform):
+            return None
+        if self.step_aside.from_tool(requirement, platform):
             return None
         sources = requirement.recipe.sources_for(platform)
+        if requirement.setting.path and not sources:
+            sources = _sources_like(requirement.recipe, platform)
         if not sources and all(reason.for_lack_of for reason in reasons):
             return None  # it would only have stood in for something of the host's
         if self.every_feature and (why := _why_leave_out(requirement, sources)):
@@ -77,9 +87,12 @@ class Chooser:
 
     def _platform_for(self, requirement: Requirement) -> Platform | None:
         """Build tools are the host's, and run-time libraries the target's."""
-        if requirement.recipe.runtime and self.target_triple:
-            return platforms.for_triple(self.target_triple)
-        return self.host
+        return self._runs_on if requirement.recipe.runtime else self.host
+
+    @property
+    def _runs_on(self) -> Platform | None:
+        """Where the built programs run. None for a target that we do not serve."""
+        return platforms.for_triple(self.target_triple) if self.target_triple else self.host
 
     def _holds_here(self, reason: Reason) -> bool:
         if not reason.for_lack_of:
@@ -118,6 +131,14 @@ class Chooser:
         return usable[0]
 
 
+def _sources_like(recipe: Recipe, platform: Platform) -> list[Source]:
+    """Borrow another platform's source, which says how the user's own copy is used."""
+    for other in platforms.PLATFORMS.values():
+        if other.windows == platform.windows and recipe.sources_for(other):
+            return recipe.sources_for(other)
+    return []
+
+
 def _why_leave_out(requirement: Requirement, sources: list[Source]) -> str:
     """Say why preparing for every feature should skip a tool, or return ""."""
     if not versions.satisfiable(requirement.reasons_constraint):
@@ -139,7 +160,7 @@ def _not_on_platform_error(requirement: Requirement, platform: Platform) -> Usag
     problem = f"{requirement.name} does not exist for {platform.name}"
     return UsageError(
         f"{problem} (only for {', '.join(dict.fromkeys(names))}), but {requirement.asked_by} needs it",
-        f"build without it, or limit it with `platforms` under [tools.{requirement.name}]",
+        f"limit it with `platforms` under [tools.{requirement.name}]; or, {requirement.ways_out}",
     )
 
 

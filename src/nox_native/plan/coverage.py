@@ -41,7 +41,7 @@ def requirements_of_project(
     if cargo:
         graphs = survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config)
     requirements = []
-    for requirement in survey.requirements_of(graphs, config, for_lock=True):
+    for requirement in survey.requirements_of(graphs, config, None):
         requirements += _satisfiable_parts(requirement, strict)
 
     for name, recipe in config.recipes.items():

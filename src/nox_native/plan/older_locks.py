@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nox_native.base import settings
+from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, revisions
 from nox_native.model.crates import Graph
 from nox_native.plan import survey
@@ -29,18 +30,25 @@ def as_its_lock_knows_it(project: Project) -> Project:
     return replace(project, config=effective, shared_config=shared)
 
 
-def warnings(project: Project, as_known: Project, graphs: list[Graph] | None) -> list[str]:
+def warnings(
+    project: Project, as_known: Project, graphs: list[Graph] | None, platform: Platform
+) -> list[str]:
     """Name what a build would be given if its lock were up to date."""
     if as_known is project:
         return []
-    known = survey.requirements_of(graphs, as_known.config)
+    known = survey.requirements_of(graphs, as_known.config, platform)
     versions_known = {(requirement.name, requirement.constraint) for requirement in known}
     messages = []
-    for requirement in survey.requirements_of(graphs, project.config):
-        if (requirement.name, requirement.constraint) not in versions_known:
+    for requirement in survey.requirements_of(graphs, project.config, platform):
+        if shortfall := requirement.shortfall:
+            news = f"{requirement.name} lacks {', '.join(shortfall.missing)} for {shortfall.crate}"
+        elif (requirement.name, requirement.constraint) not in versions_known:
             tool = f"{requirement.name} {requirement.constraint}".strip()
-            messages.append(
-                f"this nox-native knows that {requirement.asked_by} can need {tool}, but the lock "
-                "is older, so the build goes on as before; run `nox -s lock`, and commit the result"
-            )
+            news = f"{requirement.asked_by} can need {tool}"
+        else:
+            continue
+        messages.append(
+            f"this nox-native knows that {news}, but the lock is older, "
+            "so the build goes on as before; run `nox -s lock`, and commit the result"
+        )
     return messages

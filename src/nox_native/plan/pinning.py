@@ -121,7 +121,9 @@ class Pinner:
         if build.platform != platforms.host() or build.recipe.on_request or build.source.cuda:
             return False
         config = self.project.shared_config
-        essential = survey.requirements_of_plain_build(self.cargo, Selection(), config)
+        essential = survey.requirements_of_plain_build(
+            self.cargo, Selection(), config, build.platform
+        )
         return any(
             (other.name, other.constraint) == (build.name, build.constraint) for other in essential
         )

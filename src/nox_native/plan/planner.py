@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nox_native.base import settings
-from nox_native.base.errors import UnavailableError, UsageError
-from nox_native.host import platforms
+from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
+from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
+from nox_native.model import recipe_files
 from nox_native.model.crates import Graph
+from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import RUST, SCCACHE
 from nox_native.model.requirements import PlatformRequirement, Requirement
 from nox_native.model.tool import Tool
-from nox_native.plan import coverage, older_locks, own_copies, rust, survey, target_folder
+from nox_native.plan import (
+    coverage,
+    crate_pairs,
+    older_locks,
+    own_copies,
+    rust,
+    survey,
+    target_folder,
+)
 from nox_native.plan.choosing import Chooser
 from nox_native.plan.pinning import FindNewest, LockUpdate, Pinner
+from nox_native.plan.stepping_aside import NotSupplied, StepAside
 from nox_native.plan.target_folder import TargetFolder
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
@@ -64,7 +76,12 @@ class Plan:
     tools: tuple[Tool, ...]
     left_out: tuple[str, ...]
     """The tools that preparing for every feature skips, and why."""
-    warnings: tuple[str, ...]
+    not_supplied: tuple[NotSupplied, ...]
+    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    """What will go wrong in this build, or may."""
+    variables_read: dict[str, str]
+    """Those of the user's variables that decided anything."""
     probes: dict[str, bool]
     """Whether each command that was tried on this machine succeeded."""
     lock_update: LockUpdate | None
@@ -74,11 +91,33 @@ class Plan:
     def project(self) -> Project:
         return self.request.project
 
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.notes, *(f"{found.message}\n  fix: {found.fix}" for found in self.findings)]
+
     def tool(self, name: str) -> Tool | None:
         for tool in self.tools:
             if tool.name == name:
                 return tool
         return None
+
+    def providers_asked_for(self, platform: Platform) -> list[str]:
+        """List the execution providers that the crates' features name, and that a platform has."""
+        names = []
+        for recipe in recipe_files.shipped().values():
+            if recipe.provider_features:
+                names += recipe.provider_features.wanted(self.graph, platform)
+        return names
+
+    def plugins(self, variables: Mapping[str, str]) -> dict[str, Path]:
+        """Find the file of each provider that comes as a plugin, by its variable."""
+        files = {}
+        for tool in self.tools:
+            plugin = tool.recipe.plugin
+            if plugin and plugin.variable in variables:
+                for provider in tool.requirement.source.providers:
+                    files[provider] = Path(variables[plugin.variable])
+        return files
 
     @functools.cached_property
     def target_folder(self) -> TargetFolder | None:
@@ -129,16 +168,29 @@ def _attempt(
     triples = cargo_settings.target_triples(selection, host)
     target_triple = triples[0] if triples else ""
     graphs = _survey(request, cargo, selection)
+    runs_on = platforms.for_triple(target_triple) or host
     probes: dict[str, bool] = {}
+    variables_read: dict[str, str] = {}
+
+    def users_value(name: str) -> str:
+        variables_read[name] = activation.users_variables().get(name, "")
+        return variables_read[name] or cargo_settings.variable(name)
 
     def choose(config: Config) -> tuple[list[PlatformRequirement], Chooser]:
-        requirements = survey.requirements_of(graphs, config)
+        requirements = survey.requirements_of(graphs, config, runs_on)
         if request.unavailable and cargo:
-            requirements = _without_unavailable(requirements, request, cargo, config)
+            requirements = _without_unavailable(requirements, request, cargo, config, runs_on)
         for name in _tools_on_request(request):
             requirements.append(coverage.on_request(name, project.working_folder, config))
+        step_aside = StepAside(config, request.every_feature, users_value)
         chooser = Chooser(
-            config, project.lock_path, host, target_triple, request.every_feature, probes
+            config,
+            project.lock_path,
+            host,
+            target_triple,
+            request.every_feature,
+            probes,
+            step_aside,
         )
         return chooser.choose(requirements), chooser
 
@@ -150,13 +202,18 @@ def _attempt(
     if project.has_local_config:
         try:
             shared, _ = choose(project.shared_config)
-        except (UsageError, UnavailableError):  # the local file may be what makes this machine work
+        except NoxNativeError:  # the local file may be what makes this machine work
             shared = []
 
-    own_copy_names = {requirement.name for requirement in chosen if requirement.setting.path}
+    not_ours = {
+        name
+        for name, setting in project.config.tools.items()
+        if setting.path or setting.left_to_host
+    }
+    graph = _union(graphs or [])
     pins = Pinner(project, cargo, find_newest).pin(
-        [requirement for requirement in chosen if requirement.name not in own_copy_names],
-        [requirement for requirement in shared if requirement.name not in own_copy_names],
+        [requirement for requirement in chosen if requirement.name not in not_ours],
+        [requirement for requirement in shared if requirement.name not in not_ours],
         extend_lock=extend_lock,
         may_leave_out=request.every_feature,
     )
@@ -167,14 +224,17 @@ def _attempt(
         target_triple=target_triple,
         cargo_settings=cargo_settings,
         cargo=cargo,
-        graph=_union(graphs or []),
+        graph=graph,
         tools=_locate(chosen, pins.tools, project.root),
         left_out=(*chooser.left_out, *(_describe(error) for error in request.unavailable)),
-        warnings=(
+        not_supplied=tuple(chooser.step_aside.not_supplied),
+        notes=(
             *rust.toolchain_file_warnings(project),
             *chooser.warnings,
-            *older_locks.warnings(request.project, project, graphs),
+            *older_locks.warnings(request.project, project, graphs, runs_on),
         ),
+        findings=(*chooser.step_aside.findings, *crate_pairs.mismatches(graph)),
+        variables_read=variables_read,
         probes=probes,
         lock_update=pins.lock_update,
         local_lock=pins.local_lock,
@@ -200,10 +260,14 @@ def _survey(request: Request, cargo: Cargo | None, selection: Selection) -> list
 
 
 def _without_unavailable(
-    requirements: list[Requirement], request: Request, cargo: Cargo, config: Config
+    requirements: list[Requirement],
+    request: Request,
+    cargo: Cargo,
+    config: Config,
+    platform: Platform,
 ) -> list[Requirement]:
     """Drop the tools that cannot be had, except for what a plain build needs of them."""
-    essential = survey.requirements_of_plain_build(cargo, request.selection, config)
+    essential = survey.requirements_of_plain_build(cargo, request.selection, config, platform)
     dropped = {error.tool for error in request.unavailable}
     kept = [other for other in requirements if not request.lacks(other.name, other.constraint)]
     return [*kept, *(requirement for requirement in essential if requirement.name in dropped)]

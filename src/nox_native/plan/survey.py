@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from concurrent import futures
 
+from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
 from nox_native.model.requirements import Requirement
 from nox_native.plan import matching
@@ -45,20 +46,23 @@ def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> li
 
 
 def requirements_of(
-    graphs: list[Graph] | None, config: Config, *, for_lock: bool = False
+    graphs: list[Graph] | None, config: Config, platform: Platform | None
 ) -> list[Requirement]:
-    """List what all these graphs require. `graphs` is None for a project with no Rust."""
+    """List what all these graphs require. `graphs` is None for a project with no Rust.
+
+    `platform` is where the built programs run, or None for a lock, which covers every platform.
+    """
     if graphs is None:
-        return matching.requirements_of(None, config)
+        return matching.requirements_of(None, config, platform)
     requirements = []
     for graph in graphs:
-        requirements += matching.requirements_of(graph, config)
-    return matching.merge(requirements, for_lock=for_lock)
+        requirements += matching.requirements_of(graph, config, platform)
+    return matching.merge(requirements, for_lock=platform is None)
 
 
 def requirements_of_plain_build(
-    cargo: Cargo | None, base: Selection, config: Config
+    cargo: Cargo | None, base: Selection, config: Config, platform: Platform
 ) -> list[Requirement]:
     """List what a build requires when it turns on no optional feature."""
     plain = base.with_default_features(config.features)
-    return requirements_of(graphs_of(cargo, plain, config) if cargo else None, config)
+    return requirements_of(graphs_of(cargo, plain, config) if cargo else None, config, platform)

@@ -13,7 +13,14 @@ from nox_native.base.toml_files import read_toml
 from nox_native.host import activation
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
-from nox_native.model.edits import AppendFlags, Edit, PrependPath, SetVariable, UnsetVariable
+from nox_native.model.edits import (
+    AppendFlags,
+    Edit,
+    PrependPath,
+    RestoreVariable,
+    SetVariable,
+    UnsetVariable,
+)
 from nox_native.model.recipes import RUST, Variables
 from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
@@ -28,6 +35,7 @@ def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
         tools = plan.tools
     edits: list[Edit] = [*_search_paths(plan, tools), *_variables(plan, tools)]
     edits += _flags(plan, tools)
+    edits += _given_back(plan, {edit.name for edit in edits})
     if plan.cargo and settings.offline():
         edits.append(SetVariable("CARGO_NET_OFFLINE", "true"))
     if plan.short_target_folder:
@@ -79,6 +87,16 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
         from_cargo = filter(None, plan.cargo_settings.variable(name).split(separator))
         edits[name] = PrependPath(name, list(dict.fromkeys([*ours, *from_cargo])))
     return list(edits.values())
+
+
+def _given_back(plan: Plan, edited: set[str]) -> list[RestoreVariable]:
+    """List the variables of the tools that we do not supply, which an activated shell may hold."""
+    families = {entry.requirement.recipe.family for entry in plan.not_supplied}
+    names = []
+    for recipe in plan.project.config.recipes.values():
+        if recipe.family in families:
+            names += recipe.variables
+    return [RestoreVariable(name) for name in dict.fromkeys(names) if name not in edited]
 
 
 def _is_search_path(name: str) -> bool:

@@ -134,24 +134,28 @@ def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str,
         elif name not in recipes:
             fix = f"{suggest(name, recipes)} (a tool of your own needs url, pypi or conda)"
             tool.fail("", "has no recipe", fix)
+        left_to_host = tool.values.get("version") is False
         settings[name] = ToolSetting(
-            version=_parse_version(tool),
+            version="" if left_to_host else _parse_version(tool),
             always=tool.get("always", False),
             platforms=tool.choices("platforms", PLATFORMS),
-            path=tool.path("path"),
+            path="" if left_to_host else tool.path("path"),
             file=Path(str(tool.file)).name,
+            left_to_host=left_to_host,
         )
     return settings, recipes
 
 
 def _merge_tools(tables: list[Table]) -> dict[str, Table]:
-    """Make one table for each tool. A bare value, as in `NAME = "20"`, is its version."""
+    """Make one table for each tool. A bare value, such as "20" or false, is its version."""
     merged: dict[str, Table] = {}
     for table in tables:
         tools = table.table("tools")
         for name, value in tools.values.items():
             keys = value if isinstance(value, dict) else {"version": value}
             earlier_keys = merged[name].values if name in merged else {}
+            if earlier_keys.get("version") is False:  # a later file takes the tool back
+                del earlier_keys["version"]
             merged[name] = Table({**earlier_keys, **keys}, tools.file, f"{tools.prefix}{name}.")
     return merged
 
@@ -164,6 +168,6 @@ def _parse_version(tool: Table) -> str:
     if version == "default":
         return ""
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)*", version):
-        fix = 'write "default", or a version or its start, such as "20.1"'
+        fix = 'write "default", false, or a version or its start, such as "20.1"'
         tool.fail("version", f"cannot be {value!r}", fix)
     return version

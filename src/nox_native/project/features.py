@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
-from nox_native.model.recipes import Mock
+from nox_native.model.recipes import Mock, Recipe
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
 from nox_native.project.selection import Selection
@@ -62,21 +64,28 @@ def mock_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
     raise UsageError("no feature of this project selects a mock API", fix)
 
 
-def gpu_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
+def gpu_features(cargo: Cargo, base: Selection, config: Config, host: Platform) -> list[str]:
     """Choose the features for the `gpu` session."""
     if config.gpu_features:
         return list(config.gpu_features)
 
-    def uses_gpu(graph: Graph) -> bool:
-        recipes = config.recipes.values()
-        return any(recipe.runs_on_gpu(crate) for recipe in recipes for crate in graph)
-
-    if uses_gpu(cargo.graph(base)):
-        return []
-    if features := _smallest_features(cargo, base, uses_gpu):
-        return features
+    # One further provider is tried only where none of the main ones is within reach. All at once
+    # would need a runtime that has them all.
+    recipes = [recipe for recipe in config.recipes.values() if recipe.gpu_crates]
+    main = [recipe for recipe in recipes if not (recipe.based_on or recipe.plugin)]
+    further = [recipe for recipe in recipes if recipe not in main and recipe.sources_for(host)]
+    for group in (main, *([recipe] for recipe in further)):
+        uses_gpu = functools.partial(_runs_on_gpu, group)
+        if uses_gpu(cargo.graph(base)):
+            return []
+        if features := _smallest_features(cargo, base, uses_gpu):
+            return features
     fix = 'add gpu-features = ["NAME"] to the config'
     raise UsageError("no feature of this project uses a GPU", fix)
+
+
+def _runs_on_gpu(recipes: list[Recipe], graph: Graph) -> bool:
+    return any(recipe.runs_on_gpu(crate) for recipe in recipes for crate in graph)
 
 
 def _mock_through_dependency(cargo: Cargo, base: Selection, mock: Mock) -> list[str]:

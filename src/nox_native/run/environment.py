@@ -30,6 +30,7 @@ class Environment:
         dll_placement: "DllPlacement | None",
         engine_caches: "CacheInputs | None",
         warnings: list[str],
+        variables_read: dict[str, str],
     ) -> None:
         self.project_root = project_root
         self.working_folder = working_folder
@@ -48,6 +49,8 @@ class Environment:
         self.engine_caches = engine_caches
         self.warnings = warnings
         """What could not be done. Every run says it again."""
+        self.variables_read = variables_read
+        """Those of the user's variables that this environment depends on."""
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""

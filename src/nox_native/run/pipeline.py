@@ -23,7 +23,7 @@ from nox_native.store import folders
 from nox_native.windows import linking
 
 
-def preview(request: Request, *, ask_cargo: bool = True) -> Plan:
+def preview(request: Request, *, ask_cargo: bool = True, say_findings: bool = True) -> Plan:
     """Plan without installing Rust, and leave every lock as it is."""
     planner.check_host_is_covered(request.project)
     cargo = None
@@ -31,7 +31,7 @@ def preview(request: Request, *, ask_cargo: bool = True) -> Plan:
         cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
     find_newest = provisioning.index_lookup(request.project)
     plan = planner.make_plan(request, cargo, find_newest, extend_lock=False)
-    report.warn_once(*plan.warnings)
+    report.warn_once(*(plan.warnings if say_findings else plan.notes))
     return plan
 
 
@@ -114,7 +114,8 @@ def describe(plan: Plan) -> Environment:
         cargo_arguments=plan.cargo_arguments,
         dll_placement=linking.dll_placement(plan),
         engine_caches=caches.inputs_of(plan),
-        warnings=list(plan.warnings),
+        warnings=plan.warnings,
+        variables_read=plan.variables_read,
     )
 
 
@@ -125,10 +126,14 @@ def refresh_plain_cargo(plan: Plan) -> None:
     """
     wide = plan.selection.without(*FEATURE_FLAGS, "--package", "--workspace", "--exclude")
     try:
-        everything = preview(Request(plan.project, Selection(wide.flags), every_feature=True))
+        request = Request(plan.project, Selection(wide.flags), every_feature=True)
+        everything = preview(request, say_findings=False)
         installed = [tool for tool in everything.tools if tool.installed]
     except NoxNativeError:
         installed = []
+    # cargo applies the file to this plan's own build too, so a runtime must be the plan's choice.
+    decided = {entry.requirement.recipe.family for entry in plan.not_supplied}
+    installed = [tool for tool in installed if tool.recipe.family not in decided]
     edits = variables.edits_for(plan, [*installed, *plan.tools])
     plain_cargo.write_generated(plan.project.root, edits)
 

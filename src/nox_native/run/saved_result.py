@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 3
+_FORMAT = 4
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -132,6 +132,10 @@ def _load(path: str, key: Key) -> "Environment | None":
     for file, saved_stamp in saved.stamps.items():
         if stamp(file) != saved_stamp:
             report.detail(f"the saved result is not used: {file} has changed")
+            return None
+    for name, value in saved.environment.variables_read.items():
+        if activation.users_variables().get(name, "") != value:
+            report.detail(f"the saved result is not used: {name} changed")
             return None
     for command, succeeded in saved.probes.items():
         from nox_native.host import probing

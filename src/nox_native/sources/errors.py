@@ -37,7 +37,7 @@ class NotPublishedError(NoxNativeError):
         elif newest:
             parts.append(f"the newest there are {', '.join(newest)}")
 
-        fix = "choose a version that exists under [tools], or check the index or mirror"
+        fix = f"choose a version that exists, or check the index or mirror; or, {requirement.ways_out}"
         if requirement.recipe.own_sdk:
             entry = f'[tools] {requirement.name} = {{ path = "..." }}'
             fix = f"name your own copy in nox-native.local.toml: {entry}"

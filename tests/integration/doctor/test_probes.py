@@ -46,7 +46,10 @@ def test_too_old(ort):
 
 
 def test_a_provider_that_this_build_lacks(ort, diagnose):
-    assert diagnose("--library", ort, "--provider", "cuda").codes() == ["cpu-fallback"]
+    assert diagnose("--library", ort, "--provider", "cuda").codes() == [
+        "cpu-fallback",
+        "provider-missing",
+    ]
 
 
 def test_a_provider_that_registers_but_leaves_the_work_to_the_cpu(ort, diagnose):

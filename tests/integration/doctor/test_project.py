@@ -87,7 +87,10 @@ def test_damaged_tools(ready, tmp_path):
 
 
 def test_a_provider_that_would_fall_back(ready):
-    assert errors(ready, "-Fonnx-runtime", "--provider=cuda") == ["cpu-fallback"]
+    assert errors(ready, "-Fonnx-runtime", "--provider=cuda") == [
+        "cpu-fallback",
+        "provider-missing",
+    ]
 
 
 @pytest.mark.large

@@ -53,3 +53,12 @@ int cuDevicePrimaryCtxRetain(void **context, int device) {
     fprintf(file, "%d", getpid());
     return fclose(file);
 }
+
+/* NVIDIA's plugin for ONNX Runtime imports these, and cannot be loaded without them. */
+#define REFUSES(name) int name(void) { return NO_DEVICE; }
+REFUSES(cuCtxCreate_v4) REFUSES(cuCtxDestroy_v2) REFUSES(cuCtxGetCurrent) REFUSES(cuCtxSetCurrent)
+REFUSES(cuCtxPopCurrent_v2) REFUSES(cuCtxPushCurrent_v2) REFUSES(cuStreamGetCtx) REFUSES(cuGetErrorString)
+REFUSES(cuImportExternalMemory) REFUSES(cuDestroyExternalMemory) REFUSES(cuExternalMemoryGetMappedBuffer)
+REFUSES(cuImportExternalSemaphore) REFUSES(cuDestroyExternalSemaphore)
+REFUSES(cuSignalExternalSemaphoresAsync) REFUSES(cuWaitExternalSemaphoresAsync)
+const char *nvmlErrorString(int code) { return "refused by the stand-in"; }

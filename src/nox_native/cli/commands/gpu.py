@@ -19,9 +19,8 @@ def main(arguments: list[str]) -> int:
         return 0
     test_arguments = [word for word in arguments if word != _SKIP_FLAG]
     try:
-        trial = gpu_tests.open_gpu()
         project = here.project(selection.of_cargo("test", test_arguments))
-        return gpu_tests.run(project, test_arguments, trial)
+        return gpu_tests.run(project, test_arguments)
     except gpu_tests.NoUsableGpuError as error:
         if _SKIP_FLAG in arguments:
             raise SkippedError(f"no test ran: {error.cause.message}") from None

@@ -4,7 +4,9 @@ import json
 
 from nox_native.base import report
 from nox_native.cli import here, options
+from nox_native.model import recipe_files
 from nox_native.model.tool import Tool
+from nox_native.plan.stepping_aside import NotSupplied
 from nox_native.run import pipeline
 
 _HEADINGS = ("tool", "version", "publisher", "licence", "download", "installed", "asked for by")
@@ -17,15 +19,21 @@ def main(arguments: list[str]) -> int:
     plan = pipeline.preview(here.wide_request(options.selection(given)))
     for note in plan.left_out:
         report.say(f"not shown: {note}")
+    for entry in plan.not_supplied:
+        report.say(str(entry))
     if plan.project.manifest and not plan.cargo:
         report.say(
             "the crates' tools are not shown until Rust is installed: run `nox-native setup`"
         )
     if given.json:
         tools = [_json_object(tool) for tool in plan.tools]
-        print(json.dumps({"version": 1, "tools": tools}, indent=2))
+        others = [_json_object_of_absent(entry) for entry in plan.not_supplied]
+        print(json.dumps({"version": 1, "tools": tools, "not_supplied": others}, indent=2))
     else:
         report.show(_align([_HEADINGS, *(_row(tool) for tool in plan.tools)]))
+        for tool in plan.tools:
+            if providers := _providers(tool):
+                report.show(f"providers of {tool.name}: {', '.join(providers)}")
     return 0
 
 
@@ -41,7 +49,26 @@ def _json_object(tool: Tool) -> dict[str, object]:
         "installed": tool.installed,
         "path": str(tool.root),
         "needed_by": tool.requirement.askers,
+        "providers": _providers(tool),
     }
+
+
+def _json_object_of_absent(entry: NotSupplied) -> dict[str, object]:
+    requirement = entry.requirement
+    return {
+        "name": requirement.recipe.family,
+        "left_to": entry.source,
+        "needed_by": requirement.askers,
+    }
+
+
+def _providers(tool: Tool) -> list[str]:
+    """List the execution providers of our own build of a runtime, or of its plugin."""
+    family = recipe_files.shipped().get(tool.recipe.family)
+    if not (family and family.provider_features) or tool.own_copy or tool.recipe.user_defined:
+        return []
+    providers = list(tool.requirement.source.providers)
+    return providers if tool.recipe.plugin else ["cpu", *providers]
 
 
 def _row(tool: Tool) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ def main(arguments: list[str]) -> int:
     pipeline.install(plan)
     for note in plan.left_out:
         report.say(f"not installed: {note}")
+    for entry in plan.not_supplied:
+        report.say(str(entry))
     labels = ", ".join(tool.label for tool in plan.tools)
     report.say(f"ready: {labels or 'this project needs no tools'}")
     if names := [tool.name for tool in plan.tools if _lacks_checksums(tool)]:

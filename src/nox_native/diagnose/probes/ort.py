@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nox_native.diagnose.codes import finding
@@ -18,14 +19,39 @@ from nox_native.model.versions import numbers
 
 OLDEST_RELEASE = "1.12"
 """The first that has every function that the probe calls."""
-# ONNX Runtime's name for each provider. The first group has an exported function each.
-_WITH_OWN_FUNCTION = {"cuda": "CUDA", "tensorrt": "Tensorrt", "directml": "DML", "dml": "DML"}
-_TAKEN_BY_NAME = {
-    "cpu": "",
-    "tensorrt-rtx": "NvTensorRtRtx",
-    "coreml": "CoreML",
-    "webgpu": "WebGPU",
-    "openvino": "OpenVINO",
+
+
+@dataclass(frozen=True)
+class _Provider:
+    """ONNX Runtime's names for one provider."""
+
+    listed: str
+    """Its name in the list of providers, without "ExecutionProvider"."""
+    function: str = ""
+    """The ending of the exported function that turns it on."""
+    name: str = ""
+    """What the general function takes, where there is no such function."""
+
+
+_DIRECTML = _Provider("Dml", function="DML")
+_TENSORRT_RTX = _Provider("NvTensorRTRTX", name="NvTensorRtRtx")
+_PROVIDERS = {
+    "cpu": _Provider("CPU"),
+    "cuda": _Provider("CUDA", function="CUDA"),
+    "tensorrt": _Provider("Tensorrt", function="Tensorrt"),
+    "directml": _DIRECTML,
+    "dml": _DIRECTML,
+    "nvrtx": _TENSORRT_RTX,
+    "tensorrt-rtx": _TENSORRT_RTX,
+    "coreml": _Provider("CoreML", function="CoreML", name="CoreML"),
+    "webgpu": _Provider("WebGpu", name="WebGPU"),
+    "openvino": _Provider("OpenVINO", name="OpenVINO"),
+    "migraphx": _Provider("MIGraphX", function="MIGraphX"),
+    "rocm": _Provider("ROCM", function="ROCM"),
+    "onednn": _Provider("Dnnl", function="Dnnl"),
+    "xnnpack": _Provider("Xnnpack", name="XNNPACK"),
+    "vitis": _Provider("VitisAI", name="VitisAI"),
+    "qnn": _Provider("QNN", name="QNN"),
 }
 
 
@@ -33,6 +59,7 @@ def probe_ort(
     library: Path,
     provider: str = "cpu",
     *,
+    plugins: Mapping[str, Path] | None = None,
     env: Mapping[str, str] | None = None,
     oldest: str = OLDEST_RELEASE,
     timeout: float = failures.DEFAULT_TIMEOUT,
@@ -40,12 +67,14 @@ def probe_ort(
     """Run a convolution through ONNX Runtime's C library, with fallback to the CPU turned off.
 
     `oldest` is the oldest acceptable release. The provider's own file is never loaded directly,
-    since that fails even on a healthy install.
+    since that fails even on a healthy install. If it is among `plugins`, it is registered.
     """
+    names = _names_of(provider)
+    files = [path for name, path in (plugins or {}).items() if _names_of(name) == names]
     request = {
         "library": str(library.absolute()),
-        "provider": (_WITH_OWN_FUNCTION | _TAKEN_BY_NAME).get(provider.lower(), provider),
-        "own_function": provider.lower() in _WITH_OWN_FUNCTION,
+        "provider": None if names.listed == "CPU" else asdict(names),
+        "plugin": str(files[0]) if files else "",
         "model": conv.model().hex(),
         "input": conv.INPUT,
         "shape": conv.SHAPE,
@@ -71,7 +100,16 @@ def probe_ort(
     elif not _is_correct(output):
         findings = (finding("probe-failed", f"{subject} computed {output}, not {conv.EXPECTED}"),)
     verb = "did not run" if findings else "ran"
-    return Check(subject, f"{version} {verb} a convolution".strip(), findings)
+    evidence = f"{version} {verb} a convolution".strip()
+    if request["provider"] and outcome.value["providers"]:
+        evidence += f"\nit lists {', '.join(outcome.value['providers'])}"
+    if outcome.value["registered"]:
+        evidence += f"\nit loaded the plugin {request['plugin']}"
+    return Check(subject, evidence, findings)
+
+
+def _names_of(provider: str) -> _Provider:
+    return _PROVIDERS.get(provider.lower(), _Provider(provider, provider, provider))
 
 
 def _explain_crash(outcome: Outcome, library: Path, subject: str) -> tuple[Finding, ...]:
@@ -84,16 +122,20 @@ def _explain_crash(outcome: Outcome, library: Path, subject: str) -> tuple[Findi
 def _explain_refusal(outcome: Outcome, provider: str, code: str) -> tuple[Finding, ...]:
     version, error = outcome.value["version"], outcome.value["error"]
     causes = []
+    if outcome.value["lacks_provider"]:
+        listed = ", ".join(outcome.value["providers"])
+        message = f"this ONNX Runtime {version} has no {provider} provider, only {listed}"
+        causes.append(finding("provider-missing", message))
     for cause in explain_lines([*outcome.output.splitlines(), error]):
         # CUDA calls a driver "insufficient" even if there is none.
         if cause.code == "driver-too-old" and hardware.detect() is None:
             causes.append(finding("driver-missing", "CUDA found no NVIDIA driver"))
-        elif cause.code != code:
+        elif cause.code not in (code, "provider-missing"):
             causes.append(cause)
     message = f"ONNX Runtime {version} cannot run a convolution on {provider}"
     fix = "correct the errors above"
     if not causes:
-        fix = f"use a build of ONNX Runtime that can run on {provider}"
+        fix = f"check that this machine has a device and a driver for {provider}"
     return (*causes, finding(code, f"{message}\nit said: {failures.shorten(error)}", fix))
 
 

@@ -2,7 +2,8 @@
 
 import ctypes
 import os
-from ctypes import byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+import sys
+from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 # Positions in `struct OrtApi`, which only ever grows at its end.
@@ -18,32 +19,64 @@ _SLOTS = {
     "CreateTensorWithDataAsOrtValue": 49,
     "GetTensorMutableData": 51,
     "CreateCpuMemoryInfo": 69,
+    "GetAvailableProviders": 125,
     "AddSessionConfigEntry": 130,
     "SessionOptionsAppendExecutionProvider": 216,
+    "RegisterExecutionProviderLibrary": 301,
+    "GetEpDevices": 303,
+    "SessionOptionsAppendExecutionProvider_V2": 304,
+    "EpDevice_EpName": 312,
 }
-_API_VERSION = 12  # the first that has them all
+_API_VERSION = 12
+_API_VERSION_WITH_PLUGINS = 22
 _LOG_WARNINGS = 2
 _FLOAT_TYPE = 1
+_OWN_FOLDER_FIRST = 8  # on Windows; the standard order follows
+_NO_OPTIONS = (None, None, c_size_t(0))
+_NAME_ENDING = "ExecutionProvider"
 
 
 class _ApiError(Exception):
     """ONNX Runtime refused a call."""
 
 
+class _Api:
+    """The table of functions that ONNX Runtime hands out."""
+
+    def __init__(self, library: ctypes.CDLL, table: Any) -> None:
+        self.library = library
+        self.table = table
+
+    def text(self, name: str, of: int) -> str:
+        answer: bytes = ctypes.CFUNCTYPE(c_char_p, c_void_p)(self.table[_SLOTS[name]])(of)
+        return answer.decode(errors="replace")
+
+    def check(self, status: int | None) -> None:
+        if status:
+            raise _ApiError(self.text("GetErrorMessage", status))
+
+    def call(self, name: str, *arguments: Any) -> None:
+        self.check(ctypes.CFUNCTYPE(c_void_p)(self.table[_SLOTS[name]])(*arguments))
+
+    def create(self, name: str, *arguments: Any) -> c_void_p:
+        made = c_void_p()
+        self.call(name, *arguments, byref(made))
+        return made
+
+
 def main(request: dict[str, Any]) -> dict[str, Any]:
-    answer: dict[str, Any] = {"version": "", "error": "", "output": []}
+    answer: dict[str, Any] = {"version": "", "error": "", "output": [], "providers": []}
+    answer |= {"registered": False, "lacks_provider": False}
     try:
         _enter_stage("load")
-        library = ctypes.CDLL(
-            request["library"], winmode=8
-        )  # its own folder, then the standard order
-        library.OrtGetApiBase.restype = ctypes.POINTER(c_void_p)
+        library = ctypes.CDLL(request["library"], winmode=_OWN_FOLDER_FIRST)
+        library.OrtGetApiBase.restype = POINTER(c_void_p)
         base = library.OrtGetApiBase()
-        get_api = ctypes.CFUNCTYPE(ctypes.POINTER(c_void_p), c_int)(base[0])
+        get_api = ctypes.CFUNCTYPE(POINTER(c_void_p), c_int)(base[0])
         get_version = ctypes.CFUNCTYPE(c_char_p)(base[1])
         answer["version"] = get_version().decode()
-        if api := get_api(_API_VERSION):
-            answer["output"] = _run(library, api, request)
+        if table := get_api(_API_VERSION_WITH_PLUGINS if request["plugin"] else _API_VERSION):
+            _try_out(_Api(library, table), request, answer)
     except (OSError, AttributeError, _ApiError) as error:
         answer["error"] = str(error)
     return answer
@@ -54,57 +87,75 @@ def _enter_stage(name: str) -> None:
     os.write(1, f"\nprobe stage: {name}\n".encode())
 
 
-def _run(library: ctypes.CDLL, api: Any, request: dict[str, Any]) -> list[float]:
-    def check(status: int | None) -> None:
-        if status:
-            text = ctypes.CFUNCTYPE(c_char_p, c_void_p)(api[_SLOTS["GetErrorMessage"]])(status)
-            raise _ApiError(text.decode(errors="replace"))
-
-    def call(name: str, *arguments: Any) -> None:
-        check(ctypes.CFUNCTYPE(c_void_p)(api[_SLOTS[name]])(*arguments))
-
-    def create(name: str, *arguments: Any) -> c_void_p:
-        made = c_void_p()
-        call(name, *arguments, byref(made))
-        return made
-
+def _try_out(api: _Api, request: dict[str, Any], answer: dict[str, Any]) -> None:
+    """Go as far as ONNX Runtime allows, and note each result in `answer`."""
     _enter_stage("start")
-    env = create("CreateEnv", _LOG_WARNINGS, b"nox-native")
-    call("DisableTelemetryEvents", env)
-    options = create("CreateSessionOptions")
-    call("SetIntraOpNumThreads", options, 1)
-    call("DisableMemPattern", options)  # DirectML insists
+    env = api.create("CreateEnv", _LOG_WARNINGS, b"nox-native")
+    answer["providers"] = _built_in_providers(api)
+    api.call("DisableTelemetryEvents", env)
+    options = api.create("CreateSessionOptions")
+    api.call("SetIntraOpNumThreads", options, 1)
+    api.call("DisableMemPattern", options)  # DirectML insists
+
     if provider := request["provider"]:
         _enter_stage("provider")
-        call("AddSessionConfigEntry", options, b"session.disable_cpu_ep_fallback", b"1")
-        if append := getattr(library, f"OrtSessionOptionsAppendExecutionProvider_{provider}", None):
-            append.restype = c_void_p
-            check(append(options, 0))
-        elif request["own_function"]:
-            raise _ApiError("this build of ONNX Runtime does not have that provider")
+        api.call("AddSessionConfigEntry", options, b"session.disable_cpu_ep_fallback", b"1")
+        if request["plugin"]:
+            name = provider["listed"] + _NAME_ENDING
+            path = request["plugin"] if sys.platform == "win32" else os.fsencode(request["plugin"])
+            api.call("RegisterExecutionProviderLibrary", env, name.encode(), path)
+            answer["registered"] = True
+            _use_plugin(api, env, options, name)
         else:
-            call(
-                "SessionOptionsAppendExecutionProvider",
-                options,
-                provider.encode(),
-                None,
-                None,
-                c_size_t(0),
-            )
+            listed = [name.lower() for name in answer["providers"]]
+            answer["lacks_provider"] = provider["listed"].lower() not in listed
+            _use_built_in(api, options, provider)
 
     _enter_stage("session")
     model = bytes.fromhex(request["model"])
-    session = create("CreateSessionFromArray", env, model, c_size_t(len(model)), options)
-
+    session = api.create("CreateSessionFromArray", env, model, c_size_t(len(model)), options)
     _enter_stage("run")
+    answer["output"] = _run(api, session, request)
+
+
+def _built_in_providers(api: _Api) -> list[str]:
+    names, count = POINTER(c_char_p)(), c_int()
+    api.call("GetAvailableProviders", byref(names), byref(count))
+    return [name.decode().removesuffix(_NAME_ENDING) for name in names[: count.value]]
+
+
+def _use_built_in(api: _Api, options: c_void_p, provider: dict[str, str]) -> None:
+    function = f"OrtSessionOptionsAppendExecutionProvider_{provider['function']}"
+    if append := getattr(api.library, function, None):
+        append.restype = c_void_p
+        api.check(append(options, 0))
+    elif name := provider["name"]:
+        api.call("SessionOptionsAppendExecutionProvider", options, name.encode(), *_NO_OPTIONS)
+    else:
+        raise _ApiError("this build of ONNX Runtime does not have that provider")
+
+
+def _use_plugin(api: _Api, env: c_void_p, options: c_void_p, name: str) -> None:
+    devices, count = POINTER(c_void_p)(), c_size_t()
+    api.call("GetEpDevices", env, byref(devices), byref(count))
+    for device in devices[: count.value]:
+        if api.text("EpDevice_EpName", device) == name:
+            chosen = (byref(c_void_p(device)), c_size_t(1))
+            append = "SessionOptionsAppendExecutionProvider_V2"
+            api.call(append, options, env, *chosen, *_NO_OPTIONS)
+            return
+    raise _ApiError("the plugin loads, but finds no device that it can use")
+
+
+def _run(api: _Api, session: c_void_p, request: dict[str, Any]) -> list[float]:
     data = (c_float * len(request["input"]))(*request["input"])
     shape = (c_int64 * len(request["shape"]))(*request["shape"])
-    memory = create("CreateCpuMemoryInfo", 0, 0)
+    memory = api.create("CreateCpuMemoryInfo", 0, 0)
     sizes = (c_size_t(ctypes.sizeof(data)), shape, c_size_t(len(shape)))
-    tensor = create("CreateTensorWithDataAsOrtValue", memory, data, *sizes, _FLOAT_TYPE)
+    tensor = api.create("CreateTensorWithDataAsOrtValue", memory, data, *sizes, _FLOAT_TYPE)
     one = c_size_t(1)
     inputs = (byref(c_char_p(b"x")), byref(tensor), one)
     outputs = (byref(c_char_p(b"y")), one)
-    result = create("Run", session, None, *inputs, *outputs)
-    values = ctypes.cast(create("GetTensorMutableData", result), ctypes.POINTER(c_float))
+    result = api.create("Run", session, None, *inputs, *outputs)
+    values = ctypes.cast(api.create("GetTensorMutableData", result), POINTER(c_float))
     return [values[index] for index in range(request["outputs"])]

@@ -1,0 +1,3 @@
+import nox_native
+
+nox_native.register()

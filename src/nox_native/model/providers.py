@@ -1,0 +1,110 @@
+"""Which execution providers a crate's features ask of a runtime, and who can supply them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from nox_native.base.toml_files import Table
+from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model import versions
+from nox_native.model.crates import Crate, Graph
+
+
+@dataclass(frozen=True)
+class CrateDownload:
+    """A build of the runtime that the crate can download for itself."""
+
+    crate_versions: str
+    platforms: tuple[str, ...]
+    providers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ProviderFeatures:
+    """A recipe's `[provider-features]` table. Each provider is named after its feature."""
+
+    crates: tuple[str, ...]
+    platforms: dict[str, tuple[str, ...]]
+    """For each provider, where it can exist."""
+    users_variables: tuple[str, ...]
+    """With one of these, the user gives the crate a runtime of their own."""
+    download_features: tuple[str, ...]
+    no_download_features: tuple[str, ...]
+    strict_versions: str
+    """These versions find no download if a feature names another platform's provider."""
+    lax_features: tuple[str, ...]
+    """These features make them look past that."""
+    downloads: tuple[CrateDownload, ...]
+
+    def crate_in(self, graph: Graph) -> Crate | None:
+        """Return the first of our crates that a graph has, with the features of them all."""
+        found = [crate for name in self.crates for crate in graph if crate.name == name]
+        if not found:
+            return None
+        features = frozenset[str]().union(*(crate.features for crate in found))
+        return Crate(found[0].name, found[0].version, features)
+
+    def wanted(self, graph: Graph, platform: Platform | None) -> list[str]:
+        """List the providers that a build asks for and that can exist on a platform, or on any."""
+        crate = self.crate_in(graph)
+        names = [name for name in self.platforms if crate and name in crate.features]
+        return [name for name in names if platform is None or platform.name in self.platforms[name]]
+
+    def crate_can_download(self, graph: Graph, platform: Platform) -> bool:
+        """Tell whether the crate, left to itself, downloads a build with the wanted providers."""
+        crate = self.crate_in(graph)
+        if crate is None or not crate.has_any_feature(self.download_features):
+            return False
+        if crate.has_any_feature(self.no_download_features):
+            return False
+        is_strict = versions.fits(crate.version, self.strict_versions)
+        is_strict = is_strict and not crate.has_any_feature(self.lax_features)
+        wanted = set(self.wanted(graph, None if is_strict else platform))
+        return any(
+            platform.name in download.platforms
+            and versions.fits(crate.version, download.crate_versions)
+            and wanted <= set(download.providers)
+            for download in self.downloads
+        )
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """Providers that a build asks for, and that our closest build of the runtime lacks."""
+
+    crate: str
+    wanted: tuple[str, ...]
+    missing: tuple[str, ...]
+    why: str
+    crate_can_download: bool
+
+
+def parse_provider_features(table: Table) -> ProviderFeatures | None:
+    if not table.values:
+        return None
+    table.allow_only(
+        (
+            *("crates", "platforms", "users-variables", "download-features"),
+            *("no-download-features", "strict-versions", "lax-features", "downloads"),
+        )
+    )
+    platforms = table.table("platforms")
+    return ProviderFeatures(
+        crates=table.list_of("crates", str),
+        platforms={name: platforms.choices(name, PLATFORMS) for name in platforms.values},
+        users_variables=table.list_of("users-variables", str),
+        download_features=table.list_of("download-features", str),
+        no_download_features=table.list_of("no-download-features", str),
+        strict_versions=table.required_text("strict-versions"),
+        lax_features=table.list_of("lax-features", str),
+        downloads=tuple(_parse_download(download) for download in table.tables("downloads")),
+    )
+
+
+def _parse_download(table: Table) -> CrateDownload:
+    table.allow_only(("crate-versions", "platforms", "providers"))
+    return CrateDownload(
+        crate_versions=table.get("crate-versions", ""),
+        platforms=table.choices("platforms", PLATFORMS),
+        providers=table.list_of("providers", str),
+    )
