@@ -32,7 +32,7 @@ def test_only_recipes_name_tools_crates_and_their_variables():
         known |= {recipe.name, *recipe.unless, *(rule.crate for rule in recipe.rules)}
         known |= set(recipe.engines.crates if recipe.engines else ())
         for source in recipe.sources:
-            known |= {*source.exports.env, *source.exports.flags}
+            known |= {*source.exports.env, *source.exports.flags, *source.exports.scripts}
     known -= {
         recipes.RUST,
         recipes.SCCACHE,

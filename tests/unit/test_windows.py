@@ -49,7 +49,7 @@ def test_a_healthy_machine_needs_nothing(changes):
         (
             {"msvc_bin": "", "visual_studio": r"C:\VS\2022\BuildTools"},
             "linker-missing",
-            "modify --passive",
+            r"modify --installPath \"C:\VS\2022\BuildTools\" --passive",
         ),
         ({"sdk": ""}, "linker-missing", "--id Microsoft.WindowsSDK"),
         (
@@ -78,34 +78,31 @@ def test_each_fault_gets_its_command(changes, code, fix):
     assert fix in fixes(**changes)[code]
 
 
-def test_a_deep_checkout_builds_in_a_short_directory():
-    crates, deep = {"trtx-sys", "autocxx-engine"}, "C:\\" + "folder\\" * 20 + "target"
-    assert (
-        target_folder.choose(r"C:\src\app\target", crates, SHORT_TARGETS, users_choice=False).short
-        == ""
-    )
-    moved = target_folder.choose(deep, crates, SHORT_TARGETS, users_choice=False)
+@pytest.mark.parametrize("new_layout", [False, True])
+def test_a_deep_checkout_builds_in_a_short_directory(new_layout):
+    below = target_folder.longest_below_target({"autocxx-engine"}, new_layout=new_layout)
+    shallow, deep = r"C:\src\app\target", "C:\\" + "folder\\" * 20 + "target"
+    assert target_folder.choose(shallow, below, SHORT_TARGETS, users_choice=False).short == ""
+    moved = target_folder.choose(deep, below, SHORT_TARGETS, users_choice=False)
     assert moved.short.startswith(SHORT_TARGETS) and moved.excess < 0 and fixes(moved) == {}
-    own = target_folder.choose(deep, crates, SHORT_TARGETS, users_choice=True)
+    own = target_folder.choose(deep, below, SHORT_TARGETS, users_choice=True)
     assert own.path == deep and "CARGO_TARGET_DIR" in fixes(own)["path-too-long"]
 
 
-def test_dlls_follow_the_profile_and_target_directory():
-    target, folders = beside.program_folders(
-        "/t", "triple", ["cargo", "run", "--profile", "p", "--target-dir=/u"], "/"
-    )
-    assert Path(target) == Path("/u") and {
-        Path("/u/triple/p"),
-        Path("/u/triple/debug/deps"),
-        Path("/u/triple/release/examples"),
-    } <= set(map(Path, folders))
+@pytest.mark.parametrize(("build_folder", "tests"), [("", "/u"), ("/b", "/b")])
+def test_dlls_follow_the_profile_and_target_directory(build_folder, tests):
+    command = ["cargo", "run", "--profile", "p", "--target-dir=/u"]
+    target, folders = beside.program_folders(([], "/t", build_folder, "triple"), command, "/")
+    assert Path(target) == Path("/u")
+    expected = ["/u/triple/p", f"{tests}/triple/debug/deps", "/u/triple/release/examples"]
+    assert set(map(Path, expected)) <= set(map(Path, folders))
 
 
 def test_a_dll_that_changed_is_placed_again(tmp_path):
     for version in ("1.29", "1.32.0"):
         (tmp_path / version).mkdir()
         (tmp_path / version / "a.dll").write_text(version)
-        placement = ([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "")
+        placement = ([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "", "")
         beside.place(placement, [], str(tmp_path))
     assert (tmp_path / "target/debug/deps/a.dll").read_text() == "1.32.0"
     assert (tmp_path / "1.29/a.dll").read_text() == "1.29"

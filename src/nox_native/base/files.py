@@ -36,7 +36,7 @@ def replace(source: Path, target: Path) -> None:
     retry_while_busy(lambda: os.replace(source, target))
 
 
-def write_atomically(path: str | Path, content: str | bytes) -> None:
+def write_atomically(path: str | Path, content: str | bytes, *, executable: bool = False) -> None:
     """Write a whole file or nothing. A file that already has this content is not touched.
 
     A link at `path` is replaced, never followed.
@@ -44,13 +44,15 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     path = Path(path)
     exists = path.is_file() and not path.is_symlink()
-    if exists and path.read_bytes() == data:
+    if exists and path.read_bytes() == data and (not executable or os.access(path, os.X_OK)):
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         scratch.write_bytes(data)
-        if exists:
+        if executable:
+            scratch.chmod(0o755)
+        elif exists:
             scratch.chmod(stat.S_IMODE(path.stat().st_mode))
         replace(scratch, path)
     finally:

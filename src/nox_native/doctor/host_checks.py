@@ -158,8 +158,11 @@ def _check_windows(context: CheckContext) -> list[Check]:
         for check in checklist.for_plan(context.plan)
         if check.subject not in checked_elsewhere
     ]
-    output = context.output_folder
-    programs = [str(path) for path in (*output.glob("*.exe"), *output.glob("deps/*.exe"))]
+    paths = list(context.output_folder.glob("*.exe"))
+    if target := context.plan.target_folder:
+        for tests in ("deps/*.exe", "build/*/*/out/*.exe"):  # in cargo's older and newer layouts
+            paths += Path(target.build, "debug").glob(tests)
+    programs = [str(path) for path in paths]
     programs.sort(key=os.path.getmtime, reverse=True)
     if held := locked_files.findings(programs):
         warnings = tuple(replace(locked, severity="warning") for locked in held)

@@ -13,7 +13,7 @@ from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan, Request
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import pipeline, provisioning
+from nox_native.run import pipeline, provisioning, startup
 
 _TOOL = "tensorrt-rtx"
 
@@ -32,7 +32,7 @@ class Library:
         if self._builder is None:
             provisioning.install_missing(self._plan.tools, self._plan.project)
             bindings = _bindings_folder(self.tool)
-            env = pipeline.describe(self._plan).variables()
+            env = pipeline.describe(self._plan, startup.for_sessions(self._plan)).variables()
             self._builder = Builder(self.tool.label, bindings, env, self._timeout)
         return self._builder
 

@@ -97,6 +97,7 @@ class AppendFlags:
         folder = tools_folder.replace("\\", "/") + "/"
         for flag in self.flags:
             if folder not in flag:
+                text = f" {text}".replace(f" {quote_flag(flag)}", "").removeprefix(" ")
                 continue
             opening = quote_flag(flag[: flag.index(folder)] + folder).removesuffix('"')
             while (start := text.find(opening)) >= 0:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.toml_files import Table, read_toml
@@ -16,6 +17,7 @@ from nox_native.model.recipes import (
     Exports,
     Layout,
     Mock,
+    OwnCopy,
     OwnSdk,
     Plugin,
     Probe,
@@ -33,7 +35,7 @@ SOURCE_KINDS = ("pypi", "conda", "url")
 _RECIPE_KEYS = (
     *("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless"),
     *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
-    *("based-on", "only-tested", "plugin", "provider-features"),
+    *("based-on", "only-tested", "plugin", "provider-features", "own-copy"),
 )
 _NOT_INHERITED = ("needed-by", "probe", "provider-features")
 _RULE_KEYS = (
@@ -73,7 +75,7 @@ def parse_recipe(name: str, table: Table) -> Recipe:
     sources = [parse_source(with_defaults(source, defaults)) for source in table.tables("source")]
     return Recipe(
         name=name,
-        sources=tuple(sources),
+        sources=tuple(_with_former_scripts(name, source) for source in sources),
         rules=tuple(_parse_rule(rule) for rule in table.tables("needed-by")),
         tested=table.list_of("tested", str),
         runtime=table.get("runtime", False),
@@ -91,7 +93,21 @@ def parse_recipe(name: str, table: Table) -> Recipe:
         probe=_parse_probe(table.table("probe")),
         engines=_parse_engines(table.table("engines")),
         own_sdk=_parse_own_sdk(table.table("own-sdk")),
+        own_copy=_parse_own_copy(table.table("own-copy")),
     )
+
+
+def _with_former_scripts(name: str, source: Source) -> Source:
+    """Keep the scripts that released versions put in a tool's folder, and so the folder's name."""
+    system = PLATFORMS[source.platforms[0]].system
+    scripts = _former_scripts().table(name).text_by_key(system)
+    return replace(source, layout=replace(source.layout, scripts=scripts))
+
+
+@functools.cache
+def _former_scripts() -> Table:
+    path = FOLDER / "history" / "scripts.toml"
+    return Table(read_toml(path), path)
 
 
 def with_defaults(table: Table, defaults: dict[str, object]) -> Table:
@@ -113,12 +129,12 @@ def parse_source(table: Table) -> Source:
         flags=table.lists_by_key("flags"),
         provides=_relative_paths(table, "provides"),
         beside_programs=_relative_paths(table, "beside-programs"),
+        scripts=table.text_by_key("scripts"),
     )
     files = table.text_by_key("files")
     layout = Layout(
         files=files,
         aliases=table.text_by_key("aliases"),
-        scripts=table.text_by_key("scripts"),
         anchors=() if files else _top_folders(exports),
     )
     publisher = table.get("publisher", "conda-forge" if "conda" in table.values else "")
@@ -262,3 +278,8 @@ def _parse_own_sdk(table: Table) -> OwnSdk | None:
         header=table.required_text("header"),
         env=_parse_variables(table.table("env")),
     )
+
+
+def _parse_own_copy(table: Table) -> OwnCopy:
+    table.allow_only(("file", "env"))
+    return OwnCopy(table.text_by_key("file"), _parse_variables(table.table("env")))

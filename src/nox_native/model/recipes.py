@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from nox_native.host.platforms import Platform
+from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
 from nox_native.model.providers import ProviderFeatures
@@ -52,6 +52,7 @@ class Layout:
     files: dict[str, str] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     scripts: dict[str, str] = field(default_factory=dict)
+    """Only for earlier releases: see `toolchains/history/scripts.toml`."""
     anchors: tuple[str, ...] = ()
     """Without `files`, a lone top folder is dropped unless it has one of these names."""
 
@@ -66,6 +67,8 @@ class Exports:
     flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     provides: tuple[str, ...] = ()
     beside_programs: tuple[str, ...] = ()
+    scripts: dict[str, str] = field(default_factory=dict)
+    """Variables that name a script, each with its file in `toolchains/scripts/`."""
 
 
 @dataclass(frozen=True)
@@ -169,6 +172,16 @@ class OwnSdk:
 
 
 @dataclass(frozen=True)
+class OwnCopy:
+    """Where the user's own copy of a tool differs from ours."""
+
+    file: dict[str, str] = field(default_factory=dict)
+    """For each system, a pattern for the main file's name, in place of the first `provides`."""
+    env: Variables = field(default_factory=dict)
+    """Replaces these variables. `{file}` is the main file."""
+
+
+@dataclass(frozen=True)
 class Plugin:
     """How a tool adds a provider to another tool, the runtime."""
 
@@ -204,6 +217,7 @@ class Recipe:
     probe: Probe | None = None
     engines: EngineSupport | None = None
     own_sdk: OwnSdk | None = None
+    own_copy: OwnCopy = field(default_factory=OwnCopy)
     user_defined: bool = False
     """True if the project's configuration gives the sources."""
 
@@ -215,11 +229,21 @@ class Recipe:
     @property
     def variables(self) -> list[str]:
         """Name every variable that this tool may set."""
-        tables = [*(rule.env for rule in self.rules), *(one.exports.env for one in self.sources)]
-        return list(dict.fromkeys(name for table in tables for name in table))
+        names = [name for rule in self.rules for name in rule.env]
+        for source in self.sources:
+            names += [*source.exports.env, *source.exports.scripts]
+        return list(dict.fromkeys(names))
 
     def sources_for(self, platform: Platform) -> list[Source]:
         return [source for source in self.sources if platform.name in source.platforms]
+
+    def sources_like(self, platform: Platform) -> list[Source]:
+        """Return the sources that say how the user's own copy is used, if need be another's."""
+        similar = [other for other in PLATFORMS.values() if other.windows == platform.windows]
+        for other in (platform, *similar):
+            if sources := self.sources_for(other):
+                return sources
+        return []
 
     def providers_on(self, platform: Platform | None) -> set[str]:
         """Name the execution providers that this tool has on a platform, or on any."""

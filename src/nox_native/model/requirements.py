@@ -93,6 +93,11 @@ class Requirement:
             f"under [tools], name your own copy with `{own_copy}`, or write `{self.name} = false`"
         )
 
+    @property
+    def remove_path(self) -> str:
+        """Say how to go back from the user's own copy to ours."""
+        return f"remove the `path` of `{self.name}` from {self.setting.file}"
+
     def unavailable(self, cause: NoxNativeError) -> UnavailableError:
         return UnavailableError(cause, self.name, self.constraint)
 

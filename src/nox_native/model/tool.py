@@ -21,7 +21,7 @@ class Tool:
     root: Path
     exports: Exports
     own_copy: Path | None = None
-    """The folder or archive that `path` names under [tools]."""
+    """The folder, file or archive that `path` names under [tools]."""
 
     @property
     def name(self) -> str:
@@ -39,6 +39,11 @@ class Tool:
             label += f" (CUDA {self.locked.cuda})"
         return label
 
+    @property
+    def is_own_copy_of_ours(self) -> bool:
+        """Tell whether this is the user's copy of a tool that a shipped recipe describes."""
+        return self.own_copy is not None and not self.recipe.user_defined
+
     def path(self, relative: str) -> Path:
         """Resolve a path from the recipe, filling in the version."""
         return self.root / versions.fill(relative, versions.placeholders(self.version))
@@ -48,6 +53,13 @@ class Tool:
         """The files that every run checks for. Only `setup` and `doctor` check them all."""
         provided = [self.path(relative) for relative in self.exports.provides]
         return [self.root / MARKER, *provided] if self.locked else provided
+
+    @property
+    def program(self) -> Path | None:
+        """The program that has the tool's name, if there is one."""
+        name = self.name + self.requirement.platform.exe
+        paths = [self.path(folder) / name for folder in self.exports.bin]
+        return next((path for path in paths if path.is_file()), None)
 
     @property
     def search_folders(self) -> list[Path]:

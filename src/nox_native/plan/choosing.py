@@ -9,7 +9,7 @@ from nox_native.base.errors import UsageError
 from nox_native.host import hardware, platforms, probing
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
-from nox_native.model.recipes import Recipe, Source
+from nox_native.model.recipes import Source
 from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
 from nox_native.plan import matching
 from nox_native.plan.stepping_aside import StepAside
@@ -66,8 +66,8 @@ class Chooser:
         if self.step_aside.from_tool(requirement, platform):
             return None
         sources = requirement.recipe.sources_for(platform)
-        if requirement.setting.path and not sources:
-            sources = _sources_like(requirement.recipe, platform)
+        if requirement.setting.path:
+            sources = requirement.recipe.sources_like(platform)
         if not sources and all(reason.for_lack_of for reason in reasons):
             return None  # it would only have stood in for something of the host's
         if self.every_feature and (why := _why_leave_out(requirement, sources)):
@@ -129,14 +129,6 @@ class Chooser:
                 if build.find_in(lock) or build.tested_pin():
                     return build
         return usable[0]
-
-
-def _sources_like(recipe: Recipe, platform: Platform) -> list[Source]:
-    """Borrow another platform's source, which says how the user's own copy is used."""
-    for other in platforms.PLATFORMS.values():
-        if other.windows == platform.windows and recipe.sources_for(other):
-            return recipe.sources_for(other)
-    return []
 
 
 def _why_leave_out(requirement: Requirement, sources: list[Source]) -> str:

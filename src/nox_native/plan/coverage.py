@@ -22,6 +22,8 @@ def on_request(name: str, folder: Path, config: Config) -> Requirement:
     if name != RUST:
         return config.require(name, "the session")
     requirement = config.require(name, "this machine, which has no cargo")
+    if requirement.setting.path:
+        return config.require(name, requirement.setting.file)
     pin = rust_toolchain.read_if_valid(folder)
     if pin and pin.version and not requirement.setting.version:
         reason = Reason("rust-toolchain.toml", versions.starting_with(pin.version))

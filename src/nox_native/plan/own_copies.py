@@ -1,96 +1,145 @@
-"""Locate a tool that the user already has, as a folder or an archive: `path` under [tools]."""
+"""Locate a tool that the user already has: `path` under [tools]."""
 
 from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.model import versions
-from nox_native.model.recipes import Exports, OwnSdk
+from nox_native.model.recipes import Exports, Variables
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
+from nox_native.plan import own_sdks
 from nox_native.store import folders, marker
+from nox_native.store.placement import is_named_like_archive
 
-# Users often name a folder that is one level too high or too low.
-_LIBRARY_FOLDERS = (".", "lib", "bin", "*/lib", "*/bin", "../lib", "../bin")
+_NOT_UNPACKED = Exports(provides=(".",))
+# Where installers, distributions and Python environments keep what we keep in `{ours}`.
+_USUAL_FOLDERS = (
+    *("{ours}", ".", "bin", "lib", "lib64", "lib/*-linux-gnu", "Scripts", "Library/{ours}"),
+    *("lib/python*/site-packages", "Lib/site-packages", "*/{ours}", "../{ours}", "*"),
+)
+_FOLDERS_BELOW_A_ROOT = ("bin", "lib", "lib64", "include")
 
 
 def locate(requirement: PlatformRequirement, project_root: Path) -> Tool:
-    """Describe the user's copy.
-
-    An SDK that is still in its archive has no version yet. Call `identify` after unpacking it.
-    """
+    """Describe the user's copy. For one in an archive, call `identify` after unpacking it."""
     written = requirement.setting.path.strip().strip('"')
     path = Path(os.path.abspath(project_root / os.path.expanduser(written)))
-    name, recipe = requirement.name, requirement.recipe
-    if not (recipe.user_defined or recipe.own_sdk):
-        fix = f"add `bin`, `lib` or `env`, or {_remove_path(requirement)}"
-        raise UsageError(f"`{name}` cannot be taken from a path alone", fix)
     if not path.exists():
-        fix = f"correct it, or {_remove_path(requirement)}"
-        raise UsageError(f"{name}: there is nothing at {path}", fix)
+        fix = f"correct it, or {requirement.remove_path}"
+        raise UsageError(f"{requirement.name}: there is nothing at {path}", fix)
 
-    root = path if path.is_dir() else folders.own_archive_folder(requirement, path)
-    if recipe.own_sdk is None:
+    in_archive = is_archive(requirement, path)
+    root = folders.own_archive_folder(requirement, path) if in_archive else path
+    if requirement.recipe.user_defined:
         version = requirement.setting.version
         return Tool(requirement, None, version, root, requirement.source.exports, path)
-    unidentified = Tool(requirement, None, "", root, Exports(provides=(".",)), path)
-    if path.is_file() and not marker.looks_whole(root, [root / "lib", root / "bin"]):
+    unidentified = Tool(requirement, None, "", root, _NOT_UNPACKED, path)
+    if in_archive and not marker.looks_whole(root, [root / "lib", root / "bin"]):
         return unidentified
     return identify(unidentified)
 
 
+def is_archive(requirement: PlatformRequirement, path: Path) -> bool:
+    """Tell whether a path must be unpacked. Otherwise it is a folder, or the tool's main file."""
+    recipe = requirement.recipe
+    always_unpacked = recipe.user_defined or recipe.own_sdk is not None
+    return path.is_file() and (always_unpacked or is_named_like_archive(path.name))
+
+
 def identify(tool: Tool) -> Tool:
-    """Read an SDK's version and folders from its files, and check that the crates can use it."""
-    requirement, sdk = tool.requirement, tool.recipe.own_sdk
-    if sdk is None or tool.version:
+    """Find the tool's files in the user's copy, and aim the recipe's exports at them."""
+    if tool.exports is not _NOT_UNPACKED:
         return tool
-    found = _find_library(tool, sdk)
-    if found is None:
-        raise UsageError(
-            f"{tool.own_copy} does not hold {tool.name} for {requirement.platform.name}",
-            "name the SDK's folder (the one with lib and include) or its archive, "
-            f"or {_remove_path(requirement)}",
-        )
-    library, version = found
-    for reason in requirement.reasons:
-        if not versions.fits(version, reason.versions):
-            raise UsageError(
-                f"{reason}, but {tool.own_copy} holds {tool.name} {version}",
-                f"{_remove_path(requirement)}, and the right version will be installed",
-            )
+    if sdk := tool.recipe.own_sdk:
+        return own_sdks.identify(tool, sdk)
 
-    root = library.parents[1] if library.parent.name in ("lib", "bin") else library.parent
-    env = dict(requirement.source.exports.env)
-    if (root / sdk.header).is_file():
-        env |= sdk.env
+    requirement, ours = tool.requirement, tool.requirement.source.exports
+    moved = _find_main_file(tool)
     exports = Exports(
-        lib=(library.parent.relative_to(root).as_posix(),),
-        env=env,
-        provides=(library.relative_to(root).as_posix(),),
+        bin=tuple(moved.path(folder) for folder in ours.bin),
+        lib=tuple(moved.path(folder) for folder in ours.lib),
+        env=moved.variables(ours.env | tool.recipe.own_copy.env),
+        # A copy that is laid out as its maker meant finds its own files without flags.
+        flags={name: kept for name in ours.flags if (kept := _without_root(ours.flags[name]))},
+        provides=(moved.file.relative_to(moved.root).as_posix(),),
+        beside_programs=tuple(moved.path(pattern) for pattern in ours.beside_programs),
     )
-    return replace(tool, version=version, root=root, exports=exports)
+    reasons = tuple(
+        replace(reason, env=moved.variables(reason.env), links=moved.path(reason.links))
+        for reason in requirement.reasons
+    )
+    requirement = replace(requirement, reasons=reasons)
+    return replace(tool, requirement=requirement, root=moved.root, exports=exports)
 
 
-def _find_library(tool: Tool, sdk: OwnSdk) -> tuple[Path, str] | None:
-    """Find the SDK's library, and the version in its name."""
-    pattern = re.compile(sdk.library[tool.requirement.platform.system])
-    for folder in _LIBRARY_FOLDERS:
-        numbers_by_path = {}
-        for path in tool.root.glob(f"{folder}/*"):
-            if match := pattern.fullmatch(path.name):
-                numbers_by_path[path] = match.groups()
-        if len({numbers[:2] for numbers in numbers_by_path.values()}) > 1:
-            choices = ", ".join(sorted({str(path.parent) for path in numbers_by_path}))
-            problem = f"{tool.root} holds several versions of {tool.name}: {choices}"
-            raise UsageError(problem, "name one of them")
-        for path, numbers in numbers_by_path.items():
-            return Path(os.path.normpath(path)), ".".join(numbers)
-    return None
+@dataclass(frozen=True)
+class _Relocation:
+    """Where the user's copy keeps the folder that holds our copy's main file."""
+
+    our_folder: str
+    folder: Path
+    file: Path
+    exe: str
+
+    @property
+    def root(self) -> Path:
+        return self.folder.parent if self.folder.name in _FOLDERS_BELOW_A_ROOT else self.folder
+
+    def path(self, ours: str) -> str:
+        """Convert a path under our copy's root to one under theirs."""
+        top, slash, rest = ours.partition("/")
+        if top != self.our_folder:
+            return ours
+        return self.folder.relative_to(self.root).as_posix() + slash + rest
+
+    def variables(self, templates: Variables) -> Variables:
+        """Convert variables, leaving out those that name something which this copy lacks."""
+        variables: Variables = {}
+        for name, template in templates.items():
+            if template == "{file}":
+                variables[name] = f"{{root}}/{self.file.relative_to(self.root).as_posix()}"
+            elif template and template.startswith("{root}/"):
+                relative = self.path(versions.fill(template, {"exe": self.exe})[len("{root}/") :])
+                if (self.root / relative).exists():
+                    variables[name] = f"{{root}}/{relative}".replace("/./", "/").removesuffix("/.")
+            else:
+                variables[name] = template
+        return variables
 
 
-def _remove_path(requirement: PlatformRequirement) -> str:
-    return f"remove the `path` of `{requirement.name}` from {requirement.setting.file}"
+def _find_main_file(tool: Tool) -> _Relocation:
+    requirement = tool.requirement
+    platform = requirement.platform
+    our_folder, _, name = requirement.source.exports.provides[0].partition("/")
+    if not name:
+        our_folder, name = ".", our_folder
+    if our_folder in requirement.source.exports.bin:  # the source may be another platform's
+        name = name.removesuffix(".exe") + platform.exe
+    subfolder, _, file_name = name.rpartition("/")
+    pattern = tool.recipe.own_copy.file.get(platform.system) or re.escape(file_name)
+
+    if tool.root.is_file():
+        candidates = [tool.root]
+    else:
+        places = [folder.format(ours=our_folder) for folder in _USUAL_FOLDERS]
+        candidates = []
+        for place in places:
+            files = tool.root.glob(os.path.join(place, subfolder, "*"))
+            candidates += sorted(files, key=lambda file: (len(file.name), file))
+    for candidate in candidates:
+        if re.fullmatch(pattern, candidate.name, re.IGNORECASE) and candidate.is_file():
+            file = Path(os.path.normpath(candidate))
+            return _Relocation(our_folder, file.parents[name.count("/")], file, platform.exe)
+    raise UsageError(
+        f"{tool.own_copy} does not hold {name}, which {tool.name} for {platform.name} has",
+        f"name that file or its folder, or {requirement.remove_path}",
+    )
+
+
+def _without_root(flags: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(flag for flag in flags if "{root}" not in flag)

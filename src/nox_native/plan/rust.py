@@ -6,17 +6,18 @@ import os
 from pathlib import Path
 
 from nox_native.base import settings
-from nox_native.base.errors import NoxNativeError
+from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.programs import host_cargo
 from nox_native.model import versions
 from nox_native.model.recipes import RUST
-from nox_native.model.requirements import ToolSetting
+from nox_native.model.requirements import PlatformRequirement, Requirement, ToolSetting
 from nox_native.model.tool import Tool
-from nox_native.plan import coverage, matching
+from nox_native.plan import coverage, matching, own_copies
 from nox_native.plan.pinning import FindNewest, Pinner
 from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import GENERATED_FILE, is_generated
 from nox_native.project.discovery import Project
 from nox_native.project.selection import TOOLCHAIN, Selection, last_value
 from nox_native.store import folders
@@ -26,19 +27,27 @@ _OUR_COMPONENTS = ("cargo", "clippy", "llvm-tools", "rust-analyzer", "rust-std",
 
 
 def uses_our_rust(project: Project) -> bool:
+    """Tell whether Rust is one of the project's tools, ours or at a `path`, and not the host's."""
     if project.manifest is None:
         return False
-    setting = project.config.tools.get(RUST)
-    return bool(setting and setting.always) or host_cargo() is None
+    setting = project.config.tools.get(RUST, ToolSetting())
+    if not setting.left_to_host:
+        return bool(setting.always or setting.path) or host_cargo() is None
+    if host_cargo() is None:
+        problem = f"{setting.file} leaves {RUST} to this machine, which has no cargo"
+        raise UsageError(problem, f"install rustup, or remove `{RUST} = false`")
+    return False
 
 
 def toolchain_file_warnings(project: Project) -> list[str]:
     """Return a warning if rust-toolchain.toml asks for anything that our own Rust lacks."""
-    pin = rust_toolchain.read(project.working_folder) if uses_our_rust(project) else None
+    setting = project.config.tools.get(RUST, ToolSetting())
+    is_ours = uses_our_rust(project) and not setting.path
+    pin = rust_toolchain.read(project.working_folder) if is_ours else None
     if pin is None:
         return []
     triple = platforms.host().triple
-    configured = project.config.tools.get(RUST, ToolSetting()).version
+    configured = setting.version
     unmet = []
     if pin.path:
         unmet.append(f"the toolchain in {pin.path}")
@@ -65,6 +74,8 @@ def locate_our_rust(project: Project, find_newest: FindNewest) -> Tool:
     """
     host = platforms.host()
     requirement = coverage.on_request(RUST, project.working_folder, project.config)
+    if requirement.setting.path:
+        return _locate_own_rust(requirement, project)
     builds = matching.every_build_on(host, requirement, project.config)
     if not builds:
         problem = f"there is no cargo here, and we have no Rust for {host.name}"
@@ -73,6 +84,16 @@ def locate_our_rust(project: Project, find_newest: FindNewest) -> Tool:
     must_be_locked = [rust] if settings.locked() and not project.has_local_config else []
     pins = Pinner(project, None, find_newest).pin([rust], must_be_locked, extend_lock=False)
     return folders.locate(rust, pins.tools[0])
+
+
+def _locate_own_rust(requirement: Requirement, project: Project) -> Tool:
+    host = platforms.host()
+    source = requirement.recipe.sources_like(host)[0]
+    rust = own_copies.locate(PlatformRequirement.of(requirement, host, source), project.root)
+    if rust.own_copy and own_copies.is_archive(rust.requirement, rust.own_copy):
+        problem = f"{rust.own_copy} is an archive, and Rust works only once it is installed"
+        raise UsageError(problem, "install it, and name the folder that has bin/cargo")
+    return rust
 
 
 def cargo_for(
@@ -93,6 +114,9 @@ def cargo_for(
     for name in TARGET_FOLDER_VARIABLES:
         if name in env and Path(env[name]).is_relative_to(folders.short_targets_folder()):
             del env[name]  # set by a release that kept no record of its activation
+
+    if is_generated(project.root / ".cargo" / GENERATED_FILE):
+        env.setdefault("RUSTC_WRAPPER", "")  # the one in that file may be what we must restore
 
     flags = {"--locked", "--frozen", "--offline"} & set(selection.flags)
     if settings.offline():

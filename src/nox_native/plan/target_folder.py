@@ -27,13 +27,20 @@ class TargetFolder:
     usual: str
     """Where plain cargo would build."""
     longest: int = 0
-    """On Windows, the estimated length of the longest path under `usual`."""
+    """On Windows, about how long paths get under `usual`, or `separate_build`."""
     short: str = ""
     """The folder to build in instead, if one is needed, allowed, and any shorter."""
+    separate_build: str = ""
+    """Set if `build.build-dir` moves tests and build scripts' output."""
 
     @property
     def path(self) -> str:
         return self.short or self.usual
+
+    @property
+    def build(self) -> str:
+        """Where tests and build scripts' output go."""
+        return self.separate_build or self.path
 
     @property
     def excess(self) -> int:
@@ -44,8 +51,9 @@ class TargetFolder:
 def find(cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platform) -> TargetFolder:
     """Ask cargo for its target folder, and on Windows swap one that is too deep."""
     usual = cargo.target_folder
+    separate_build = "" if cargo.build_folder == usual else str(cargo.build_folder)
     if not host.windows:
-        return TargetFolder(str(usual))
+        return TargetFolder(str(usual), separate_build=separate_build)
     short_targets = folders.short_targets_folder()
     if usual.is_relative_to(short_targets):  # from the cargo config that we generated
         usual = cargo.workspace / "target"
@@ -54,13 +62,16 @@ def find(cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platfo
     # Cargo.lock covers every feature, so the choice does not flip between builds.
     crates = {package["name"] for package in cargo.locked_packages()}
     crates = crates or {crate.name for crate in graph}
-    return choose(str(usual), crates, str(short_targets), users_choice=users_choice)
+    below = longest_below_target(crates, new_layout=cargo.has_folder_for_each_test(cargo_settings))
+    if separate_build:
+        return TargetFolder(str(usual), len(separate_build) + below, separate_build=separate_build)
+    return choose(str(usual), below, str(short_targets), users_choice=users_choice)
 
 
 def choose(
-    usual: str, crates: Collection[str], short_targets: str, *, users_choice: bool
+    usual: str, longest_below: int, short_targets: str, *, users_choice: bool
 ) -> TargetFolder:
-    longest = len(usual) + longest_below_target(crates)
+    longest = len(usual) + longest_below
     name = hashlib.sha256(usual.lower().encode()).hexdigest()[:6]
     short = str(PureWindowsPath(short_targets, name))
     if longest > PATH_LIMIT and not users_choice and len(short) < len(usual):
@@ -68,10 +79,10 @@ def choose(
     return TargetFolder(usual, longest)
 
 
-def longest_below_target(crates: Collection[str]) -> int:
+def longest_below_target(crates: Collection[str], *, new_layout: bool = False) -> int:
     """Estimate the length of the longest path below the target folder."""
     known = read_toml(Path(__file__).with_name("deepest_paths.toml"))
-    templates = list(known["always"])
+    templates = list(known["new-layout" if new_layout else "old-layout"])
     for crate in crates:
         templates += known["with-crate"].get(crate, [])
     longest_crate = max(crates, key=len, default="")

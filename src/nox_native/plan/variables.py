@@ -12,7 +12,7 @@ from nox_native.base import settings
 from nox_native.base.toml_files import read_toml
 from nox_native.host import activation
 from nox_native.host.platforms import Platform
-from nox_native.model import versions
+from nox_native.model import scripts, versions
 from nox_native.model.edits import (
     AppendFlags,
     Edit,
@@ -22,8 +22,10 @@ from nox_native.model.edits import (
     UnsetVariable,
 )
 from nox_native.model.recipes import RUST, Variables
+from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
+from nox_native.store import scripts as stored_scripts
 
 
 def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
@@ -43,10 +45,16 @@ def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
     return edits
 
 
+def scripts_of(tool: Tool) -> dict[str, Script]:
+    """Read the scripts that a tool's variables name, by variable."""
+    return {name: scripts.shipped(file) for name, file in tool.exports.scripts.items()}
+
+
 def _search_paths(plan: Plan, tools: Sequence[Tool]) -> list[PrependPath]:
     host = plan.host
     paths: dict[str, list[str]] = {"PATH": []}
-    for tool in tools:
+    # The user's copy may be in /usr/bin, whose other programs must not hide ours.
+    for tool in sorted(tools, key=lambda tool: tool.is_own_copy_of_ours):
         if tool.requirement.platform != host:
             continue
         for name, folders in (("PATH", tool.exports.bin), (host.loader_variable, tool.exports.lib)):
@@ -81,6 +89,8 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
                 folders.setdefault(name, []).extend(added)
             else:
                 edits[name] = SetVariable(name, _expand(template, tool, host))
+        for name, script in scripts_of(tool).items():
+            edits[name] = SetVariable(name, str(stored_scripts.path_of(script)))
 
     for name, ours in folders.items():
         # Once the variable is set, cargo ignores what its own config gives it.

@@ -19,11 +19,14 @@ from typing import Any
 from nox_native.base import files, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import read_foreign_toml
+from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
+from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.selection import TOOLCHAIN, Selection
 from nox_native.project.workspaces import workspace_root
 
 _SECONDS_BEFORE_NOTICE = 3
+_FIRST_WITH_NEW_LAYOUT = (1, 100)
 _FLAGS_OF_EVERY_QUESTION = (TOOLCHAIN, "--manifest-path", "--locked", "--frozen", "--offline")
 _CARGO_LOCK_GUARD = threading.Lock()
 # As in "app v1.0.0 (proc-macro) (/path/to/app)|default,std (*)".
@@ -65,6 +68,17 @@ class Cargo:
     def target_folder(self) -> Path:
         """Where plain cargo builds, under the user's variables and config."""
         return Path(self.metadata()["target_directory"])
+
+    @property
+    def build_folder(self) -> Path:
+        """Where it keeps tests and build scripts' output. Before 1.91, that is the same folder."""
+        return Path(self.metadata().get("build_directory", self.target_folder))
+
+    def has_folder_for_each_test(self, settings: CargoSettings) -> bool:
+        """Tell whether the newer build layout is in force. No command of cargo's reports that."""
+        variable = self.env.get("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT") == "true"
+        is_asked_for = variable or bool(settings.get("unstable", "build-dir-new-layout"))
+        return is_asked_for or versions.numbers(self.version())[:2] >= _FIRST_WITH_NEW_LAYOUT
 
     def graph(self, selection: Selection) -> Graph:
         """List the crates that a selection builds, with their features."""

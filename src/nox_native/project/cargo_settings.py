@@ -51,6 +51,31 @@ class CargoSettings:
                 return values[table][key]
         return None
 
+    def program(self, table: str, key: str) -> str:
+        """Return a setting that names a program, or ""."""
+        for path, values in self.files.items():
+            if name := dig(values, table, key, default=""):
+                return _program_from(path, name)
+        return ""
+
+    def runner(self, triple: str) -> list[str]:
+        """Return the command that the config puts in front of a target's programs, if any."""
+        for path, values in self.files.items():
+            as_text = dig(values, "target", triple, "runner", default="")
+            as_list = dig(values, "target", triple, "runner", default=list[str]())
+            if words := as_text.split() or as_list:
+                return [_program_from(path, words[0]), *words[1:]]
+        return []
+
+    def has_conditional_runner(self) -> bool:
+        """Tell whether a `cfg(...)` table has a runner. Only cargo can say where that applies."""
+        for values in self.files.values():
+            for key in dig(values, "target", default=dict[str, Any]()):
+                table = dig(values, "target", key, default=dict[str, Any]())
+                if key.startswith("cfg(") and "runner" in table:
+                    return True
+        return False
+
     def variable(self, name: str) -> str:
         """Return what the `[env]` table gives a variable, or ""."""
         for path, values in self.files.items():
@@ -72,6 +97,11 @@ class CargoSettings:
         if isinstance(triples, str):
             triples = [triples]
         return [host.triple if triple == "host-tuple" else triple for triple in triples]
+
+
+def _program_from(config_file: Path, name: str) -> str:
+    """Resolve a program's name as cargo does: a path starts above the `.cargo` folder."""
+    return str(config_file.parents[1] / name) if os.path.dirname(name) else name
 
 
 def included_path(include: object) -> str:

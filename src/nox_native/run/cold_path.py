@@ -47,7 +47,8 @@ def prepare(
         if file_stamp and started < max(file_stamp[:2]) <= time.time_ns():
             report.detail(f"the result is not saved: {path} changed during this run")
             return environment, {}, {}
-    return environment, stamps | _stamp_all(dependencies.written_by_installing(plan)), plan.probes
+    written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
+    return environment, stamps | _stamp_all(written), plan.probes
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -22,7 +22,8 @@ from nox_native.store import folders
 def known_before_planning(working_folder: Path) -> set[Path]:
     rustup_home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     # In a wheel, the recipes change only along with this file.
-    recipes = recipe_files.FOLDER.glob("*.toml") if recipe_files.IN_CHECKOUT else ()
+    patterns = ("*.toml", "scripts/*") if recipe_files.IN_CHECKOUT else ()
+    recipes = [path for pattern in patterns for path in recipe_files.FOLDER.glob(pattern)]
     return {
         *discovery.files_that_locate_a_project(working_folder),
         *CargoSettings(working_folder).files,

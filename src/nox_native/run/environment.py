@@ -23,9 +23,11 @@ class Environment:
         working_folder: str,
         tools_folder: str,
         tools: dict[str, str],
+        programs: dict[str, str],
         projects_tools: list[str],
         lease_files: list[str],
         edits: list[Edit],
+        scripts: list[str],
         cargo_arguments: list[str],
         dll_placement: "DllPlacement | None",
         engine_caches: "CacheInputs | None",
@@ -38,11 +40,15 @@ class Environment:
         """The folder that holds every installed tool."""
         self.tools = tools
         """Each tool's folder, by the tool's name."""
+        self.programs = programs
+        """The main program of each tool that has one, by the tool's name."""
         self.projects_tools = projects_tools
         """The name of every tool that any of the project's features may use."""
         self.lease_files = lease_files
         """The files to lease, so that `prune` leaves these tools alone."""
         self.edits = edits
+        self.scripts = scripts
+        """The files of ours, outside any tool, that the edits name."""
         self.cargo_arguments = cargo_arguments
         """What the configuration adds to a cargo command."""
         self.dll_placement = dll_placement

@@ -84,7 +84,7 @@ def run(
 
 
 def _check_compiler_cache(environment: Environment) -> None:
-    if "sccache" in environment.tools:
+    if "sccache" in environment.programs:
         from nox_native.run import sccache
 
         sccache.check(environment)

@@ -11,13 +11,13 @@ from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
 from nox_native.model import lockfile, revisions
 from nox_native.model.tool import Tool
-from nox_native.plan import older_locks, own_copies, planner, variables
+from nox_native.plan import older_locks, planner
 from nox_native.plan.pinning import LockUpdate, Pinner
 from nox_native.plan.planner import Plan, Request
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import FEATURE_FLAGS, Selection
-from nox_native.run import plain_cargo, provisioning
+from nox_native.run import plain_cargo, provisioning, startup
 from nox_native.run.environment import Environment
 from nox_native.store import folders
 from nox_native.windows import linking
@@ -67,7 +67,7 @@ def plan_and_lock(request: Request) -> Plan:
             lockfile.write(folders.local_lock(project.root), plan.local_lock)
         except OSError as error:
             report.warn(f"the versions for {config.LOCAL_FILE} cannot be remembered: {error}")
-    return replace(plan, tools=tuple(_unpack_own_archive(tool) for tool in plan.tools))
+    return replace(plan, tools=tuple(provisioning.unpack_own_archive(tool) for tool in plan.tools))
 
 
 def relock(project: Project, renew: Collection[str]) -> LockUpdate:
@@ -90,13 +90,16 @@ def install(plan: Plan) -> Environment:
         report.say(
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
         )
-    environment = describe(plan)
+    setup = startup.for_sessions(plan)
+    setup.write_scripts()
+    report.warn_once(*setup.warnings)
+    environment = describe(plan, setup)
     if plain_cargo.is_in_use(plan.project.root):
         refresh_plain_cargo(plan)
     return environment
 
 
-def describe(plan: Plan) -> Environment:
+def describe(plan: Plan, setup: startup.Setup) -> Environment:
     """Work out how to use a plan's tools. Installs nothing."""
     tools_folder = folders.tools_folder()
     roots = [tool.root for tool in plan.tools if tool.root.is_relative_to(tools_folder)]
@@ -108,13 +111,15 @@ def describe(plan: Plan) -> Environment:
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
         tools={tool.name: str(tool.root) for tool in plan.tools},
+        programs={tool.name: str(tool.program) for tool in plan.tools if tool.program},
         projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
         lease_files=[str(folders.lease_file(folder)) for folder in our_folders],
-        edits=variables.edits_for(plan),
+        edits=setup.edits,
+        scripts=[str(path) for path in setup.scripts],
         cargo_arguments=plan.cargo_arguments,
         dll_placement=linking.dll_placement(plan),
         engine_caches=caches.inputs_of(plan),
-        warnings=plan.warnings,
+        warnings=[*plan.warnings, *setup.warnings],
         variables_read=plan.variables_read,
     )
 
@@ -134,8 +139,9 @@ def refresh_plain_cargo(plan: Plan) -> None:
     # cargo applies the file to this plan's own build too, so a runtime must be the plan's choice.
     decided = {entry.requirement.recipe.family for entry in plan.not_supplied}
     installed = [tool for tool in installed if tool.recipe.family not in decided]
-    edits = variables.edits_for(plan, [*installed, *plan.tools])
-    plain_cargo.write_generated(plan.project.root, edits)
+    setup = startup.for_plain_cargo(plan, [*installed, *plan.tools])
+    setup.write_scripts()
+    plain_cargo.write_generated(plan.project.root, setup.edits, setup.cargo_tables)
 
 
 def _write_lock(project: Project, update: LockUpdate) -> bool:
@@ -148,12 +154,3 @@ def _write_lock(project: Project, update: LockUpdate) -> bool:
             return False
         lockfile.write(project.lock_path, update.after, revisions.current())
     return True
-
-
-def _unpack_own_archive(tool: Tool) -> Tool:
-    if tool.own_copy is None or tool.own_copy.is_dir():
-        return tool
-    from nox_native.store import own_archives
-
-    own_archives.unpack(tool.requirement, tool.own_copy)
-    return own_copies.identify(tool)

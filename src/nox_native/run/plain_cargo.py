@@ -51,13 +51,15 @@ def is_passed_to_cargo(edit: PrependPath) -> bool:
     return edit.name not in ("PATH", platforms.host().loader_variable)
 
 
-def write_generated(project_root: Path, edits: list[Edit]) -> None:
+def write_generated(
+    project_root: Path, edits: list[Edit], more_tables: dict[str, dict[str, object]]
+) -> None:
     """Write the edits that cargo's config can express. It cannot extend a search path."""
     variables = {}
-    build_table = []
+    tables = {name: dict(table) for name, table in more_tables.items()}
     for edit in edits:
         if isinstance(edit, SetVariable) and edit.name == "CARGO_TARGET_DIR":
-            build_table = ["", "[build]", f"target-dir = {toml_value(edit.value)}"]
+            tables.setdefault("build", {})["target-dir"] = edit.value
         elif isinstance(edit, SetVariable) and not edit.name.startswith("CARGO_"):
             # Forced, so that a stale variable in the shell changes nothing.
             variables[edit.name] = f"{{ value = {toml_value(edit.value)}, force = true }}"
@@ -66,9 +68,11 @@ def write_generated(project_root: Path, edits: list[Edit]) -> None:
             variables[edit.name] = toml_value(edit.quoted)
         elif isinstance(edit, PrependPath) and is_passed_to_cargo(edit):
             variables[edit.name] = toml_value(os.pathsep.join(edit.folders))  # not forced either
-    assignments = [f"{name} = {value}" for name, value in sorted(variables.items())]
+    lines = [_HEADER, "[env]", *(f"{name} = {value}" for name, value in sorted(variables.items()))]
+    for name, table in tables.items():
+        lines += ["", f"[{name}]", *(f"{key} = {toml_value(table[key])}" for key in table)]
     path = generated_path(project_root)
-    text = "\n".join([_HEADER, "[env]", *assignments, *build_table]) + "\n"
+    text = "\n".join(lines) + "\n"
     try:
         files.write_in_project(project_root, path, text)
     except UnicodeEncodeError:

@@ -7,15 +7,16 @@ it is imported only when it is needed.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from nox_native.base import mutex, report
 from nox_native.base.errors import UsageError
-from nox_native.host import platforms
+from nox_native.host import platforms, programs
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import UV
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
-from nox_native.plan import matching, rust
+from nox_native.plan import matching, own_copies, rust
 from nox_native.plan.pinning import FindNewest
 from nox_native.project import config
 from nox_native.project.cargo import Cargo
@@ -42,6 +43,16 @@ def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = F
 
         install.install(list(missing.values()), project.working_folder)
     return list(missing.values())
+
+
+def unpack_own_archive(tool: Tool) -> Tool:
+    """Make the user's own copy of a tool ready for use, if it comes in an archive."""
+    if tool.own_copy is None or not own_copies.is_archive(tool.requirement, tool.own_copy):
+        return tool
+    from nox_native.store import own_archives
+
+    own_archives.unpack(tool.requirement, tool.own_copy)
+    return own_copies.identify(tool)
 
 
 def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> Cargo | None:
@@ -76,9 +87,15 @@ def index_lookup(project: Project) -> FindNewest:
 
 
 def install_uv(project: Project) -> str:
-    """Install the tested uv, whatever the project's configuration says, and return its path."""
+    """Return the path of the user's own uv, or else install the tested one."""
     defaults, host = config.parse(), platforms.host()
     (build,) = matching.every_build_on(host, defaults.require(UV, "the lock"), defaults)
+    setting = project.config.tools.get(UV, build.setting)
+    if setting.left_to_host:
+        return programs.require(UV)
+    if setting.path:
+        own = own_copies.locate(replace(build, setting=setting), project.root)
+        return str(unpack_own_archive(own).key_files[0])
     uv = folders.locate(build, build.tested_pin() or index_lookup(project)(build))
     install_missing([uv], project)
     return str(uv.root / "bin" / f"{UV}{host.exe}")

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import socket
 from urllib.parse import urlsplit
 
 from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host import programs
 from nox_native.run.environment import Environment
 
 # The back ends that no proxy stands in front of, and their usual ports.
@@ -35,8 +33,7 @@ def check(environment: Environment) -> None:
                 f"start it or correct {variable}; {_OR_GO_WITHOUT}",
             )
     if not _server_answers(env):
-        folder = os.path.join(environment.tools["sccache"], "bin")
-        _start_server(programs.require("sccache", folder), env)
+        _start_server(environment.programs["sccache"], env)
 
 
 def parse_endpoint(variable: str, value: str, usual_port: int) -> tuple[str, int] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from nox_native.base import report
@@ -79,19 +80,28 @@ def _linked_folders(job: WheelJob, users_arguments: list[str]) -> list[str]:
 
 
 def _link_search_folders(job: WheelJob, users_arguments: list[str]) -> set[Path]:
-    target = job.target_folder
-    if chosen := _option(users_arguments, "--target-dir"):
-        target = job.plan.project.working_folder / chosen
+    assert job.plan.target_folder
+    build = Path(job.plan.target_folder.build)
+    chosen = _option(users_arguments, "--target-dir")
+    if chosen and not job.plan.target_folder.separate_build:
+        build = job.plan.project.working_folder / chosen
     profile = selection.profile_folder(_chosen_profile(job, users_arguments) or "release")
     crates = {crate.name for crate in job.plan.graph}
     folders: set[Path] = set()
-    for root in (target, target / job.plan.host.triple):
-        for output in (root / profile / "build").glob("*/output"):
-            crate = output.parent.name.rpartition("-")[0]  # the folder is CRATE-HASH
+    for root in (build, build / job.plan.host.triple):
+        for crate, output in _outputs_of_build_scripts(root / profile / "build"):
             if crate in crates:
                 text = output.read_text("utf-8", "replace")
                 folders.update(map(Path, _LINK_SEARCH_LINE.findall(text)))
     return folders
+
+
+def _outputs_of_build_scripts(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Yield each file of what a build script printed, with its crate, in either layout."""
+    for output in folder.glob("*/output"):  # CRATE-HASH/output
+        yield output.parent.name.rpartition("-")[0], output
+    for output in folder.glob("*/*/run/stdout"):  # CRATE/HASH/run/stdout
+        yield output.parents[2].name, output
 
 
 def _chosen_profile(job: WheelJob, users_arguments: list[str]) -> str:

@@ -8,16 +8,19 @@ import os
 from nox_native.base.errors import NoxNativeError
 from nox_native.project import selection
 
-DllPlacement = tuple[list[str], str, str]
-"""The DLLs, cargo's target folder, and the target triple (empty for a plain build)."""
+DllPlacement = tuple[list[str], str, str, str]
+"""The DLLs; cargo's target folder; its build folder, if that is another; and the target triple."""
 
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
 
 def place(placement: DllPlacement, command: list[str], working_folder: str) -> None:
-    """Bring the copies up to date, in every folder where `command` may put programs."""
-    dlls, target_folder, triple = placement
-    target_folder, folders = program_folders(target_folder, triple, command, working_folder)
+    """Bring the copies up to date, in every folder that `command` is known to put programs in.
+
+    The others, which cargo names as it goes, are left to `cargo_runner`.
+    """
+    dlls = placement[0]
+    target_folder, folders = program_folders(placement, command, working_folder)
     if not os.path.isdir(target_folder):  # cargo marks the folder only if it is the one to make it
         os.makedirs(target_folder, exist_ok=True)
         with open(os.path.join(target_folder, "CACHEDIR.TAG"), "w") as tag:
@@ -31,9 +34,10 @@ def place(placement: DllPlacement, command: list[str], working_folder: str) -> N
 
 
 def program_folders(
-    target_folder: str, triple: str, command: list[str], working_folder: str
+    placement: DllPlacement, command: list[str], working_folder: str
 ) -> tuple[str, list[str]]:
-    """Return the target folder of `command`, and the folders in it that may get programs."""
+    """Return the target folder of `command`, and the folders that may get programs."""
+    _, target_folder, build_folder, triple = placement
     profiles = ["debug", "release"]
     if command[:1] == ["cargo"]:
         arguments = selection.Arguments(command[2:], stop_at_word=command[1:2] == ["run"])
@@ -43,8 +47,9 @@ def program_folders(
             profiles.append(selection.profile_folder(profile))
     folders = []
     for profile in dict.fromkeys(profiles):
-        for inner in ("", "deps", "examples"):
+        for inner in ("", "examples"):
             folders.append(os.path.join(target_folder, triple, profile, inner))
+        folders.append(os.path.join(build_folder or target_folder, triple, profile, "deps"))
     return target_folder, folders
 
 

@@ -17,7 +17,7 @@ def without_project(folder: Path) -> list[Check]:
 
 def for_plan(plan: Plan) -> list[Check]:
     our_rust = plan.tool(RUST)
-    our_rustc = str(our_rust.root / "bin" / "rustc.exe") if our_rust else ""
+    our_rustc = str(our_rust.search_folders[0] / "rustc.exe") if our_rust else ""
     cuda = max((tool.requirement.source.cuda for tool in plan.tools), default=0)
     checks = verdicts.judge(
         machine.inspect(plan.project.root, our_rustc), cuda=cuda, target=plan.target_folder

@@ -16,15 +16,23 @@ from nox_native.project.cargo import Cargo
 from nox_native.windows.beside import DllPlacement
 
 
+def dlls_to_place(tools: Iterable[Tool]) -> list[str]:
+    """List the DLLs that must lie beside programs. Of two with one name, the later tool's wins."""
+    by_name: dict[str, str] = {}
+    for tool in tools:
+        if not tool.requirement.platform.windows:
+            continue
+        linked = [reason.links for reason in tool.requirement.reasons if reason.links]
+        for pattern in (*tool.exports.beside_programs, *linked):
+            by_name |= {dll.name.lower(): str(dll) for dll in sorted(tool.root.glob(pattern))}
+    return list(by_name.values())
+
+
 def dll_placement(plan: Plan) -> DllPlacement | None:
-    """Say which DLLs must lie beside cargo's programs, if any."""
-    dlls: list[str] = []
-    for tool in plan.tools:
-        for pattern in tool.exports.beside_programs:
-            dlls += map(str, tool.root.glob(pattern))
+    dlls = dlls_to_place(plan.tools)
     if not dlls or plan.target_folder is None:
         return None
-    return dlls, plan.target_folder.path, plan.target_triple
+    return dlls, plan.target_folder.path, plan.target_folder.separate_build, plan.target_triple
 
 
 def make_import_libraries(tools: Iterable[Tool], cargo: Cargo) -> None:

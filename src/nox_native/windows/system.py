@@ -53,6 +53,16 @@ def code_page() -> int:
     return int(kernel.GetConsoleOutputCP() or kernel.GetOEMCP())
 
 
+def short_path(path: str) -> str:
+    """Spell the folders of a path in their 8.3 form, as far as they exist and the disk has one."""
+    folder, name = os.path.split(path)
+    if not os.path.isdir(folder):
+        return os.path.join(short_path(folder), name) if name else path
+    short = ctypes.create_unicode_buffer(32768)
+    length = _dll("kernel32").GetShortPathNameW(folder, short, len(short))
+    return os.path.join(short.value, name) if length else path
+
+
 def enable_colours() -> None:
     """Let the console show the escape sequences that are relayed to it."""
     kernel = _dll("kernel32")

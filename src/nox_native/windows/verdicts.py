@@ -18,7 +18,6 @@ _CXX_WORKLOAD = (
     "--passive --wait --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"
 )
 _INSTALL_BUILD_TOOLS = f'{_WINGET_BUILD_TOOLS} --override "{_CXX_WORKLOAD}"'
-_MODIFY_BUILD_TOOLS = f'{_WINGET_BUILD_TOOLS} --force --override "modify {_CXX_WORKLOAD}"'
 _INSTALL_DRIVER = "winget install --id XP8CLZL93F5Z4P --source msstore (the NVIDIA app; install the driver from it)"
 # The registry's folders, a crate's name and version, and a vendored header's path.
 _LONGEST_BELOW_CARGO_HOME = 170
@@ -79,8 +78,16 @@ def _build_tools(machine: Machine) -> Check:
         problem = f"{machine.visual_studio} lacks the C++ workload"
     # winget skips a product that is already installed, so that one must be modified.
     is_installed = PureWindowsPath(machine.visual_studio).parts[-2:] == ("2022", "BuildTools")
-    fix = _MODIFY_BUILD_TOOLS if is_installed else _INSTALL_BUILD_TOOLS
+    fix = _modify_command(machine.visual_studio) if is_installed else _INSTALL_BUILD_TOOLS
     return _failed(subject, "linker-missing", problem, fix)
+
+
+def _modify_command(folder: str) -> str:
+    """Make the command that adds the workload. The installer refuses one with no --installPath."""
+    # The path needs quotes inside the quotes. Only after --% does PowerShell pass them on.
+    arguments = f'modify --installPath \\"{folder}\\" {_CXX_WORKLOAD}'
+    options = _WINGET_BUILD_TOOLS.removeprefix("winget ")
+    return f'in PowerShell: winget --% {options} --force --override "{arguments}"'
 
 
 def _sdk(machine: Machine) -> Check:
@@ -128,9 +135,11 @@ def _driver(machine: Machine, cuda: int) -> Check:
 def _target_folder(target: TargetFolder) -> Check:
     subject = "build paths"
     if target.excess > 0:
-        problem = f"paths under {target.path} pass link.exe's limit of {PATH_LIMIT} by about {target.excess} characters"
-        return _failed(subject, "path-too-long", problem, r"setx CARGO_TARGET_DIR C:\t", "warning")
-    length = f"paths under {target.usual} reach about {target.longest} characters"
+        limit = f"link.exe's limit of {PATH_LIMIT}"
+        problem = f"paths under {target.build} pass {limit} by about {target.excess} characters"
+        variable = "CARGO_BUILD_BUILD_DIR" if target.separate_build else "CARGO_TARGET_DIR"
+        return _failed(subject, "path-too-long", problem, rf"setx {variable} C:\t", "warning")
+    length = f"paths under {target.separate_build or target.usual} reach about {target.longest} characters"
     if target.short:
         evidence = f"{length}, too long for link.exe, so builds go to {target.short}"
         return Check(subject, evidence, change="done")

@@ -65,7 +65,10 @@ def _cargo_outputs(cargo: Cargo, key: str) -> dict[str, str]:
     manifests = sorted(Path(member["manifest_path"]) for member in metadata["packages"])
     contents = [path.read_bytes() for path in (cargo.lock_path, *manifests) if path.is_file()]
     cached = [Path(cargo_home(), name) for name in ("registry/index", "registry/cache", "git/db")]
-    cached += [cargo.target_folder, folders.short_targets_folder()]
+    cached += [
+        *dict.fromkeys([cargo.target_folder, cargo.build_folder]),
+        folders.short_targets_folder(),
+    ]
     return {
         "cargo-key": prefix + _digest(*contents),
         "cargo-prefix": prefix,

@@ -41,11 +41,23 @@ def probe_as_bindgen(library: Path, bench: Workbench, *, cxx: bool) -> Check:
         message = f"{_FLAGS_VARIABLE} has an open quote, so bindgen takes all of it as one argument"
         open_quote = finding("libclang-headers-missing", message, "close the quote")
         return Check(_SUBJECT, "not tried", (open_quote,))
-    if sys.platform == "darwin":  # bindgen learns the SDK's path from Apple's clang
+    if sys.platform == "linux":
+        flags += _flags_for_include_folders(bench, flags, cxx=cxx)
+    elif sys.platform == "darwin":  # bindgen learns the SDK's path from Apple's clang
         sdk = bench.run(["xcrun", "--show-sdk-path"])
         if sdk.ok:
             flags = ["-isysroot", sdk.first_line, *flags]
     return probe_libclang(library, flags, cxx=cxx, env=bench.env, timeout=bench.timeout)
+
+
+def _flags_for_include_folders(bench: Workbench, flags: list[str], *, cxx: bool) -> list[str]:
+    """Ask the program in CLANG_PATH for its include folders, as bindgen does."""
+    if "CLANG_PATH" not in bench.env:
+        return []
+    question = ["-E", "-x", "c++" if cxx else "c", "-", "-v", *flags]
+    answer = bench.run([bench.env["CLANG_PATH"], *question]).output
+    listed = answer.partition("#include <...> search starts here:")[2].partition("End of search")[0]
+    return [f"-isystem{line.strip()}" for line in listed.splitlines() if line.strip()]
 
 
 def probe_libclang(

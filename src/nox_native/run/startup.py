@@ -1,0 +1,158 @@
+"""Let built programs find the libraries that they link, also when nox does not start them.
+
+On Linux and macOS, a wrapper around rustc gives them a search path. On Windows, a runner puts the
+DLLs beside them. Both pass on to the user's own wrapper or runner.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nox_native.host import activation, platforms
+from nox_native.model import scripts
+from nox_native.model.edits import Edit, SetVariable
+from nox_native.model.scripts import Script
+from nox_native.model.tool import Tool
+from nox_native.plan import variables
+from nox_native.plan.planner import Plan
+from nox_native.store import scripts as stored_scripts
+from nox_native.windows import cargo_runner, linking, system
+
+_WRAPPER_VARIABLE = "RUSTC_WRAPPER"
+_WINDOWS_TRIPLES = (platforms.WINDOWS.triple, "x86_64-pc-windows-gnu")
+# The older kind of search path, unlike the newer, also serves the libraries that a library opens.
+_MORE_FLAGS = {"linux": "-Clink-arg=-Wl,--disable-new-dtags", "macos": ""}
+# Under a key of its own, so that cargo never has to merge it with a runner of the user's.
+_RUNNER_TABLE = "target.'cfg(all(windows))'"
+
+
+@dataclass
+class Setup:
+    """All that a plan adds to the environment, with the scripts that this names."""
+
+    edits: list[Edit]
+    scripts: dict[Path, Script] = field(default_factory=dict)
+    cargo_tables: dict[str, dict[str, object]] = field(default_factory=dict)
+    """For plain cargo: what it reads only from its config, by table and key."""
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, script: Script) -> str:
+        """Note a script that must be written, and return its path."""
+        path = stored_scripts.path_of(script)
+        self.scripts[path] = script
+        return str(path)
+
+    def write_scripts(self) -> None:
+        for path, script in self.scripts.items():
+            stored_scripts.write(script, path)
+
+
+def for_sessions(plan: Plan) -> Setup:
+    """Work out the variables of a session or an activated shell."""
+    setup = _of_tools(plan, plan.tools)
+    if folders := _linked_folders(plan, plan.tools):
+        wrapper = _wrapper(plan, folders, _wrapper_in_force(plan, setup.edits))
+        setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
+        setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add(wrapper)))
+    if plan.cargo and (dlls := linking.dlls_to_place(plan.tools)):
+        # A plain build on Windows is for whichever of the two the user's Rust is.
+        for triple in [plan.target_triple] if plan.target_triple else _WINDOWS_TRIPLES:
+            _add_runner(plan, setup, dlls, triple)
+    return setup
+
+
+def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
+    """Work out the generated cargo config, with `tools` in place of the plan's."""
+    setup = _of_tools(plan, tools)
+    if folders := _linked_folders(plan, tools):
+        wrapper = _wrapper(plan, folders, plan.cargo_settings.program("build", "rustc-wrapper"))
+        setup.cargo_tables["build"] = {"rustc-wrapper": setup.add(wrapper)}
+    dlls = linking.dlls_to_place(tools)
+    if dlls and plan.host.windows and not plan.cargo_settings.has_conditional_runner():
+        setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
+    return setup
+
+
+def _of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
+    setup = Setup(variables.edits_for(plan, tools))
+    for tool in tools:
+        for script in variables.scripts_of(tool).values():
+            setup.add(script)
+    return setup
+
+
+def _linked_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
+    """List the folders of the tools that crates link, where a search path can lead to them."""
+    folders = []
+    for tool in tools:
+        for reason in tool.requirement.reasons:
+            if reason.links and tool.requirement.platform == plan.host and not plan.host.windows:
+                relative = tool.exports.lib[0] if tool.exports.lib else Path(reason.links).parent
+                folders.append(str(tool.root / relative))
+    return list(dict.fromkeys(folders))
+
+
+def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
+    """Name the wrapper that cargo would run without ours, or return ""."""
+    for edit in edits:
+        if isinstance(edit, SetVariable) and edit.name == _WRAPPER_VARIABLE:
+            return edit.value
+    for name in (_WRAPPER_VARIABLE, "CARGO_BUILD_RUSTC_WRAPPER"):
+        if (value := _users_variable(name)) is not None:
+            return os.path.join(plan.project.working_folder, value) if os.sep in value else value
+    return plan.cargo_settings.program("build", "rustc-wrapper")
+
+
+def _wrapper(plan: Plan, folders: list[str], next_wrapper: str) -> Script:
+    values = {
+        "folders": shlex.join(folders),
+        "next": shlex.quote(next_wrapper) if next_wrapper else "",
+        "more-flags": _MORE_FLAGS[plan.host.system],
+    }
+    script = scripts.shipped("rustc-wrapper", values)
+    # The cc crate goes by a wrapper's name to tell whether it caches C too.
+    return Script(os.path.basename(next_wrapper) or script.name, script.text)
+
+
+def _add_runner(plan: Plan, setup: Setup, dlls: list[str], triple: str) -> None:
+    name = f"CARGO_TARGET_{re.sub('[-.]', '_', triple).upper()}_RUNNER"
+    users_runner = (_users_variable(name) or "").split() or plan.cargo_settings.runner(triple)
+    if not users_runner and plan.cargo_settings.has_conditional_runner():
+        obstacle = "your cargo config has a runner under `cfg(...)`; name the target there instead"
+    elif not users_runner and not plan.host.windows:
+        return  # nothing here runs these programs
+    else:
+        command = [_without_spaces(word) for word in _runner_command(setup, dlls, users_runner)]
+        spaced = [word for word in command if len(word.split()) > 1]
+        if not spaced:
+            setup.edits.append(SetVariable(name, " ".join(command)))
+            return
+        obstacle = f"cargo would split {spaced[0]} at its space; run `nox-native cargo-config`"
+    if plan.cargo and plan.cargo.has_folder_for_each_test(plan.cargo_settings):
+        warning = f"tests may load System32's copies of our DLLs, since {obstacle}"
+        setup.warnings = [warning]
+
+
+def _runner_command(setup: Setup, dlls: list[str], users_runner: list[str]) -> list[str]:
+    source = Path(cargo_runner.__file__).read_text("utf-8")
+    script = Script("runner.py", f"{source}\n\nmain({dlls!a}, {users_runner!a})\n")
+    # A virtual environment may be gone while the generated config lives on.
+    python = getattr(sys, "_base_executable", sys.executable)
+    return [python, "-I", "-S", setup.add(script)]
+
+
+def _without_spaces(word: str) -> str:
+    return system.short_path(word) if " " in word and sys.platform == "win32" else word
+
+
+def _users_variable(name: str) -> str | None:
+    """Read a variable, unless it holds a script of ours that was set with no record."""
+    value = activation.users_variables().get(name)
+    is_ours = value and re.search(r"scripts[\\/][0-9a-f]{12}[\\/]|[\\/]runner\.py$", value)
+    return None if is_ours else value
