@@ -26,27 +26,27 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: python
-      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+    - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: ${{ inputs.python-version }}
 
     - id: install
       name: Install nox-native
-      shell: bash
-      env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
-      run: '"$PYTHON" -I "$GITHUB_ACTION_PATH/install_action.py"'
+      shell: python -I {0} # a self-hosted Windows machine may have no bash
+      run: |
+        import os, runpy
+        runpy.run_path(os.path.join(os.environ["GITHUB_ACTION_PATH"], "install_action.py"), run_name="__main__")
 
     - id: caches
       name: Name the caches
-      shell: bash
+      shell: python -I {0}
       working-directory: ${{ inputs.working-directory }}
       env:
-        PYTHON: ${{ steps.install.outputs.python }}
         LABEL: ${{ github.job }} ${{ inputs.working-directory }} ${{ inputs.cache-label }}
         NVIDIA: ${{ inputs.cache-nvidia }}
-      run: '"$PYTHON" -I -m nox_native.cli.github caches "--label=$LABEL" "--nvidia=$NVIDIA"'
+      run: |
+        from nox_native.cli.github import steps
+        steps.name_caches()
 
     - name: Cache the toolchain
       uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -74,7 +74,10 @@ def schema() -> Schema:
     }
     engine = {
         "model": about("An ONNX file", TEXT),
-        "sm": about("Compute capabilities, such as 75", several({"type": "integer"})),
+        "sm": about(
+            'Compute capabilities, such as 75, or "current" for this machine\'s GPU',
+            {"anyOf": [several({"type": "integer"}), {"enum": ["current", ["current"]]}]},
+        ),
         "out": about("The folder for the engine", TEXT),
         "shapes": about('Shapes of dynamic inputs: "1x3x8x8" or "MIN:OPT:MAX"', mapping(TEXT)),
     }

@@ -19,9 +19,8 @@ def main() -> int:
     append("GITHUB_PATH", str(python.parent))
     append("GITHUB_OUTPUT", f"python={python}")
     append("GITHUB_ENV", "NOX_NATIVE_LOCKED=1")
-    if not os.environ.get(
-        "NOX_NATIVE_HOME"
-    ):  # a cache is restored relative to the workspace, so stay on its drive
+    if not os.environ.get("NOX_NATIVE_HOME"):
+        # A cache is restored relative to the workspace, so stay on its drive.
         append("GITHUB_ENV", f"NOX_NATIVE_HOME={temporary / 'nn'}")
     return subprocess.call(
         [python, "-m", "pip", "install", "--quiet", Path(__file__).resolve().parents[1]]

@@ -59,11 +59,12 @@ jobs:
         system: ${{ fromJSON(inputs.systems) }}
     defaults:
       run:
-        shell: bash
+        shell: python -I {0}
         working-directory: ${{ inputs.working-directory }}
     steps:
       - name: Turn on long paths
         if: runner.os == 'Windows'
+        shell: cmd # zizmor: ignore[misfeature] a machine may lack bash, and forbid PowerShell scripts
         working-directory: .
         run: git config --global core.longpaths true
 
@@ -71,34 +72,32 @@ jobs:
         with:
           persist-credentials: false
 
-      # The revision in the caller's `uses:`. actionlint does not know these two properties of `job` yet.
-      - name: Check out nox-native
-        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          repository: ${{ fromJSON(toJSON(job)).workflow_repository }}
-          ref: ${{ fromJSON(toJSON(job)).workflow_sha }}
-          path: .nox/action
-          persist-credentials: false
-
       - id: setup
-        uses: ./.nox/action/ci # zizmor: ignore[self-repository] actionlint rejects `$/`
+        uses: $/ci # from this workflow's own repository and revision
         with:
           working-directory: ${{ inputs.working-directory }}
           cache-label: ${{ matrix.system }} ${{ inputs.features }} ${{ inputs.wheels }} ${{ inputs.cibuildwheel }}
           cache-nvidia: ${{ inputs.cache-nvidia }}
 
       - name: Check
-        run: nox -s "${SESSION_PREFIX}check" -- --all-targets ${FEATURES:+"--features=$FEATURES"}
+        run: |
+          from nox_native.cli.github import steps
+          steps.run_session("check", "--all-targets")
 
       - name: Test against the mock API
         if: inputs.mock
-        run: nox -s "${SESSION_PREFIX}mock" -- ${FEATURES:+"--features=$FEATURES"}
+        run: |
+          from nox_native.cli.github import steps
+          steps.run_session("mock")
 
       - name: Build wheels
         if: inputs.wheels
         env:
           SESSION: ${{ inputs.cibuildwheel && 'cibuildwheel' || 'wheel' }}
-        run: nox -s "$SESSION_PREFIX$SESSION" -- ${FEATURES:+"--features=$FEATURES"}
+        run: |
+          import os
+          from nox_native.cli.github import steps
+          steps.run_session(os.environ["SESSION"])
 
       - name: Upload wheels
         if: inputs.wheels
@@ -111,7 +110,8 @@ jobs:
       - name: Report doctor's findings
         if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
         run: |
-          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.cli.github annotate
+          from nox_native.cli.github import steps
+          steps.report_findings()
 
   gpu:
     name: GPU
@@ -122,11 +122,12 @@ jobs:
       contents: read
     defaults:
       run:
-        shell: bash
+        shell: python -I {0}
         working-directory: ${{ inputs.working-directory }}
     steps:
       - name: Turn on long paths
         if: runner.os == 'Windows'
+        shell: cmd # zizmor: ignore[misfeature] a machine may lack bash, and forbid PowerShell scripts
         working-directory: .
         run: git config --global core.longpaths true
 
@@ -134,25 +135,20 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Check out nox-native
-        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          repository: ${{ fromJSON(toJSON(job)).workflow_repository }}
-          ref: ${{ fromJSON(toJSON(job)).workflow_sha }}
-          path: .nox/action
-          persist-credentials: false
-
       - id: setup
-        uses: ./.nox/action/ci # zizmor: ignore[self-repository] actionlint rejects `$/`
+        uses: $/ci # from this workflow's own repository and revision
         with:
           working-directory: ${{ inputs.working-directory }}
           cache-label: ${{ inputs.features }}
           cache-nvidia: ${{ inputs.cache-nvidia }}
 
       - name: Test on the GPU
-        run: nox -s "${SESSION_PREFIX}gpu" -- ${FEATURES:+"--features=$FEATURES"}
+        run: |
+          from nox_native.cli.github import steps
+          steps.run_session("gpu")
 
       - name: Report doctor's findings
         if: ${{ !cancelled() && steps.setup.outcome == 'success' }}
         run: |
-          { nox-native doctor --json ${FEATURES:+"--features=$FEATURES"} || true; } | python -I -m nox_native.cli.github annotate
+          from nox_native.cli.github import steps
+          steps.report_findings()

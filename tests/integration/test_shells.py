@@ -96,6 +96,13 @@ def test_githubs_files_are_appended_to(odd):
     assert f"\nWIDGET_HOME={root}\n" in files["GITHUB_ENV"].read_text()
 
 
+def test_a_variable_that_github_cannot_unset_is_never_emptied():
+    edits = [UnsetVariable("TENSORRT_SDK_DIR"), UnsetVariable("TENSORRT_LIB_DIR")]
+    changes = {"TENSORRT_SDK_DIR": None, "PROTOC": "protoc"}
+    assert shells.github(edits, changes) == ("PROTOC=protoc\n", "")
+    assert shells.cannot_unset_in_github(edits, changes) == ["TENSORRT_SDK_DIR"]
+
+
 def test_git_bash_gets_its_own_style_for_path_only(tmp_path):
     changes = {"PATH": "", "PROTOC": r"C:\Zoë's tools\protoc.exe"}
     text = shells.script(

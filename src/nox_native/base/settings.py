@@ -4,6 +4,7 @@ These belong to the machine: no committed file can change them.
 """
 
 import os
+import sys
 
 from nox_native.base.errors import UsageError
 
@@ -15,6 +16,21 @@ def chosen_home() -> str:
     """Return the toolchain directory that the user named, or "" for the default."""
     # cmd keeps the quotes of `set NAME="value"`.
     return os.environ.get("NOX_NATIVE_HOME", "").strip('"')
+
+
+def default_home(usual: str) -> str:
+    """Return the toolchain directory to use in place of the system's `usual` one, if any.
+
+    Windows hides from other programs what the Microsoft Store's Python creates under AppData.
+    """
+    if sys.platform != "win32":
+        return usual
+    is_from_store = "\\windowsapps\\pythonsoftwarefoundation." in sys.base_prefix.lower()
+    if any(os.path.exists(os.path.join(usual, name)) for name in ("tools", "undo.json")):
+        # Every program can reach even a hidden folder by its real path.
+        return os.path.realpath(usual) if is_from_store else usual
+    outside_appdata = os.path.join(os.path.expanduser("~"), ".nox-native")
+    return outside_appdata if is_from_store or os.path.isdir(outside_appdata) else usual
 
 
 def offline() -> bool:

@@ -26,12 +26,12 @@ class Builder:
 
     def build(self, engine: Engine, output: Path) -> bool:
         """Build an engine into `output`. Returns False if it suits only this machine's GPU."""
-        outcome = self._attempt(engine, output, this_gpu=False)
+        outcome = self._attempt(engine, output, this_gpu=engine.is_for_this_gpu)
         if _succeeded(outcome):
-            return True
+            return not engine.is_for_this_gpu
         detail = outcome.value["detail"] if outcome.value else ""
         assertion = _ASSERTION.search(f"{outcome.output}\n{detail}")
-        if not assertion:
+        if not assertion or engine.is_for_this_gpu:
             raise self._error(engine, outcome)
 
         problem = f'{self.label} cannot build a portable engine of {engine.model}: it fails with "{assertion[0]}"'
@@ -39,7 +39,7 @@ class Builder:
         if not (driver and driver.gpus):
             raise NoxNativeError(
                 f"{problem}. Building for one real GPU avoids that fault, but this machine has none",
-                "run this on the machine that will use the engine, or try other --sm targets or a newer release",
+                "use `--sm current` on the machine that will run it, or try other targets or a newer release",
             )
         report.warn(f"{problem}; building for this machine's GPU instead")
         outcome = self._attempt(engine, output, this_gpu=True)

@@ -47,7 +47,7 @@ def make(
         digests.save()
     if manifest["portable"]:
         _warn_of_gpus_left_out(engine)
-    else:
+    elif not engine.is_for_this_gpu:
         report.warn(
             f"{engine.path} is not portable: it was built for this machine's GPU alone ({manifest['gpu']})"
         )

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import refuse_link_out_of
+from nox_native.host import hardware
 from nox_native.project.discovery import Project
-from nox_native.project.engine_config import EngineSetting, ShapeRange
+from nox_native.project.engine_config import CURRENT_GPU, EngineSetting, ShapeRange
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Engine:
     sm: tuple[int, ...]
     """Empty for TensorRT-RTX's default targets."""
     shapes: dict[str, ShapeRange]
+
+    @property
+    def is_for_this_gpu(self) -> bool:
+        return CURRENT_GPU in self.sm
 
 
 def list_engines(
@@ -47,6 +52,8 @@ def list_engines(
             raise UsageError(f"the engine of {model} would replace {path}", fix)
 
         engine = Engine(model, path, tuple(sorted(set(sm or setting.sm))), setting.shapes | shapes)
+        if engine.is_for_this_gpu:
+            _check_request_for_this_gpu(engine)
         if engines.setdefault(path, engine) != engine:
             raise UsageError(
                 f"the engines of {engines[path].model} and {model} would both be {path}",
@@ -56,6 +63,18 @@ def list_engines(
         fix = "run `nox -s engines -- MODEL.onnx`, or list models under [[engine]]"
         raise UsageError("no model was named", fix)
     return list(engines.values())
+
+
+def _check_request_for_this_gpu(engine: Engine) -> None:
+    if len(engine.sm) > 1:
+        problem = "an engine for the `current` GPU can have no other target"
+        raise UsageError(problem, "give --sm either `current` or numbers")
+    driver = hardware.detect()
+    if not (driver and driver.gpus):
+        raise UsageError(
+            f"{engine.path.name} is to be built for the `current` GPU, but this machine has none",
+            "run this on the machine that will use the engine, or name targets, as --sm 86,89",
+        )
 
 
 def _models_with_settings(project: Project, names: list[str]) -> list[tuple[Path, EngineSetting]]:

@@ -183,9 +183,9 @@ def batch_file(text: str, code_page: int) -> bytes:
 def github(edits: list[Edit], changes: Changes) -> tuple[str, str]:
     """Return what to append to $GITHUB_ENV and to $GITHUB_PATH."""
     assignments = ""
+    left_as_they_are = ["PATH", *cannot_unset_in_github(edits, changes)]
     for name, value in changes.items():
-        if name != "PATH":
-            # The runner cannot unset a variable, only empty it.
+        if name not in left_as_they_are:
             assignments += _github_assignment(name, value or "")
     folders = []
     for edit in edits:
@@ -193,6 +193,12 @@ def github(edits: list[Edit], changes: Changes) -> tuple[str, str]:
             folders += edit.folders
     # The runner prepends each line, so the last one comes first.
     return assignments, "".join(f"{folder}\n" for folder in reversed(folders))
+
+
+def cannot_unset_in_github(edits: list[Edit], changes: Changes) -> list[str]:
+    """Name the variables to unset. The runner could only empty them, which crates misread."""
+    names = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
+    return [name for name in names if name in changes]
 
 
 def _github_assignment(name: str, value: str) -> str:

@@ -14,7 +14,9 @@ _SHAPE = r"[0-9]{1,9}(x[0-9]{1,9})*"
 SHAPE_FIX = (
     "write one shape, as 1x3x224x224, or MIN:OPT:MAX, as 1x3x224x224:4x3x224x224:8x3x224x224"
 )
-SM_FIX = "write compute capabilities times ten, as 75 for 7.5"
+SM_FIX = "write compute capabilities times ten, as 75 for 7.5, or `current` alone"
+CURRENT_GPU = 1
+"""Stands for this machine's GPU in a list of compute capabilities, as in TensorRT-RTX."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,9 @@ def parse_engine_setting(table: Table) -> EngineSetting:
             shapes[name] = parse_shape_range(given.get(name, ""))
         except ValueError as error:
             given.fail(name, str(error), SHAPE_FIX)
+    is_current = table.values.get("sm") in ("current", ["current"])
     try:
-        sm = parse_sm(",".join(map(str, table.list_of("sm", int))))
+        sm = parse_sm("current" if is_current else ",".join(map(str, table.list_of("sm", int))))
     except ValueError as error:
         table.fail("sm", str(error), SM_FIX)
     model = table.check_path("model", table.required_text("model"))
@@ -78,6 +81,8 @@ def parse_engine_setting(table: Table) -> EngineSetting:
 
 def parse_sm(text: str) -> tuple[int, ...]:
     """Parse compute capabilities, as in `75,8.9 sm_120`. The builder checks which ones exist."""
+    if text.strip().lower() == "current":
+        return (CURRENT_GPU,)
     found = set()
     for word in text.replace(",", " ").split():
         match = re.fullmatch(r"(?:sm_?)?([2-9]|1[0-9])\.?([0-9])", word, re.IGNORECASE)

@@ -111,7 +111,7 @@ def _results_folder() -> str:
             data = os.environ.get("XDG_DATA_HOME") or "~/Library/Application Support"
         else:
             data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-        home = os.path.join(data, "nox-native")
+        home = settings.default_home(os.path.join(os.path.expanduser(data), "nox-native"))
     return os.path.join(os.path.expanduser(home), "warm")
 
 

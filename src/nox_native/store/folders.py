@@ -27,7 +27,9 @@ _NAMING_VERSION = 1
 
 def home() -> Path:
     """Return the toolchain directory."""
-    chosen = settings.chosen_home() or platformdirs.user_data_dir("nox-native", appauthor=False)
+    chosen = settings.chosen_home()
+    if not chosen:
+        chosen = settings.default_home(platformdirs.user_data_dir("nox-native", appauthor=False))
     path = Path(os.path.abspath(os.path.expanduser(chosen)))
     if os.pathsep in str(path):
         raise UsageError(

@@ -1,8 +1,9 @@
-"""The workflow and the action: both linters, and their shell steps run as GitHub's runner would run them.
+"""The workflow and the action: both linters, and their scripts run as GitHub's runner would run them.
 
 GitHub itself is the one thing that is absent: steps that use its actions are passed over.
 """
 
+import json
 import os
 import re
 import sys
@@ -44,9 +45,14 @@ def test_zizmor():
 
 def test_no_expression_is_part_of_a_script_and_every_action_is_pinned():
     assert not [step for step in STEPS if "${{" in step.get("run", "")]
-    used = [step["uses"] for step in STEPS if "uses" in step and not step["uses"].startswith("./")]
+    used = [step["uses"] for step in STEPS if "uses" in step and step["uses"] != "$/ci"]
     assert used
     assert all(re.fullmatch(r"actions/[\w-]+@[0-9a-f]{40}", each) for each in used)
+
+
+def test_no_step_needs_bash():
+    shells = {job["defaults"]["run"]["shell"] for job in WORKFLOW["jobs"].values()}
+    assert shells | {step["shell"] for step in STEPS if "shell" in step} == {"python -I {0}", "cmd"}
 
 
 class Runner:
@@ -55,7 +61,7 @@ class Runner:
         values = {**{name: each["default"] for name, each in declared.items()}, **inputs}
         self.context = {f"inputs.{name}": value for name, value in values.items()}
         self.context |= {"runner.os": system, "matrix.system": "here", "github.job": "build"}
-        self.context["steps.python.outputs.python-path"] = sys.executable
+        self.python = sys.executable  # until a step puts another on PATH
         self.files = {
             name: folder / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")
         }
@@ -98,7 +104,7 @@ class Runner:
                 continue
             if "run" in step:
                 self.shell(step, context)
-            elif step["uses"].startswith("./"):
+            elif step["uses"] == "$/ci":
                 inner = {
                     **context,
                     **{f"inputs.{k}": v for k, v in self.filled(step["with"]).items()},
@@ -121,10 +127,15 @@ class Runner:
             {"": step.get("working-directory", "${{ inputs.working-directory }}")}, context
         )[""]
         env = {**self.env, **self.filled(step.get("env", {}), context)}
-        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        script = Path(self.env["RUNNER_TEMP"], "script")
+        script.write_text(step["run"])
+        shell = step.get("shell", WORKFLOW["jobs"]["build"]["defaults"]["run"]["shell"])
+        command = {"python -I {0}": [self.python, "-I", script], "cmd": ["sh", script]}[shell]
         done = run(command, cwd=REPOSITORY / folder, env=env)
         self.printed[step["name"]] = done.stdout + done.stderr
         self.env |= self.pairs("GITHUB_ENV")
+        for folder in self.files["GITHUB_PATH"].read_text().splitlines():
+            self.python = Path(folder, "python")
         self.env["PATH"] = os.pathsep.join(
             [*self.files["GITHUB_PATH"].read_text().splitlines(), self.env["PATH"]]
         )
@@ -140,7 +151,7 @@ class Runner:
 
 
 @pytest.mark.slow
-def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
+def test_the_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     git, checkout = program("git"), tmp_path / "check out"
     (checkout / "examples").mkdir(parents=True)
     for name in ("noxfile.py", "pyproject.toml", "nox-native.lock"):
@@ -172,33 +183,42 @@ def test_the_shell_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     assert runner.summary.read_text().startswith("### nox-native doctor: ")
 
 
+ECHOING_NOXFILE = """
+import json, nox
+
+for name in ("check", "mock", "wheel", "gpu"):
+    @nox.session(name=f"n-{name}", python=False)
+    def echo(session):
+        print(json.dumps([session.name, *session.posargs]))
+"""
+
+
 @pytest.mark.parametrize("features", ["", "a b", "$(touch made) `touch made`\"; touch made; * '\n"])
 def test_inputs_reach_nox_as_text(tmp_path, features):
-    echo = tmp_path / "nox"
-    echo.write_text('#!/bin/sh\nprintf "%s|" "$@"\n')
-    echo.chmod(0o755)
+    (tmp_path / "noxfile.py").write_text(ECHOING_NOXFILE)
     runner = Runner(
         tmp_path,
         **{"features": features, "session-prefix": "n-", "working-directory": str(tmp_path)},
     )
-    runner.env["PATH"] = f"{tmp_path}{os.pathsep}{runner.env['PATH']}"
-    for step in (step for step in STEPS if step.get("run", "").startswith("nox ")):
+    for step in (step for step in STEPS if "run_session" in step.get("run", "")):
         runner.shell(step, runner.context)
-    named = f"--features={features}|" if features else ""
-    assert runner.printed == {
-        "Check": f"-s|n-check|--|--all-targets|{named}",
-        "Test against the mock API": f"-s|n-mock|--|{named}",
-        "Build wheels": f"-s|n-wheel|--|{named}",
-        "Test on the GPU": f"-s|n-gpu|--|{named}",
+    named = [f"--features={features}"] if features else []
+    seen = {name: json.loads(text.splitlines()[0]) for name, text in runner.printed.items()}
+    assert seen == {
+        "Check": ["n-check", "--all-targets", *named],
+        "Test against the mock API": ["n-mock", *named],
+        "Build wheels": ["n-wheel", *named],
+        "Test on the GPU": ["n-gpu", *named],
     }
     assert not (tmp_path / "made").exists()
 
 
 def test_the_toolchains_key_follows_the_lock(project):
-    def caches(*arguments, **options):
+    def caches(nvidia="false", **options):
         output = project.write("output", "")
-        command = [sys.executable, "-m", "nox_native.cli.github", "caches", *arguments]
-        done = run(command, cwd=project.root, env={"GITHUB_OUTPUT": output}, **options)
+        (step,) = (step for step in STEPS if step.get("id") == "caches")
+        env = {"GITHUB_OUTPUT": output, "LABEL": "", "NVIDIA": nvidia}
+        done = run([sys.executable, "-c", step["run"]], cwd=project.root, env=env, **options)
         return done.stderr + re.sub(r"[0-9a-f]{32}", "", output.read_text())
 
     project.configure("")
@@ -207,6 +227,6 @@ def test_the_toolchains_key_follows_the_lock(project):
     first = caches()
     assert first == caches()
     assert "onnxruntime-gpu-*" in first
-    assert "onnxruntime-gpu-*" not in caches("--nvidia=true")
+    assert "onnxruntime-gpu-*" not in caches(nvidia="true")
     project.write("nox-native.lock", "version = 1\n\n")
     assert first != caches()

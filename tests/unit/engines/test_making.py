@@ -15,6 +15,7 @@ from nox_native.engines.builder import Builder
 from nox_native.engines.targets import Engine
 from nox_native.host import hardware
 from nox_native.host.isolated import Outcome
+from nox_native.project.engine_config import parse_sm
 
 ASSERTION = "[E] Error Code 1: Myelin (MyelinCheckException: target_sm '110' does not have arch kind assigned.)"
 FAILURES = [
@@ -141,14 +142,28 @@ def test_a_gpu_that_has_no_target_is_named(child, engine, monkeypatch, capsys):
         (["missing.onnx"], "there is no model file"),
         (["net.onnx", "net.ort"], "would both be"),
         (["net.engine"], "would replace"),
+        (["net.onnx", "--sm=current"], "this machine has none"),
+        (["net.onnx", "--sm=current", "--sm=86"], "no other target"),
     ],
 )
 def test_wrong_arguments_are_refused_before_anything_is_installed(
     tmp_path, monkeypatch, home, arguments, says
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hardware, "detect", lambda: None)
     for name in ("nox-native.toml", "net.onnx", "net.ort", "net.engine"):
         Path(name).touch()
     with pytest.raises(UsageError, match=says):
         engines.main(arguments)
     assert not home.exists()
+
+
+def test_current_builds_for_the_local_gpu_with_no_warning(child, engine, monkeypatch, capsys):
+    child.portable_build = FAILURES[0]
+    engine = replace(engine, sm=parse_sm("current"))
+    with_gpu(monkeypatch, "RTX 2070", 75)
+    assert (make(engine), make(engine)) == (True, False)
+    assert engine.path.read_text() == "local"
+    assert "warning" not in capsys.readouterr().err
+    with_gpu(monkeypatch, "RTX 4070", 89)
+    assert make(engine)

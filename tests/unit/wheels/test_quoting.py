@@ -35,7 +35,7 @@ def test_a_summary_cell_holds_the_text_and_no_markup(message):
 
 def test_doctors_report_is_read_back():
     findings = [Finding("library-missing", "error", "gone", "get it")]
-    assert annotations.parse(to_json(findings).encode()) == findings
+    assert annotations.parse(to_json(findings)) == findings
     assert (
         annotations.annotation(findings[0]) == "::error title=library-missing::gone%0Afix: get it"
     )

@@ -1,6 +1,6 @@
 """Build TensorRT-RTX engines from the named ONNX files, or else those under [[engine]].
 
-No GPU is needed.
+No GPU is needed, except for `--sm current`.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         type=_parse_sm,
         metavar="LIST",
-        help="compute capabilities, as 75,89; default: 80 and later",
+        help="compute capabilities, as 75,89, or `current` for this machine's GPU; default: 80 and later",
     )
     parser.add_argument("--out", metavar="DIR", help="where engines go; default: beside each model")
     parser.add_argument(

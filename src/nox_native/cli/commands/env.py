@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.cli import options
 from nox_native.host import activation
@@ -53,7 +54,13 @@ def _print_json(environment: Environment) -> None:
 
 
 def _append_to_github_files(environment: Environment) -> None:
-    assignments, folders = shells.github(environment.edits, environment.changes())
+    changes = environment.changes()
+    for name in shells.cannot_unset_in_github(environment.edits, changes):
+        report.warn(
+            f"later steps keep {name}, which overrides the toolchain, since GitHub cannot unset a variable; "
+            "remove it from the job or the runner, or run those steps through `nox-native exec`"
+        )
+    assignments, folders = shells.github(environment.edits, changes)
     for variable, text in (("GITHUB_ENV", assignments), ("GITHUB_PATH", folders)):
         with open(os.environ[variable], "ab") as file:
             file.write(os.fsencode(text))

@@ -1,1 +1,1 @@
-"""Helpers for the GitHub action and workflow, which run `python -m nox_native.cli.github`."""
+"""Helpers for the GitHub action and workflow, whose steps call `steps`."""

@@ -1,4 +1,4 @@
-"""Turn the findings of `doctor --json` or `explain --json` into annotations and a job summary."""
+"""Run `doctor`, and turn its findings into annotations and a job summary."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import sys
 from typing import Any
 
+from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError
 from nox_native.cli.github import runner
 from nox_native.diagnose.render import summary, worst_first
@@ -16,15 +17,20 @@ from nox_native.model.findings import Finding
 _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
-def main(_: list[str]) -> int:
-    findings = worst_first(parse(sys.stdin.buffer.read()))
+def main(arguments: list[str]) -> int:
+    """Report what doctor finds with `arguments`. Findings do not fail the step."""
+    doctor = processes.capture(
+        [sys.executable, "-I", "-m", "nox_native", "doctor", "--json", *arguments]
+    )
+    sys.stderr.write(doctor.errors)
+    findings = worst_first(parse(doctor.output))
     for finding in findings:
         sys.stdout.buffer.write(f"{annotation(finding)}\n".encode(errors="replace"))
     runner.append("GITHUB_STEP_SUMMARY", job_summary(findings))
     return 0
 
 
-def parse(data: bytes) -> list[Finding]:
+def parse(data: str) -> list[Finding]:
     try:
         return [_parse_finding(row) for row in json.loads(data)["findings"]]
     except (ValueError, KeyError, TypeError):
