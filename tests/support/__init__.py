@@ -13,6 +13,8 @@ REPOSITORY = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("NOX_NATIVE_TEST_CACHE") or Path.home() / ".cache" / "nox-native-tests")
 """Downloads and build output that outlive a test run."""
 _REAL_HOME = Path.home()
+NEW_LAYOUT = {"RUSTC_BOOTSTRAP": 1, "CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT": "true"}
+"""Turns on the build layout of cargo 1.100 in an older cargo."""
 NOXFILE = "import nox_native\n\nnox_native.register()\n"
 
 

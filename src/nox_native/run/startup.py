@@ -55,7 +55,7 @@ class Setup:
 
 def for_sessions(plan: Plan) -> Setup:
     """Work out the variables of a session or an activated shell."""
-    setup = _of_tools(plan, plan.tools)
+    setup = of_tools(plan, plan.tools)
     if folders := _linked_folders(plan, plan.tools):
         wrapper = _wrapper(plan, folders, _wrapper_in_force(plan, setup.edits))
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
@@ -69,7 +69,7 @@ def for_sessions(plan: Plan) -> Setup:
 
 def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     """Work out the generated cargo config, with `tools` in place of the plan's."""
-    setup = _of_tools(plan, tools)
+    setup = of_tools(plan, tools)
     if folders := _linked_folders(plan, tools):
         wrapper = _wrapper(plan, folders, plan.cargo_settings.program("build", "rustc-wrapper"))
         setup.cargo_tables["build"] = {"rustc-wrapper": setup.add(wrapper)}
@@ -79,7 +79,8 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     return setup
 
 
-def _of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
+def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
+    """Work out only what the tools themselves set."""
     setup = Setup(variables.edits_for(plan, tools))
     for tool in tools:
         for script in variables.scripts_of(tool).values():

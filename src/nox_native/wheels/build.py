@@ -27,7 +27,8 @@ def build_and_publish(job: WheelJob, python: str, users_arguments: list[str]) ->
     for built in _run_maturin(job, python, users_arguments):
         fitting.before_repair(built, job.runtimes)
         wheel = repair(job, built, _linked_folders(job, users_arguments))
-        fitting.after_repair(wheel, job.runtimes, job.patchelf)
+        if job.plan.host.system == "linux":
+            fitting.after_repair(wheel, job.runtimes, job.program("patchelf"))
         verify(job, wheel, python)
         wheels.append(wheel)
     publish(wheels, job.dist)

@@ -14,7 +14,8 @@ from nox_native.model.tool import Tool
 
 # The distributions of one family install into the same folders, so only one build can be there.
 _FAMILIES = (
-    r"onnxruntime(-(gpu|directml|openvino|qnn))?",
+    r"onnxruntime(-(gpu|directml|windowsml|webgpu|openvino|qnn|trt-rtx))?",
+    r"onnxruntime-ep-nv-tensorrt-rtx(-cu\d+)?",
     r"tensorrt-rtx(-cu\d+(-libs|-bindings)?)?",
 )
 

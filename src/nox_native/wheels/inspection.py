@@ -10,6 +10,7 @@ from nox_native.diagnose.binaries.reader import read_binary
 from nox_native.plan.planner import Plan
 from nox_native.wheels.portable import contents, fitting, wheel_file
 from nox_native.wheels.portable.wheel_file import WheelError
+from nox_native.windows import linking
 
 _NVIDIA_LIBRARY = re.compile(
     r"(lib)?(tensorrt_(onnxparser_)?rtx|nvinfer|nvonnxparser|cuda(rt)?|nvcuda|cudnn|cublas(Lt)?"
@@ -41,14 +42,13 @@ def check_files(root: Path, support: str) -> None:
 
 def check_not_shadowed(plan: Plan, root: Path, support: str) -> None:
     """Refuse a program that would get a DLL from System32. The user's may have one, if ours not."""
-    patterns = [pattern for tool in plan.tools for pattern in tool.exports.beside_programs]
-    if not patterns:
+    must_be_beside = {Path(dll).name.lower() for dll in linking.dlls_to_place(plan.tools)}
+    if not must_be_beside:
         return
     for program in contents.programs(root, support):
         for wanted in read_binary(program).imports:
             name = wanted.name.lower()
-            must_be_beside = any(Path("lib", name).match(pattern) for pattern in patterns)
-            if must_be_beside and not (program.parent / name).exists():
+            if name in must_be_beside and not (program.parent / name).exists():
                 problem = f"{program.name} links {name}, so System32's old one would be loaded"
                 raise WheelError(problem, "add --bundle")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,12 +12,12 @@ from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.files import refuse_link_out_of
-from nox_native.host import platforms
+from nox_native.host import platforms, programs
 from nox_native.plan.planner import Plan, Request
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import pipeline
+from nox_native.run import pipeline, startup
 from nox_native.run.environment import Environment
 from nox_native.wheels import dependencies, runtimes
 from nox_native.wheels.portable.fitting import Runtime
@@ -73,14 +74,20 @@ class WheelJob:
             selection = selection.plus("--bindings=bin")
         return list(selection.flags)
 
-    @property
-    def patchelf(self) -> str:
-        """The path of patchelf, which only Linux has."""
-        return str(Path(self.environment.tools.get("patchelf", ""), "bin", "patchelf"))
+    def program(self, name: str) -> str:
+        """Return the path of a tool's program: ours, the user's own, or this machine's."""
+        return self.environment.programs.get(name) or programs.require(name)
 
-    def packages_of(self, tool: str) -> str:
+    def packages_of(self, name: str) -> str:
         """Return the folder to import from, for a tool that is written in Python."""
-        return str(Path(self.environment.tools[tool], "python"))
+        tool = self.plan.tool(name)
+        if tool:
+            return str(tool.key_files[0].parents[1] if tool.own_copy else tool.root / "python")
+        module = importlib.util.find_spec(name)
+        if module is None or module.origin is None:
+            problem = f"{name} is left to this machine, but {sys.executable} cannot import it"
+            raise UsageError(problem, f"install it there, or remove `{name} = false`")
+        return str(Path(module.origin).parents[1])
 
     def python_command(self, tool: str, module: str) -> list[str]:
         """Make the command that runs a tool's module with this Python."""
@@ -96,6 +103,8 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
     tools = ("maturin", REPAIR_TOOLS[platforms.host().system], *extra_tools)
     plan = pipeline.plan_and_lock(Request(project, subject.selection, tools))
 
+    if "cibuildwheel" not in tools:  # which may run them in a container
+        _require_hosts_programs(plan)
     shipped = runtimes.choose(plan, request.bundle, is_program=subject.is_program(plan.graph))
     for tool, bundled in shipped:
         if subject.pyproject and not bundled:
@@ -108,6 +117,9 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
         raise UsageError(f"{dist} is not a folder", "move it away, or name another with --out")
 
     environment = pipeline.install(plan)
+    if "cibuildwheel" in tools or plan.host.system == "macos":
+        # A container lacks this machine's wrappers, and delocate would leave our search paths in.
+        environment = pipeline.describe(plan, startup.of_tools(plan, plan.tools))
     with tempfile.TemporaryDirectory(prefix="nn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         described = [runtimes.describe(plan, tool, bundled, scratch) for tool, bundled in shipped]
@@ -115,6 +127,22 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
             yield WheelJob(subject, plan, environment, described, request.try_with, dist, scratch)
         except WheelError as error:
             raise NoxNativeError(error.problem, error.fix) from None
+
+
+def _require_hosts_programs(plan: Plan) -> None:
+    """Check that this machine has each of the wheel's tools that is left to it."""
+    names = ["maturin", "uv", REPAIR_TOOLS[plan.host.system]]
+    if plan.host.system == "linux":
+        names.append("patchelf")
+    for name in names:
+        program = program_of(name)
+        if plan.tool(name) is None and programs.find(program) is None:
+            problem = f"{name} is left to this machine, which has no {program} on PATH"
+            raise UsageError(problem, f"install it, or remove `{name} = false`")
+
+
+def program_of(tool: str) -> str:
+    return "delocate-wheel" if tool == "delocate" else tool
 
 
 def _refuse_other_platforms(project: Project, subject: Subject) -> None:

@@ -22,9 +22,10 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import programs
 from nox_native.model import edits
 from nox_native.model.recipes import RUST
+from nox_native.model.requirements import ToolSetting
 from nox_native.project.discovery import Project
 from nox_native.project.workspaces import workspace_root
-from nox_native.wheels import portable, repair
+from nox_native.wheels import macos, portable, repair
 from nox_native.wheels.job import ISOLATED_PYTHON, WheelJob
 from nox_native.wheels.portable.steps import SETTINGS_FILE
 from nox_native.wheels.publish import publish
@@ -36,11 +37,13 @@ _BUILD_IDENTIFIERS = {
     "windows-x86_64": "win_amd64",
     "macos-arm64": "macosx_arm64",
 }
+_SYSTEM_FOLDERS = ("/", "/usr", "/usr/local", "/opt")
 
 
 def tools_needed(project: Project) -> tuple[str, ...]:
     # A distribution's Rust is spread over /usr and built for that system, so a container gets ours.
-    if sys.platform == "linux" and not _rustups_toolchain(project):
+    rust = project.config.tools.get(RUST, ToolSetting())
+    if sys.platform == "linux" and not rust.left_to_host and not _rustups_toolchain(project):
         return ("cibuildwheel", RUST)
     return ("cibuildwheel",)
 
@@ -105,11 +108,19 @@ def _write_steps(job: WheelJob) -> Path:
     settings = {
         "runtimes": job.runtimes,
         "try_with": job.try_with,
-        "patchelf": job.patchelf,
+        "patchelf": job.environment.programs.get("patchelf", "patchelf"),
         "repair": repair.command(job),
+        "hosts_python": sys.executable,
+        # On macOS, the shell that cibuildwheel starts the repair with drops the loader's variables.
+        "repair_variables": _loaders_variable(job) if sys.platform == "darwin" else {},
     }
     (folder / SETTINGS_FILE).write_text(json.dumps(settings))
     return folder
+
+
+def _loaders_variable(job: WheelJob) -> dict[str, str]:
+    name = job.plan.host.loader_variable
+    return {name: job.environment.variables().get(name, "")}
 
 
 def _additions(job: WheelJob, package: Path, steps: Path) -> dict[str, Any]:
@@ -119,15 +130,22 @@ def _additions(job: WheelJob, package: Path, steps: Path) -> dict[str, Any]:
         maturin_arguments.append(f"--manifest-path={os.path.relpath(subject.manifest, package)}")
 
     all_edits = list(environment.edits)
-    use_locked_maturin = _requires_only_maturin(job)
+    maturin = job.plan.tool("maturin")
+    is_locked = maturin is not None and maturin.locked is not None
+    use_locked_maturin = is_locked and _requires_only_maturin(job)
     if use_locked_maturin:
         all_edits.append(edits.PrependPath("PYTHONPATH", [job.packages_of("maturin")]))
-    else:
+    elif is_locked:
         report.warn(
             "this build needs more than maturin, so its requirements come from the index and not the lock"
         )
+    if sys.platform == "darwin" and "MACOSX_DEPLOYMENT_TARGET" not in os.environ:
+        # delocate refuses a bundled library that needs more than cibuildwheel's default.
+        bundled = [Path(path) for runtime in job.runtimes for path in runtime["files"].values()]
+        if oldest := macos.oldest_system(bundled):
+            all_edits.append(edits.SetVariable("MACOSX_DEPLOYMENT_TARGET", oldest))
 
-    mounts = [*environment.tools.values(), str(job.scratch)]
+    mounts = _folders_to_mount(job) if sys.platform == "linux" else []
     rust_bin = ""
     needs_rustup = sys.platform == "linux" and RUST not in environment.tools
     if needs_rustup and (toolchain := _rustups_toolchain(job.plan.project)):
@@ -143,6 +161,17 @@ def _additions(job: WheelJob, package: Path, steps: Path) -> dict[str, Any]:
         "maturin_arguments": shlex.join(maturin_arguments),
         "locked_maturin": use_locked_maturin,
     }
+
+
+def _folders_to_mount(job: WheelJob) -> list[str]:
+    for tool in job.plan.tools:
+        if tool.own_copy and str(tool.root) in _SYSTEM_FOLDERS:
+            raise UsageError(
+                f"your own {tool.name} is part of {tool.root}, which would replace the container's",
+                f"{tool.requirement.remove_path}, or write `{tool.name} = false` to use the container's own",
+            )
+    scripts = [os.path.dirname(script) for script in job.environment.scripts]
+    return list(dict.fromkeys([*job.environment.tools.values(), *scripts, str(job.scratch)]))
 
 
 def _describe_edit(edit: edits.Edit) -> dict[str, Any]:

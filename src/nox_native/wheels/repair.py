@@ -8,13 +8,14 @@ from pathlib import Path
 
 from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
-from nox_native.wheels.job import REPAIR_TOOLS, WheelJob
+from nox_native.wheels.job import REPAIR_TOOLS, WheelJob, program_of
 
 _DRIVER_LIBRARIES = {
     "linux": ["libcuda.so*", "libnvidia-*"],
     "windows": ["nvcuda.dll", "nvml.dll"],
     "macos": [],
 }
+_INTEL_DRIVER_LIBRARIES = ["libOpenCL.so*", "OpenCL.dll"]
 _NOISE = re.compile(r"INFO|Traceback|usage:|\s|$")
 _LIBRARY_NOT_FOUND = re.compile(
     r"could not be located|Unable to find library|Could not find all dep"
@@ -24,15 +25,15 @@ _LIBRARY_NOT_FOUND = re.compile(
 def command(job: WheelJob) -> list[str]:
     """Make the repair command, short of its last three words: `-w FOLDER WHEEL`."""
     host = job.plan.host
-    tool = REPAIR_TOOLS[host.system]
     never_copied = list(_DRIVER_LIBRARIES[host.system])
     for runtime in job.runtimes:
         never_copied += runtime["names"]
+    if any("openvino" in tool.requirement.source.providers for tool in job.plan.tools):
+        never_copied += _INTEL_DRIVER_LIBRARIES
     options = [f"--exclude={name}" for name in never_copied]
 
     if host.system == "macos":
-        delocate = job.python_command(tool, "delocate.cmd.delocate_wheel")
-        return [*delocate, f"--require-archs={host.arch}", *options]
+        return [*_program(job), f"--require-archs={host.arch}", *options]
     if host.windows:
         if job.is_program:
             options.append("--analyze-existing-exes")
@@ -41,7 +42,14 @@ def command(job: WheelJob) -> list[str]:
         policy = maturin.get("compatibility", "") or maturin.get("manylinux", "")
         if re.match(r"(many)?linux", policy):
             options.append(f"--plat={policy}_{host.arch}")
-    return [*job.python_command(tool, tool), "repair", *options]
+    return [*_program(job), "repair", *options]
+
+
+def _program(job: WheelJob) -> list[str]:
+    tool = REPAIR_TOOLS[job.plan.host.system]
+    if job.plan.tool(tool) is None:
+        return [program_of(tool)]
+    return job.python_command(tool, "delocate.cmd.delocate_wheel" if tool == "delocate" else tool)
 
 
 def repair(job: WheelJob, wheel: Path, linked_folders: list[str]) -> Path:

@@ -13,13 +13,16 @@ from nox_native.host import programs
 from nox_native.model import versions
 from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
-from nox_native.wheels import dependencies
+from nox_native.wheels import dependencies, macos
 from nox_native.wheels.portable.contents import LIBRARY_ENDING
 from nox_native.wheels.portable.fitting import Runtime
 
-# ONNX Runtime's providers fail unless it loads them itself. The other two, once loaded, would
-# stand in for BLAS and FFTW in the whole process.
-_NEVER_PRELOADED = re.compile(r"onnxruntime_providers|nvblas|cufftw")
+# ONNX Runtime's providers, and the plugins of what they use, fail unless their owner loads them
+# or the machine has their driver. The rest would replace BLAS, FFTW or malloc in the whole process.
+_NEVER_PRELOADED = re.compile(
+    r"onnxruntime_providers|tensorrt_(plugins|shim)|openvino_\w+_plugin|tbbbind"
+    r"|nvblas|cufftw|tbbmalloc"
+)
 
 
 def choose(plan: Plan, bundle: bool | None, *, is_program: bool) -> list[tuple[Tool, bool]]:
@@ -52,13 +55,21 @@ def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
     libraries = libraries_of(tool)
     real_files = [path for path in libraries if not path.is_symlink()]
     links = [path for path in libraries if path.is_symlink()]
-    variables = _variables_that_name_a_library(tool, libraries)
+    # A linked program asks for a macOS library by its install name, and a wheel has no links.
+    must_rename = bundled and plan.host.system == "macos"
+    shipped_as = {
+        path: macos.install_name(path) if must_rename else path.name for path in real_files
+    }
+    variables = {
+        name: shipped_as[path]
+        for name, path in _variables_that_name_a_library(tool, libraries).items()
+    }
 
-    files = list(real_files) if bundled else []
+    files = {shipped_as[path]: str(path) for path in real_files} if bundled else {}
     licenses = _licenses(tool) if bundled else {}
     msvc = plan.tool("msvc-runtime")  # a clean Windows has no MSVCP140.dll
     if msvc and (imported := _imported_among(libraries_of(msvc), real_files)):
-        files += imported
+        files |= {path.name: str(path) for path in imported}
         licenses |= _licenses(msvc)
 
     # Without a variable that holds its path, a library is opened by any of its names.
@@ -68,11 +79,12 @@ def describe(plan: Plan, tool: Tool, bundled: bool, scratch: Path) -> Runtime:
         bundled=bundled,
         requirements=[] if bundled else dependencies.pins_of(tool),
         folders=_folders_in_makers_wheels(tool),
-        libraries=[path.name for path in real_files if not _NEVER_PRELOADED.search(path.name)],
+        libraries=[name for name in shipped_as.values() if not _NEVER_PRELOADED.search(name)],
         variables=variables,
+        imported_by_plugin=[link.resolve().name for link in links] if tool.recipe.plugin else [],
         links={link.name: link.resolve().name for link in links},
         names=[path.name for path in libraries],
-        files=[str(path) for path in files],
+        files=files,
         licenses=licenses,
         aliases=[_make_alias(link, scratch) for link in links] if opened_by_name else [],
     )
@@ -85,13 +97,13 @@ def libraries_of(tool: Tool) -> list[Path]:
     return sorted(paths)
 
 
-def _variables_that_name_a_library(tool: Tool, libraries: list[Path]) -> dict[str, str]:
+def _variables_that_name_a_library(tool: Tool, libraries: list[Path]) -> dict[str, Path]:
     variables = {}
     for name, template in tool.exports.env.items():
         if template and template.startswith("{root}/"):
             path = tool.path(template.removeprefix("{root}/"))
             if path in libraries:
-                variables[name] = path.resolve().name
+                variables[name] = path.with_name(path.resolve().name)
     return variables
 
 

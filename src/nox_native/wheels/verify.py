@@ -52,7 +52,7 @@ def verify(job: WheelJob, wheel: Path, python: str | None) -> None:
         if python:
             venv_python = _install(job, wheel, python, folder / "env")
             _try_installed(job, wheel, venv_python)
-            _scan_installed(venv_python, unpacked, support)
+            _scan_installed(job, venv_python, unpacked, support)
         else:
             _scan_unpacked(job, unpacked, support)
     except WheelError as error:
@@ -72,7 +72,7 @@ def _install(job: WheelJob, wheel: Path, python: str, venv: Path) -> Path:
         options.append("--offline")
         fix = "run this once without NOX_NATIVE_OFFLINE, to download its dependencies"
 
-    program = Path(job.environment.tools["uv"], "bin", f"uv{job.plan.host.exe}")
+    program = job.program("uv")
     env = uv.environment(network_for(job.plan.project.working_folder))
     venv_python = venv / ("Scripts/python.exe" if job.plan.host.windows else "bin/python")
     create = ["venv", "--no-project", "--no-python-downloads", f"--python={python}", str(venv)]
@@ -92,7 +92,7 @@ def _try_installed(job: WheelJob, wheel: Path, python: Path) -> None:
         )
 
 
-def _scan_installed(python: Path, unpacked: Path, support: str) -> None:
+def _scan_installed(job: WheelJob, python: Path, unpacked: Path, support: str) -> None:
     env = trial.clean_environment(python)
     described = processes.capture([python, "-I", "-c", _DESCRIBE_INSTALLATION, support], env=env)
     if not described.ok:
@@ -103,10 +103,9 @@ def _scan_installed(python: Path, unpacked: Path, support: str) -> None:
 
     if ort := variables.get("ORT_DYLIB_PATH"):
         path = os.pathsep.join([env["PATH"], str(site / support / "lib")])
-        probed = probe_ort(Path(ort), env={**env, "PATH": path})
-        _refuse_errors("its ONNX Runtime does not work", probed.findings)
+        _try_onnx_runtime(job, Path(ort), {**env, "PATH": path})
 
-    installed = []
+    installed = list(job.plan.plugins(variables).values())
     scripts = contents.scripts(unpacked)
     for file in _native_files(unpacked, support):
         installed.append(
@@ -117,6 +116,20 @@ def _scan_installed(python: Path, unpacked: Path, support: str) -> None:
         search.append(Path(python_home))
     findings = _scan(installed, [Path(library) for library in libraries], search, env | variables)
     _refuse_errors("doctor finds fault with it", findings)
+
+
+def _try_onnx_runtime(job: WheelJob, library: Path, env: dict[str, str]) -> None:
+    """Check that it computes on the CPU, and has each provider. A builder need have no device."""
+    _refuse_errors("its ONNX Runtime does not work", probe_ort(library, env=env).findings)
+    built_in = [
+        tool.requirement.source.providers for tool in job.plan.tools if not tool.recipe.plugin
+    ]
+    for provider in job.plan.providers_asked_for(job.plan.host):
+        if any(provider in providers for providers in built_in):
+            findings = probe_ort(library, provider, env=env).findings
+            missing = [finding for finding in findings if finding.code == "provider-missing"]
+            _refuse_errors(f"its ONNX Runtime lacks {provider}", missing)
+            report.say(f"its ONNX Runtime has {provider}")
 
 
 def _scan_unpacked(job: WheelJob, root: Path, support: str) -> None:

@@ -1,7 +1,12 @@
 """Small real crates, one for each thing that can go wrong."""
 
+import os
+import shutil
+import sys
+from pathlib import Path
+
 import pytest
-from support import run
+from support import NEW_LAYOUT, run
 
 pytestmark = pytest.mark.usefixtures("real_tools")
 
@@ -49,6 +54,25 @@ def test_a_plain_program_is_installed_as_it_is(project, install, members):
 
 
 @pytest.mark.slow
+def test_the_wheels_own_tools_may_be_the_users_or_the_machines(project, tmp_path):
+    venv = tmp_path / "mine"
+    run([sys.executable, "-m", "venv", "--without-pip", venv])
+    names = ("maturin", "auditwheel", "patchelf", "uv")
+    run([sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "-q", *names])
+    project.crate()
+    empty_home = {"NOX_NATIVE_HOME": tmp_path / "home"}
+
+    project.configure("[tools]\n" + "".join(f"{name} = {{ path = '{venv}' }}\n" for name in names))
+    assert wheel(project, env=empty_home).stdout.strip().endswith(".whl")
+    project.configure("[tools]\n" + "".join(f"{name} = false\n" for name in names))
+    on_path = {"PATH": f"{venv / 'bin'}:{os.environ['PATH']}"}
+    assert wheel(project, env=empty_home | on_path).stdout.strip().endswith(".whl")
+    assert not (tmp_path / "home/tools").exists()
+    without = {"PATH": Path(shutil.which("cargo")).parent}
+    assert "remove `maturin = false`" in wheel(project, env=empty_home | without, code=1).stderr
+
+
+@pytest.mark.slow
 def test_a_linked_library_is_copied_in_and_its_folder_forgotten(
     project, tmp_path, install, members
 ):
@@ -74,7 +98,8 @@ def test_an_unused_rpath_is_dropped(project, members):
 
 
 @pytest.mark.slow
-def test_a_library_that_a_build_script_made_is_found(project, install):
+@pytest.mark.parametrize("layout", [{}, NEW_LAYOUT], ids=["old", "new"])
+def test_a_library_that_a_build_script_made_is_found(project, install, layout):
     project.crate(main=ASKS)
     project.write("answer.c", "int answer(void) { return 7; }")
     project.write(
@@ -86,7 +111,7 @@ def test_a_library_that_a_build_script_made_is_found(project, install):
             println!("cargo:rustc-link-search=native={out}\\ncargo:rustc-link-lib=answer");
         }""",
     )
-    wheel(project)
+    wheel(project, env=layout and {**layout, "CARGO_BUILD_BUILD_DIR": project.root / "moved"})
     assert install(*dist(project), name=PLAIN).run("app").stdout == "7\n"
 
 

@@ -4,6 +4,7 @@ A local crate of the same name and features stands in for ort and trtx, which ta
 """
 
 import pytest
+from support import run
 
 pytestmark = pytest.mark.usefixtures("real_tools")
 
@@ -20,6 +21,13 @@ pub fn minor() -> i32 {
         assert!(!library.is_null());
         dlsym(library, c"getInferLibMinorVersion".as_ptr()).unwrap()()
     }
+}
+"""
+OPENS_PLUGIN = """
+extern "C" { fn dlopen(name: *const std::ffi::c_char, flags: i32) -> usize; }
+fn main() {
+    let plugin = std::ffi::CString::new(std::env::var("ORT_NVRTX_PLUGIN_PATH").unwrap()).unwrap();
+    println!("{}", unsafe { dlopen(plugin.as_ptr(), 1) } != 0);
 }
 """
 LINKS_ORT = """
@@ -118,20 +126,40 @@ def test_a_program_that_links_onnx_runtime(project, install, members, form):
     assert user.run("app", "two words", "$HOME").stdout == '"1.29.0"\ntwo words\n$HOME\n'
 
 
+def ask_for_provider(project, provider, main="fn main() {}"):
+    features = f"[features]\n{provider} = []\nload-dynamic = []\n"
+    project.crate("ort", features, folder="ort", main=None, version="2.0.0-rc.15")
+    ort = f'ort = {{ path = "ort", features = ["{provider}", "load-dynamic"] }}'
+    project.crate(more=f"[dependencies]\n{ort}\n", main=main)
+    project.configure('cuda = 13\nplatforms = ["linux-x86_64"]')
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["--bundle", "--no-bundle"])
+@pytest.mark.parametrize("provider", ["webgpu", "openvino"])
+def test_a_wheel_keeps_its_provider(project, requirements, provider, form):
+    ask_for_provider(project, provider)
+    assert f"its ONNX Runtime has {provider}" in project.nox("wheel", "--profile=dev", form).stderr
+    (wheel,) = project.root.glob("dist/*")
+    names = [requirement.partition("==")[0] for requirement in requirements(wheel)]
+    assert names == ([] if form == "--bundle" else [f"onnxruntime-{provider}"])
+
+
+@pytest.mark.slow
+def test_a_program_can_open_nvidias_plugin(project, install, requirements, tmp_path):
+    ask_for_provider(project, "nvrtx", OPENS_PLUGIN)
+    project.nox("wheel", "--profile=dev")
+    (wheel,) = project.root.glob("dist/*")
+    assert requirements(wheel) == ["onnxruntime-ep-nv-tensorrt-rtx-cu13==0.5.0"]
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):  # empty stand-ins for the driver
+        run(["cc", "-shared", "-xc", "-", "-o", tmp_path / name])
+    assert install(wheel).run("app", variables=[f"LD_LIBRARY_PATH={tmp_path}"]).stdout == "true\n"
+
+
 @pytest.mark.large
 def test_the_cuda_build_and_nvidias_wheels_load(project, requirements):
     """Verification does the loading: it installs the dependencies, opens each library and runs a convolution."""
-    project.crate(
-        "ort",
-        "[features]\ncuda = []\nload-dynamic = []\n",
-        folder="ort",
-        main=None,
-        version="2.0.0-rc.15",
-    )
-    project.crate(
-        more='[dependencies]\nort = { path = "ort", features = ["cuda", "load-dynamic"] }\n'
-    )
-    project.configure("cuda = 13")
+    ask_for_provider(project, "cuda")
     project.nox("wheel", "--profile=dev")
     (wheel,) = project.root.glob("dist/*")
     assert "onnxruntime-gpu==1.29.0" in requirements(wheel)

@@ -138,6 +138,17 @@ def test_a_program_gets_its_linked_libraries(stale, project, tmp_path):
     )
 
 
+def test_a_wheel_for_directml_depends_on_the_build_that_has_it(stale, project, requirements):
+    features = "[features]\ndirectml = []\nload-dynamic = []\n"
+    project.crate("ort", features, folder="ort", main=None, version="2.0.0-rc.15")
+    ort = 'ort = { path = "ort", features = ["directml", "load-dynamic"] }'
+    project.crate(more=f"[dependencies]\n{ort}\n")
+    said = stale.nox("wheel", "--profile=dev", "--no-bundle", cwd=project.root).stderr
+    assert "its ONNX Runtime has directml" in said
+    (wheel,) = project.root.glob("dist/*")
+    assert [text.partition("==")[0] for text in requirements(wheel)] == ["onnxruntime-windowsml"]
+
+
 def test_cibuildwheel_gets_the_toolchain_through_the_environment(stale, project, tmp_path):
     """cibuildwheel would download this Python, so its cache is given Wine's; uv spares it another download."""
     project.crate("ort", folder="ort", main=None, version="2.0.0-rc.15")

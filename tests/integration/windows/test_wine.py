@@ -8,14 +8,23 @@ import sys
 import zipfile
 
 import pytest
-from support import REPOSITORY, Project, run
+from support import NEW_LAYOUT, REPOSITORY, Project, run
 from support.archives import tar
 from support.wine import windows_path
 
 pytestmark = pytest.mark.wine
 
+# The variables that choose each, and the folder that a test's program is then in.
+LAYOUTS = {
+    "old": ({}, r"target\\debug\\deps"),
+    "new": (NEW_LAYOUT, r"target\\debug\\build\\probe\\\w+\\\w+"),
+    "moved": (
+        {**NEW_LAYOUT, "CARGO_BUILD_BUILD_DIR": "moved"},
+        r"moved\\debug\\build\\probe\\\w+\\\w+",
+    ),
+}
 PROLOGUE = """
-import ctypes, json, os, subprocess, sys
+import ctypes, json, os, pathlib, shutil, subprocess, sys
 def ours(*arguments, module="nox_native"):
     done = subprocess.run([sys.executable, "-m", module, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
     return (done.stdout + done.stderr).decode("cp1252", "replace")
@@ -30,7 +39,7 @@ def python(wine, folder, script, **options):
 
 @pytest.fixture(scope="module")
 def probe(wine, tmp_path_factory):
-    """A project in a folder with a space and an accent, set up, with an old ONNX Runtime in System32."""
+    """A project in a folder with a space and an accent, set up, with stale DLLs in System32."""
     scratch = tmp_path_factory.mktemp("w")
     project = Project(shutil.copytree(REPOSITORY / "tests/projects/windows", scratch / "Zoë Doe"))
     old = [
@@ -46,10 +55,12 @@ def probe(wine, tmp_path_factory):
         (wine.system32 / "onnxruntime.dll").write_bytes(
             wheel.read("onnxruntime/capi/onnxruntime.dll")
         )
+    shutil.copy(wine.prefix / "drive_c/Python/vcruntime140.dll", wine.system32 / "DirectML.dll")
     project.checklist = wine.nox("setup-windows", cwd=project.root).stdout
     yield project
     wine.cli("setup-windows", "--undo", cwd=project.root)
     (wine.system32 / "onnxruntime.dll").unlink()
+    (wine.system32 / "DirectML.dll").unlink()
 
 
 def test_settings_are_changed_recorded_and_undone_with_no_project(wine, tmp_path):
@@ -114,6 +125,69 @@ def test_an_opened_ort_beats_system32(wine, probe):
     assert "opened ORT Build Info" in wine.nox("run", "-F", "opens-ort", cwd=probe.root).stdout
 
 
+@pytest.mark.parametrize("form", ["opens-ort", "links-ort"])
+def test_directml_is_listed_and_its_dll_beats_system32(wine, probe, form):
+    said = wine.nox("run", "-F", f"{form},directml", cwd=probe.root).stdout
+    assert "lists DirectML: true" in said
+    assert re.search(r"loads .*target\\debug\\DirectML.dll", said)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_tests_get_our_dlls_in_each_of_cargos_layouts(wine, probe, layout):
+    variables, folder = LAYOUTS[layout]
+    arguments = ["-F", "links-ort,directml", "--", "--nocapture"]
+    said = wine.nox("test", *arguments, cwd=probe.root, env=variables).stdout
+    assert 'linked ONNX Runtime "1.30' in said and "lists DirectML: true" in said
+    assert re.search(rf"loads .*{folder}\\DirectML.dll", said)
+
+
+def test_plain_cargo_gets_them_too(wine, probe):
+    """This cargo is too old for the `include` that `cargo-config` writes, so it is handed the file."""
+    script = r"""
+from nox_native.cli import here
+from nox_native.plan.planner import Request
+from nox_native.project.selection import Selection
+from nox_native.run import pipeline
+pipeline.refresh_plain_cargo(pipeline.preview(Request(here.project(), Selection(("--features=links-ort",)))))
+cargo = next(pathlib.Path(os.environ["NOX_NATIVE_HOME"]).glob("tools/rust-*/bin/cargo.exe"))
+os.environ["PATH"] += f";{cargo.parent}"
+test = [cargo, "--config=.cargo/nox-native.toml", "test", "-F", "links-ort", "--", "--nocapture"]
+done = subprocess.run(test, capture_output=True)
+seen = (done.stdout + done.stderr).decode(errors="replace")
+shutil.rmtree(".cargo")
+"""
+    assert 'linked ONNX Runtime "1.29.0"' in python(wine, probe.root, script, env=NEW_LAYOUT)
+
+
+def test_clangs_stand_in_prints_no_trailing_space(wine, probe):
+    """clang-sys would read one as an include folder with no name, which means the current one."""
+    script = r"""
+env = {**os.environ, **json.loads(ours("env", "--json", "-F", "generates"))["env"]}
+lines = subprocess.run([env["CLANG_PATH"]], env=env, capture_output=True, text=True).stderr.splitlines()
+seen = [lines, os.path.isfile(lines[1] + r"\stddef.h"), env["BINDGEN_EXTRA_CLANG_ARGS"]]
+"""
+    lines, has_headers, flags = python(wine, probe.root, script)
+    assert lines[::2] == ["#include <...> search starts here:", "End of search list."]
+    assert has_headers and "-D_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH" in flags
+
+
+def test_the_stores_python_gets_a_folder_that_other_programs_see(wine, tmp_path):
+    """Wine has no Store, so only the path of that Python is imitated."""
+    script = r"""
+from nox_native.base import settings
+os.environ["USERPROFILE"], usual = os.getcwd(), os.path.abspath("AppData")
+ordinary = sys.base_prefix
+store = r"C:\Program Files\WindowsApps\PythonSoftwareFoundation.Python.3.12_3.12.2800.0_x64__qbz5n2kfra8p0"
+seen = []
+for made in (r"AppData\engines", ".nox-native", r"AppData\tools"):
+    os.makedirs(made)
+    for sys.base_prefix in (ordinary, store):
+        seen.append(os.path.basename(settings.default_home(usual)))
+"""
+    outside = ".nox-native"
+    assert python(wine, tmp_path, script) == ["AppData", *[outside] * 3, "AppData", "AppData"]
+
+
 def test_tensorrt_rtx_loads_by_name(wine, probe):
     load = "import ctypes; print(ctypes.CDLL('tensorrt_rtx_1_6.dll', winmode=0).getInferLibMinorVersion())"
     assert (
@@ -163,7 +237,7 @@ def test_a_loaded_dll_outlasts_prune_and_a_brief_lock_is_waited_out(wine, projec
         )
     )
     script = r"""
-import pathlib, threading
+import threading
 from nox_native.base import files
 root = json.loads(subprocess.check_output([sys.executable, "-m", "nox_native", "env", "--json"]))["env"]["WIDGET"]
 library = ctypes.CDLL(root + r"\lib\widget.dll")

@@ -21,7 +21,7 @@ ORT = {
     "libraries": [],
     "variables": {},
 }
-ORT |= {"files": [], "licenses": {}}
+ORT |= {"files": {}, "licenses": {}}
 HOOK = b'__import__("_my_app_native").load()\n'
 MODULE = b"\x7fELF PyInit_core"
 

@@ -25,19 +25,29 @@ class Runtime(TypedDict):
     """The names of the files to load."""
     variables: dict[str, str]
     """Each variable that must hold a library's path, and that library."""
+    imported_by_plugin: list[str]
+    """The libraries that a plugin imports by names which its maker's wheel lacks."""
     links: dict[str, str]
     """The other names that libraries go by."""
     names: list[str]
     """Every name that a repair must leave alone."""
-    files: list[str]
-    """The files to copy into the wheel."""
+    files: dict[str, str]
+    """The files to copy into the wheel, by their names there."""
     licenses: dict[str, str]
     aliases: list[str]
     """Empty libraries that answer to another name of a library, and lead to it."""
 
 
 # The loader reads only these. The other keys hold paths of the machine that builds.
-_KEYS_FOR_LOADER = ("label", "bundled", "requirements", "folders", "libraries", "variables")
+_KEYS_FOR_LOADER = (
+    "label",
+    "bundled",
+    "requirements",
+    "folders",
+    "libraries",
+    "variables",
+    "imported_by_plugin",
+)
 
 
 def before_repair(wheel: Path, runtimes: list[Runtime]) -> None:
@@ -91,8 +101,8 @@ def _add_runtimes(support: Path, info: Path, runtimes: list[Runtime]) -> None:
     requirements = []
     for runtime in runtimes:
         requirements += runtime["requirements"]
-        for source in map(Path, runtime["files"]):
-            _write(support / "lib" / source.name, source.read_bytes())
+        for name, path in runtime["files"].items():
+            _write(support / "lib" / name, Path(path).read_bytes())
         for name, path in runtime["licenses"].items():
             _write(info / "licenses" / name, Path(path).read_bytes())
     metadata = info / "METADATA"

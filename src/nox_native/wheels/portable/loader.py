@@ -22,16 +22,14 @@ _handles: list[object] = []
 
 def locate() -> tuple[list[str], dict[str, str]]:
     """Return the libraries' absolute paths, and the variables that must name them."""
-    with open(os.path.join(_HERE, "libraries.json"), encoding="utf-8") as file:
-        runtimes = json.load(file)
     paths: dict[str, str] = {}
     variables = {}
-    for runtime in runtimes:
+    for runtime in _runtimes():
         folders = [_BUNDLED] if runtime["bundled"] else _installed_folders(runtime["folders"])
         for name in runtime["libraries"]:
             paths[name] = _find_library(name, folders, runtime)
         for variable, name in runtime["variables"].items():
-            variables[variable] = paths[name]
+            variables[variable] = _find_library(name, folders, runtime)
     return list(paths.values()), variables
 
 
@@ -89,11 +87,19 @@ def _program_environment() -> dict[str, str]:
         search_path = "DYLD_LIBRARY_PATH"
     else:
         search_path = "LD_LIBRARY_PATH"
+        # Once loaded, a library answers to the name that no file has.
+        if names := [name for runtime in _runtimes() for name in runtime["imported_by_plugin"]]:
+            env["LD_PRELOAD"] = " ".join([env.get("LD_PRELOAD", ""), *names]).strip()
     if env.get(search_path):
         folders.append(env[search_path])
     if folders:
         env[search_path] = os.pathsep.join(folders)
     return env
+
+
+def _runtimes() -> list[dict[str, Any]]:
+    with open(os.path.join(_HERE, "libraries.json"), encoding="utf-8") as file:
+        return list(json.load(file))
 
 
 def _find_library(name: str, folders: list[str], runtime: dict[str, Any]) -> str:

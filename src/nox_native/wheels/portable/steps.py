@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -21,9 +22,11 @@ def main() -> None:
         if step == "before":
             fitting.before_repair(path, settings["runtimes"])
         elif step == "repair":
-            hosts_python, *arguments = settings["repair"]
-            command = [_python_for_repair(hosts_python), *arguments, "-w", sys.argv[3], str(path)]
-            sys.exit(commands.run_visibly(command))
+            program, *arguments = settings["repair"]
+            if program == settings["hosts_python"]:
+                program = _python_for_repair(program)
+            os.environ.update(settings["repair_variables"])
+            sys.exit(commands.run_visibly([program, *arguments, "-w", sys.argv[3], str(path)]))
         elif step == "keep":  # stands in for an empty repair command
             shutil.copyfile(path, Path(sys.argv[3], path.name))
         elif step == "after":
