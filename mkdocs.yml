@@ -13,6 +13,7 @@ nav:
       - troubleshooting.md
       - doctor.md
       - engines.md
+      - providers.md
       - gpu.md
       - wheels.md
       - ci.md
