@@ -27,7 +27,7 @@ C
 $cross-gcc -O1 -c start.c support.c
 $cross-ar x "$($cross-gcc -print-libgcc-file-name)" _chkstk_ms.o
 printf '%s\n' 'LIBRARY vcruntime140.dll' EXPORTS __CxxFrameHandler3 _CxxThrowException >exceptions.def
-printf '%s\n' 'LIBRARY ucrtbase.dll' EXPORTS fmod >maths.def
+printf '%s\n' 'LIBRARY ucrtbase.dll' EXPORTS floor fmod >maths.def
 for name in exceptions maths; do $cross-dlltool -d $name.def -l $name.a; done
 
 $cross-ar -M <<SCRIPT

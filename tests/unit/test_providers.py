@@ -44,7 +44,9 @@ def choose(tmp_path, platform, *graphs, variables=None, every_feature=False, **t
     """Return the tools that are installed, with the codes of the warnings."""
     settings, host = config.parse(Table({"tools": tools}, "nox-native.toml")), PLATFORMS[platform]
     aside = StepAside(settings, every_feature, lambda name: (variables or {}).get(name, ""))
-    chooser = Chooser(settings, tmp_path / "lock", host, "", every_feature, {}, aside)
+    chooser = Chooser(
+        settings, tmp_path / "lock", host, "", every_feature, lambda _: False, {}, aside
+    )
     builds = chooser.choose(survey.requirements_of(list(graphs), settings, host))
     assert all(build.tested_pin() for build in builds if not build.setting.path)
     names = {build.name for build in builds} - {"msvc-runtime"}

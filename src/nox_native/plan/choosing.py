@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Chooser:
     """Where the built programs run. Empty for this machine."""
     every_feature: bool
     """If set, a tool that only some feature requires may be left out rather than refused."""
+    is_needed_by_plain_build: Callable[[str], bool]
     probes: dict[str, bool]
     """Whether each command that has been tried on this machine succeeded."""
     step_aside: StepAside
@@ -70,7 +72,7 @@ class Chooser:
             sources = requirement.recipe.sources_like(platform)
         if not sources and all(reason.for_lack_of for reason in reasons):
             return None  # it would only have stood in for something of the host's
-        if self.every_feature and (why := _why_leave_out(requirement, sources)):
+        if self.every_feature and (why := self._why_leave_out(requirement, sources)):
             self.left_out.append(f"{requirement.name} (for {requirement.asked_by}) {why}")
             return None
 
@@ -84,6 +86,21 @@ class Chooser:
             except UsageError as error:
                 raise requirement.unavailable(error) from None
         return builds[0]
+
+    def _why_leave_out(self, requirement: Requirement, sources: list[Source]) -> str:
+        """Say why preparing for every feature should skip a tool, or return ""."""
+        if not versions.satisfiable(requirement.reasons_constraint):
+            return (
+                "has a version that depends on the features; it is installed when a build needs it"
+            )
+        setting = requirement.setting
+        if setting.always or requirement.askers == [setting.file]:
+            return ""  # the user asked for it by name
+        if not sources:
+            return "does not exist for this platform"
+        if requirement.recipe.large and not self.is_needed_by_plain_build(requirement.name):
+            return "is a download of about a gigabyte; name its feature to get it"
+        return ""
 
     def _platform_for(self, requirement: Requirement) -> Platform | None:
         """Build tools are the host's, and run-time libraries the target's."""
@@ -129,20 +146,6 @@ class Chooser:
                 if build.find_in(lock) or build.tested_pin():
                     return build
         return usable[0]
-
-
-def _why_leave_out(requirement: Requirement, sources: list[Source]) -> str:
-    """Say why preparing for every feature should skip a tool, or return ""."""
-    if not versions.satisfiable(requirement.reasons_constraint):
-        return "has a version that depends on the features; it is installed when a build needs it"
-    setting = requirement.setting
-    if setting.always or requirement.askers == [setting.file]:
-        return ""  # the user asked for it by name
-    if not sources:
-        return "does not exist for this platform"
-    if requirement.recipe.large:
-        return "is a download of about a gigabyte; name its feature to get it"
-    return ""
 
 
 def _not_on_platform_error(requirement: Requirement, platform: Platform) -> UsageError:

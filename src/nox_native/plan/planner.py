@@ -176,6 +176,10 @@ def _attempt(
         variables_read[name] = activation.users_variables().get(name, "")
         return variables_read[name] or cargo_settings.variable(name)
 
+    def is_needed_by_plain_build(config: Config, name: str) -> bool:
+        essential = survey.requirements_of_plain_build(cargo, request.selection, config, runs_on)
+        return any(requirement.name == name for requirement in essential)
+
     def choose(config: Config) -> tuple[list[PlatformRequirement], Chooser]:
         requirements = survey.requirements_of(graphs, config, runs_on)
         if request.unavailable and cargo:
@@ -189,6 +193,7 @@ def _attempt(
             host,
             target_triple,
             request.every_feature,
+            functools.partial(is_needed_by_plain_build, config),
             probes,
             step_aside,
         )

@@ -70,9 +70,9 @@ def parse_engine_setting(table: Table) -> EngineSetting:
             shapes[name] = parse_shape_range(given.get(name, ""))
         except ValueError as error:
             given.fail(name, str(error), SHAPE_FIX)
-    is_current = table.values.get("sm") in ("current", ["current"])
+    written = table.values.get("sm", [])
     try:
-        sm = parse_sm("current" if is_current else ",".join(map(str, table.list_of("sm", int))))
+        sm = parse_sm(",".join(map(str, written)) if isinstance(written, list) else str(written))
     except ValueError as error:
         table.fail("sm", str(error), SM_FIX)
     model = table.check_path("model", table.required_text("model"))

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.wine
 
 # The variables that choose each, and the folder that a test's program is then in.
 LAYOUTS = {
-    "old": ({}, r"target\\debug\\deps"),
+    "old": (dict.fromkeys(NEW_LAYOUT), r"target\\debug\\deps"),
     "new": (NEW_LAYOUT, r"target\\debug\\build\\probe\\\w+\\\w+"),
     "moved": (
         {**NEW_LAYOUT, "CARGO_BUILD_BUILD_DIR": "moved"},

@@ -18,7 +18,9 @@ def main(arguments: list[str]) -> int:
     for entry in plan.not_supplied:
         report.say(str(entry))
     labels = ", ".join(tool.label for tool in plan.tools)
-    report.say(f"ready: {labels or 'this project needs no tools'}")
+    needs_others = plan.left_out or plan.not_supplied
+    nothing = "nothing else to install" if needs_others else "this project needs no tools"
+    report.say(f"ready: {labels or nothing}")
     if names := [tool.name for tool in plan.tools if _lacks_checksums(tool)]:
         report.say(
             f"only the sizes of {', '.join(names)} were checked, since an earlier release kept no "
