@@ -76,7 +76,8 @@ def test_onnx_runtime_computes_on_windows(wheel, doctor):
         wheel("onnxruntime==1.29.0", "windows") / "onnxruntime/capi/onnxruntime.dll"
     )
     assert doctor("--library", library, "--provider", "cpu") == {}
-    assert list(doctor("--library", library, "--provider", "directml")) == ["cpu-fallback"]
+    lacking = doctor("--library", library, "--provider", "directml")
+    assert list(lacking) == ["provider-missing", "cpu-fallback"]
 
 
 def test_the_example_on_windows(wine, doctor, tmp_path):
@@ -92,7 +93,8 @@ def test_the_example_on_windows(wine, doctor, tmp_path):
         assert evidence in report
     (root / "target/debug").mkdir(parents=True)
     (root / "target/debug/tensorrt_rtx_1_6.dll").write_text("a stale copy")
-    assert "library-shadowed" in doctor(cwd=root)
+    target = {"CARGO_TARGET_DIR": "target"}  # however deep the temporary folder is
+    assert "library-shadowed" in doctor(cwd=root, env=target)
 
 
 @pytest.mark.large

@@ -7,7 +7,12 @@ from hypothesis import strategies as st
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table
 from nox_native.project import config
-from nox_native.project.engine_config import parse_shape_range, parse_sm
+from nox_native.project.engine_config import (
+    CURRENT_GPU,
+    parse_engine_setting,
+    parse_shape_range,
+    parse_sm,
+)
 
 
 @given(
@@ -65,3 +70,9 @@ def test_a_wrong_table_is_refused(text, says):
     with pytest.raises(UsageError) as raised:
         config.parse(Table(tomllib.loads(text), "nox-native.toml"))
     assert says in str(raised.value)
+
+
+@pytest.mark.parametrize("written", ['"current"', '"Current"', '["current"]'])
+def test_the_current_gpu_in_the_config(written):
+    table = Table(tomllib.loads(f'model = "a"\nsm = {written}'), "nox-native.toml")
+    assert parse_engine_setting(table).sm == (CURRENT_GPU,)

@@ -20,7 +20,7 @@ _LEVELS = {"error": "error", "warning": "warning", "info": "notice"}
 def main(arguments: list[str]) -> int:
     """Report what doctor finds with `arguments`. Findings do not fail the step."""
     doctor = processes.capture(
-        [sys.executable, "-I", "-m", "nox_native", "doctor", "--json", *arguments]
+        [sys.executable, "-P", "-m", "nox_native", "doctor", "--json", *arguments]
     )
     sys.stderr.write(doctor.errors)
     findings = worst_first(parse(doctor.output))

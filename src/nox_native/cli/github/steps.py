@@ -18,7 +18,7 @@ def name_caches() -> NoReturn:
 
 def run_session(name: str, *arguments: str) -> NoReturn:
     session = os.environ.get("SESSION_PREFIX", "") + name
-    command = [sys.executable, "-I", "-m", "nox", "-s", session, "--", *arguments, *_features()]
+    command = [sys.executable, "-P", "-m", "nox", "-s", session, "--", *arguments, *_features()]
     code, _ = processes.run_visibly(command, os.environ, keep_output=False)
     sys.exit(code)
 
