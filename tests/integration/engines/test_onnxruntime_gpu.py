@@ -39,7 +39,7 @@ def test_the_cuda_feature_or_the_config_chooses_it(app):
 def test_it_is_left_out_only_while_a_plain_build_does_without_it(app):
     assert "name its feature to get it" in app.cli("list").stderr
     app.crate(more=ORT.replace("[features]", '[features]\ndefault = ["cuda"]'))
-    assert runtime(app)[0] == "onnxruntime-gpu"
+    assert "onnxruntime-gpu" in app.tools()
 
 
 def test_one_lock_serves_both_drivers_and_the_config_can_force_one(app, driver):
