@@ -80,6 +80,7 @@ def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, re
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_old_bindgen_gets_an_llvm_that_it_works_with(project, real_tools):
     bindgen = '[build-dependencies]\nbindgen = { version = "0.59", default-features = false, features = ["runtime"] }'
     main = (

@@ -115,7 +115,9 @@ class Machine:
             assert all(path.read_text() == model for path in cache.rglob("?"))
 
 
-@pytest.mark.parametrize("count", [40, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "count", [40, pytest.param(1000, marks=[pytest.mark.slow, pytest.mark.long])]
+)
 def test_no_kill_or_fault_leaves_damage(project, server, home, count):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [sys.executable, "-P", saboteur.__file__]

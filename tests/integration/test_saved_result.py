@@ -88,7 +88,8 @@ class Editor:
 
 
 @pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))]
+    "seed",
+    [1, *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.long]) for seed in range(2, 8))],
 )
 def test_after_any_edits_the_warm_and_the_cold_answer_are_equal(
     seed, project, server, small_protoc, home, monkeypatch, capfd

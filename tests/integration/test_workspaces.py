@@ -34,6 +34,7 @@ def random_tree(project, generator):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_it_agrees_with_cargo(tmp_path):
     project, generator, compared = Project(tmp_path), random.Random(1), []
     for folder in FOLDERS:

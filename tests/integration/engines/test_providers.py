@@ -76,7 +76,9 @@ def test_onnx_runtime_loads_nvidias_plugin(tmp_path, real_tools, driver):
     ("dependency", "main"),
     [
         ('ort-sys = "=2.0.0-rc.9"', VERSION.replace("SYS", "ort_sys")),
-        ('ort = "=2.0.0-rc.9"', VERSION.replace("SYS", "ort::sys")),
+        pytest.param(
+            'ort = "=2.0.0-rc.9"', VERSION.replace("SYS", "ort::sys"), marks=pytest.mark.long
+        ),
     ],
 )
 def test_older_crates_download_nothing(project, real_tools, dependency, main):

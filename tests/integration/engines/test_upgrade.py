@@ -87,7 +87,7 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     assert "net.engine is up to date" in app.nox("engines", env=sealed).stdout
     assert app.cli("setup", env=sealed).stderr.startswith("ready: ")
     app.cli("lock", env=sealed)
-    assert app.tools(env=sealed) == tools
+    assert app.tools(env=sealed) == {name: {**tools[name], "providers": []} for name in tools}
     assert app.env(env=sealed) == {
         **variables,
         "CARGO_NET_OFFLINE": "true",

@@ -136,7 +136,7 @@ def ask_for_provider(project, provider, main="fn main() {}"):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("form", ["--bundle", "--no-bundle"])
-@pytest.mark.parametrize("provider", ["webgpu", "openvino"])
+@pytest.mark.parametrize("provider", ["webgpu", pytest.param("openvino", marks=pytest.mark.long)])
 def test_a_wheel_keeps_its_provider(project, requirements, provider, form):
     ask_for_provider(project, provider)
     assert f"its ONNX Runtime has {provider}" in project.nox("wheel", "--profile=dev", form).stderr
