@@ -47,6 +47,7 @@ def test_the_committed_lock_is_current(example):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_stale_tools_change_nothing_and_no_way_of_building_rebuilds(tmp_path, real_tools):
     checkout = copy_example(tmp_path / "it's é")
     header = checkout.root / "native/reference.h"

@@ -35,6 +35,7 @@ def workspace(project):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_needs_follow_the_selection(workspace):
     assert versions(workspace, "--no-default-features") == {}
     assert set(versions(workspace, "-p", "other")) == {"protoc"}

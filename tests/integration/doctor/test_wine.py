@@ -80,6 +80,7 @@ def test_onnx_runtime_computes_on_windows(wheel, doctor):
     assert list(lacking) == ["provider-missing", "cpu-fallback"]
 
 
+@pytest.mark.long
 def test_the_example_on_windows(wine, doctor, tmp_path):
     root = copy_example(tmp_path / "example").root
     wine.cli("setup", cwd=root)

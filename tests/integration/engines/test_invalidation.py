@@ -115,6 +115,7 @@ def test_sessions_that_run_programs_check_and_build_does_not(project, cache):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_published_rustnn_needs_no_configuration(project, real_tools, rustnn_caches, tmp_path):
     project.crate(
         more='[features]\ngpu = ["rustnn/trtx-runtime"]\n[dependencies]\nrustnn = "=0.6.0"\n'

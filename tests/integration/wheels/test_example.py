@@ -66,7 +66,7 @@ def test_a_wheel_for_another_python_is_still_scanned(wheels, example, tmp_path):
         with wheel_file.edited(broken) as root:
             run(
                 [
-                    work.patchelf,
+                    work.program("patchelf"),
                     "--add-needed",
                     "libgone.so.1",
                     root / "inference/inference.abi3.so",
@@ -76,7 +76,12 @@ def test_a_wheel_for_another_python_is_still_scanned(wheels, example, tmp_path):
             verify(work, broken, None)
         with wheel_file.edited(broken) as root:
             run(
-                [work.patchelf, "--set-rpath", "/builder/lib", root / "inference/inference.abi3.so"]
+                [
+                    work.program("patchelf"),
+                    "--set-rpath",
+                    "/builder/lib",
+                    root / "inference/inference.abi3.so",
+                ]
             )
         with pytest.raises(NoxNativeError, match="sends the loader to '/builder/lib'"):
             verify(work, broken, None)
