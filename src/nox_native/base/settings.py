@@ -19,7 +19,7 @@ def chosen_home() -> str:
 
 
 def default_home(usual: str) -> str:
-    """Return the toolchain directory to use in place of the system's `usual` one, if any.
+    """Return the default toolchain directory: `usual`, unless other programs could not see it.
 
     Windows hides from other programs what the Microsoft Store's Python creates under AppData.
     """

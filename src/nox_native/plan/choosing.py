@@ -27,6 +27,7 @@ class Chooser:
     every_feature: bool
     """If set, a tool that only some feature requires may be left out rather than refused."""
     is_needed_by_plain_build: Callable[[str], bool]
+    """Takes a tool's name. A function, since answering runs cargo and is seldom needed."""
     probes: dict[str, bool]
     """Whether each command that has been tried on this machine succeeded."""
     step_aside: StepAside

@@ -196,7 +196,7 @@ def github(edits: list[Edit], changes: Changes) -> tuple[str, str]:
 
 
 def cannot_unset_in_github(edits: list[Edit], changes: Changes) -> list[str]:
-    """Name the variables to unset. The runner could only empty them, which crates misread."""
+    """List the variables that should be unset. GitHub can only empty one, which crates misread."""
     names = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
     return [name for name in names if name in changes]
 

@@ -34,7 +34,7 @@ _RUNNER_TABLE = "target.'cfg(all(windows))'"
 
 @dataclass
 class Setup:
-    """All that a plan adds to the environment, with the scripts that this names."""
+    """A plan's edits to the environment, and the scripts that they name."""
 
     edits: list[Edit]
     scripts: dict[Path, Script] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Setup:
     """For plain cargo: what it reads only from its config, by table and key."""
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, script: Script) -> str:
+    def add_script(self, script: Script) -> str:
         """Note a script that must be written, and return its path."""
         path = stored_scripts.path_of(script)
         self.scripts[path] = script
@@ -59,7 +59,7 @@ def for_sessions(plan: Plan) -> Setup:
     if folders := _linked_folders(plan, plan.tools):
         wrapper = _wrapper(plan, folders, _wrapper_in_force(plan, setup.edits))
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
-        setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add(wrapper)))
+        setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add_script(wrapper)))
     if plan.cargo and (dlls := linking.dlls_to_place(plan.tools)):
         # A plain build on Windows is for whichever of the two the user's Rust is.
         for triple in [plan.target_triple] if plan.target_triple else _WINDOWS_TRIPLES:
@@ -72,7 +72,7 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     setup = of_tools(plan, tools)
     if folders := _linked_folders(plan, tools):
         wrapper = _wrapper(plan, folders, plan.cargo_settings.program("build", "rustc-wrapper"))
-        setup.cargo_tables["build"] = {"rustc-wrapper": setup.add(wrapper)}
+        setup.cargo_tables["build"] = {"rustc-wrapper": setup.add_script(wrapper)}
     dlls = linking.dlls_to_place(tools)
     if dlls and plan.host.windows and not plan.cargo_settings.has_conditional_runner():
         setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
@@ -84,7 +84,7 @@ def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
     setup = Setup(variables.edits_for(plan, tools))
     for tool in tools:
         for script in variables.scripts_of(tool).values():
-            setup.add(script)
+            setup.add_script(script)
     return setup
 
 
@@ -145,7 +145,7 @@ def _runner_command(setup: Setup, dlls: list[str], users_runner: list[str]) -> l
     script = Script("runner.py", f"{source}\n\nmain({dlls!a}, {users_runner!a})\n")
     # A virtual environment may be gone while the generated config lives on.
     python = getattr(sys, "_base_executable", sys.executable)
-    return [python, "-I", "-S", setup.add(script)]
+    return [python, "-I", "-S", setup.add_script(script)]
 
 
 def _without_spaces(word: str) -> str:

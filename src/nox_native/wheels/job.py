@@ -103,7 +103,7 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
     tools = ("maturin", REPAIR_TOOLS[platforms.host().system], *extra_tools)
     plan = pipeline.plan_and_lock(Request(project, subject.selection, tools))
 
-    if "cibuildwheel" not in tools:  # which may run them in a container
+    if "cibuildwheel" not in tools:  # cibuildwheel may use a container's programs
         _require_hosts_programs(plan)
     shipped = runtimes.choose(plan, request.bundle, is_program=subject.is_program(plan.graph))
     for tool, bundled in shipped:
@@ -135,13 +135,14 @@ def _require_hosts_programs(plan: Plan) -> None:
     if plan.host.system == "linux":
         names.append("patchelf")
     for name in names:
-        program = program_of(name)
+        program = program_name(name)
         if plan.tool(name) is None and programs.find(program) is None:
             problem = f"{name} is left to this machine, which has no {program} on PATH"
             raise UsageError(problem, f"install it, or remove `{name} = false`")
 
 
-def program_of(tool: str) -> str:
+def program_name(tool: str) -> str:
+    """Return the name that a tool's program has on PATH."""
     return "delocate-wheel" if tool == "delocate" else tool
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
-from nox_native.wheels.job import REPAIR_TOOLS, WheelJob, program_of
+from nox_native.wheels.job import REPAIR_TOOLS, WheelJob, program_name
 
 _DRIVER_LIBRARIES = {
     "linux": ["libcuda.so*", "libnvidia-*"],
@@ -48,7 +48,7 @@ def command(job: WheelJob) -> list[str]:
 def _program(job: WheelJob) -> list[str]:
     tool = REPAIR_TOOLS[job.plan.host.system]
     if job.plan.tool(tool) is None:
-        return [program_of(tool)]
+        return [program_name(tool)]
     return job.python_command(tool, "delocate.cmd.delocate_wheel" if tool == "delocate" else tool)
 
 

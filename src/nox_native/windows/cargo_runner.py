@@ -1,7 +1,8 @@
 """Start a program for cargo, after putting DLLs beside it.
 
-Only now is its folder known: cargo's newer layout gives every test one of its own. nox-native
-stores a copy of this file, with a call of `main` at its end. It needs only the standard library.
+cargo's newer layout gives each test a folder of its own, which is unknown until cargo starts it.
+nox-native stores a copy of this file, with a call of `main` at its end. That copy runs without
+nox-native, so it uses only the standard library and cannot share the code of `beside`.
 """
 
 import contextlib
