@@ -53,6 +53,10 @@ def schema() -> Schema:
         "env": about(
             "Variables; {root} is the tool's folder", mapping({"anyOf": [TEXT, {"const": False}]})
         ),
+        "library": about(
+            "Whether builds may link it. By default, a conda package's files decide",
+            by_platform({"type": "boolean"}),
+        ),
         "license": about("Shown by `list`", by_platform(TEXT)),
         "publisher": about("Shown by `list`", by_platform(TEXT)),
         "max-unpacked-mb": about(

@@ -17,7 +17,7 @@ from nox_native.sources.errors import NotPublishedError
 
 
 def refresh(recipe: Recipe) -> None:
-    find_newest = provisioning.index_lookup(find_project(Path(__file__).parents[1]))
+    indexes = provisioning.indexes(find_project(Path(__file__).parents[1]))
     pins = []
     for version in recipe.tested:
         for source in recipe.sources:
@@ -26,7 +26,7 @@ def refresh(recipe: Recipe) -> None:
                     recipe, (), ToolSetting(version), platform=PLATFORMS[name], source=source
                 )
                 try:
-                    pins.append(find_newest(requirement))
+                    pins.append(indexes.newest(requirement))
                 except NotPublishedError as error:
                     report.warn(error.message)
     lockfile.write(lockfile.pins_path(recipe.name), pins)

@@ -18,7 +18,7 @@ def test_a_plan_says_what_to_lock_and_writes_nothing(project, server, home):
     project.configure(server.tool(widget()) + '[tools.own]\npath = "own.tar.gz"\nbin = "bin"\n')
     before = sorted(project.root.rglob("*"))
     asked = request(project)
-    plan = make_plan(asked, None, provisioning.index_lookup(asked.project), extend_lock=True)
+    plan = make_plan(asked, None, provisioning.indexes(asked.project), extend_lock=True)
     assert [tool.name for tool in plan.tools] == ["widget", "own"]
     assert {tool.name for tool in plan.lock_update.after} == {"widget"}
     assert sorted(project.root.rglob("*")) == before and not home.exists()

@@ -12,7 +12,7 @@ _USER_PART = r"(?<=://)[^/\s]+@"
 _CONDA_TOKEN = r"(?<=/t/)[\w-]{8,}(?=/)"
 _QUERY_FIELD = r"(?<=[?&])(?!(?:branch|tag|rev|ref)=)[\w.-]+=[^\s&'\")]+"
 
-_warned: set[str] = set()
+_said: set[str] = set()
 
 
 def redact(text: str) -> str:
@@ -34,12 +34,16 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
-def warn_once(*messages: str) -> None:
-    """Print the warnings that this process has not printed yet."""
+def say_once(*messages: str) -> None:
+    """Print the messages that this process has not printed yet."""
     for message in messages:
-        if message not in _warned:
-            _warned.add(message)
-            warn(message)
+        if message not in _said:
+            _said.add(message)
+            say(message)
+
+
+def warn_once(*messages: str) -> None:
+    say_once(*(f"warning: {message}" for message in messages))
 
 
 def detail(message: str) -> None:

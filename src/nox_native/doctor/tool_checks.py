@@ -16,7 +16,7 @@ from nox_native.diagnose.probes.commands import Workbench
 from nox_native.diagnose.probes.failures import explain_or_quote
 from nox_native.diagnose.probes.protoc import probe_protoc
 from nox_native.diagnose.scan.scanner import scan
-from nox_native.doctor import runtime_checks
+from nox_native.doctor import catalogue_checks, runtime_checks
 from nox_native.doctor.context import CheckContext, probe_for
 from nox_native.model.findings import Check, errors_in
 from nox_native.model.recipes import Probe
@@ -52,8 +52,17 @@ def report_plan(context: CheckContext) -> list[Check]:
         checks.append(
             Check(entry.requirement.recipe.family, f"not checked: left to {entry.source}")
         )
-    if findings := tuple(dict.fromkeys((*context.build.findings, *context.plan.findings))):
-        checks.append(Check("crates", "see below", findings))
+    for copy in context.plan.supply.from_host:
+        checks.append(
+            Check(f"{copy.need.name} {copy.version}".strip(), f"the host's, by {copy.found_by}")
+        )
+    findings = [*context.build.findings, *context.plan.findings]
+    for unknown in context.plan.unknown_crates:
+        findings.append(finding("crate-not-known", str(unknown)))
+    if unread := context.plan.unread_crates:
+        findings.append(finding("crate-not-known", unread))
+    if findings:
+        checks.append(Check("crates", "see below", tuple(dict.fromkeys(findings))))
     return checks
 
 
@@ -83,6 +92,8 @@ def _damaged(tool: Tool, files: list[str], checks: list[Check]) -> Check:
 
 
 def _try_tool(context: CheckContext, tool: Tool) -> list[Check]:
+    if tool.recipe.catalogued:
+        return catalogue_checks.try_out(context, tool)
     probe = probe_for(tool)
     if probe and probe.kind == "inference":
         return runtime_checks.check_inference(context, tool, probe)

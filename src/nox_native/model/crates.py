@@ -15,6 +15,8 @@ class Crate:
     """The features that this build turns on."""
     folder: str = ""
     """Set for a workspace member or a path dependency."""
+    commit: str = ""
+    """Set for a git dependency."""
 
     def has_any_feature(self, patterns: Iterable[str]) -> bool:
         """Tell whether one of these features is on. `*` is a wildcard."""
@@ -33,3 +35,7 @@ def group_by_name(graph: Graph) -> dict[str, list[Crate]]:
     for crate in graph:
         crates.setdefault(crate.name, []).append(crate)
     return crates
+
+
+def union(graphs: Iterable[Graph]) -> Graph:
+    return tuple(dict.fromkeys(crate for graph in graphs for crate in graph))

@@ -47,7 +47,7 @@ _SOURCE_KEYS = (
     *("platforms", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
     *("dependencies", "per-python", "publisher", "third-party", "license", "requires"),
     *("files", "aliases", "scripts", "max-unpacked-mb", "providers"),
-    *("bin", "lib", "env", "flags", "provides", "beside-programs"),
+    *("bin", "lib", "env", "flags", "provides", "beside-programs", "library"),
 )
 
 
@@ -125,11 +125,12 @@ def parse_source(table: Table) -> Source:
     exports = Exports(
         bin=_relative_paths(table, "bin"),
         lib=_relative_paths(table, "lib"),
-        env=_parse_variables(table.table("env")),
+        env=parse_variables(table.table("env")),
         flags=table.lists_by_key("flags"),
         provides=_relative_paths(table, "provides"),
         beside_programs=_relative_paths(table, "beside-programs"),
         scripts=table.text_by_key("scripts"),
+        library=table.get("library", False) if "library" in table.values else None,
     )
     files = table.text_by_key("files")
     layout = Layout(
@@ -190,7 +191,7 @@ def _relative_paths(table: Table, key: str) -> tuple[str, ...]:
     return tuple(paths)
 
 
-def _parse_variables(table: Table) -> Variables:
+def parse_variables(table: Table) -> Variables:
     variables: Variables = {}
     for name, value in table.values.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
@@ -222,7 +223,7 @@ def _parse_rule(table: Table) -> CrateRule:
         why=table.get("why", ""),
         links=table.get("links", ""),
         for_lack_of=table.text_by_key("for-lack-of"),
-        env=_parse_variables(table.table("env")),
+        env=parse_variables(table.table("env")),
     )
 
 
@@ -276,10 +277,10 @@ def _parse_own_sdk(table: Table) -> OwnSdk | None:
     return OwnSdk(
         library=table.text_by_key("library"),
         header=table.required_text("header"),
-        env=_parse_variables(table.table("env")),
+        env=parse_variables(table.table("env")),
     )
 
 
 def _parse_own_copy(table: Table) -> OwnCopy:
     table.allow_only(("file", "env"))
-    return OwnCopy(table.text_by_key("file"), _parse_variables(table.table("env")))
+    return OwnCopy(table.text_by_key("file"), parse_variables(table.table("env")))

@@ -69,6 +69,8 @@ class Exports:
     beside_programs: tuple[str, ...] = ()
     scripts: dict[str, str] = field(default_factory=dict)
     """Variables that name a script, each with its file in `toolchains/scripts/`."""
+    library: bool | None = None
+    """Whether builds may link what the folder holds. None leaves that to its files."""
 
 
 @dataclass(frozen=True)
@@ -76,24 +78,24 @@ class Source:
     """Where one build of a tool comes from: one `[[source]]` table."""
 
     platforms: tuple[str, ...]
-    cuda: int
     kind: str
     specs: tuple[str, ...]
     """One address, or packages, of which the first gives the tool its version."""
-    sha256: str
-    conda_alone: tuple[str, ...]
-    conda_without: tuple[str, ...]
-    dependencies: tuple[str, ...]
-    per_python: tuple[str, ...]
-    version_from: str
-    publisher: str
-    license: str
-    requires: tuple[str, ...]
-    max_unpacked_mb: int
-    providers: tuple[str, ...]
-    """The execution providers that this build has, apart from the CPU."""
     layout: Layout
     exports: Exports
+    cuda: int = 0
+    sha256: str = ""
+    conda_alone: tuple[str, ...] = ()
+    conda_without: tuple[str, ...] = ()
+    dependencies: tuple[str, ...] = ()
+    per_python: tuple[str, ...] = ()
+    version_from: str = ""
+    publisher: str = ""
+    license: str = ""
+    requires: tuple[str, ...] = ()
+    max_unpacked_mb: int = 0
+    providers: tuple[str, ...] = ()
+    """The execution providers that this build has, apart from the CPU."""
 
     def offers(self, constraint: str) -> bool:
         """Tell whether `constraint` overlaps the versions that the first wheel is limited to."""
@@ -220,6 +222,8 @@ class Recipe:
     own_copy: OwnCopy = field(default_factory=OwnCopy)
     user_defined: bool = False
     """True if the project's configuration gives the sources."""
+    catalogued: bool = False
+    """True if it stands in for a library or program that the host lacks."""
 
     @property
     def family(self) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
-from nox_native.model.lockfile import LockedTool
+from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.providers import Shortfall
 from nox_native.model.recipes import Layout, Recipe, Source, Variables
 
@@ -179,6 +179,22 @@ class PlatformRequirement(Requirement):
         if self.source.kind != "url":
             return locked
         return replace(locked, archives=(replace(locked.archives[0], file=self.file_name_in_url),))
+
+    def locked_as(
+        self, version: str, archives: Iterable[Archive], stated_license: str = ""
+    ) -> LockedTool:
+        """Make the lock's entry for a release that an index has offered."""
+        return LockedTool(
+            name=self.name,
+            version=version,
+            platform=self.platform.name,
+            cuda=self.source.cuda,
+            source=self.source.kind,
+            publisher=self.source.publisher or "unknown",
+            license=self.source.license or stated_license or "unknown",
+            definition=self.definition,
+            archives=tuple(archives),
+        )
 
     def find_in(self, lock: Iterable[LockedTool]) -> LockedTool | None:
         """Return the first locked tool that satisfies this requirement."""

@@ -22,6 +22,12 @@ class Tool:
     exports: Exports
     own_copy: Path | None = None
     """The folder, file or archive that `path` names under [tools]."""
+    members: tuple[Tool, ...] = ()
+    """For the one folder of a project's libraries, each of those."""
+    always_ours: tuple[str, ...] = ()
+    """The packages in that folder of which the system's copy must not run."""
+    host_advice: str = ""
+    """For a tool of the catalogue: how to get it onto the host, and so do without ours."""
 
     @property
     def name(self) -> str:
@@ -34,15 +40,27 @@ class Tool:
     @property
     def label(self) -> str:
         """The name, version and CUDA build, for messages."""
+        if self.members:
+            return ", ".join(member.label for member in self.members)
         label = f"{self.name} {self.version}".strip()
         if self.locked and self.locked.cuda:
             label += f" (CUDA {self.locked.cuda})"
         return label
 
     @property
+    def parts(self) -> tuple[Tool, ...]:
+        """What users know this folder as: each library in it, or else the one tool."""
+        return self.members or (self,)
+
+    @property
     def is_own_copy_of_ours(self) -> bool:
         """Tell whether this is the user's copy of a tool that a shipped recipe describes."""
         return self.own_copy is not None and not self.recipe.user_defined
+
+    @property
+    def is_users_conda_tool(self) -> bool:
+        is_from_conda = self.locked is not None and self.locked.source == "conda"
+        return is_from_conda and self.recipe.user_defined
 
     def path(self, relative: str) -> Path:
         """Resolve a path from the recipe, filling in the version."""

@@ -13,7 +13,7 @@ from nox_native.model.recipes import Recipe, Source
 
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
-    *("sha256", "bin", "lib", "env", "license", "publisher", "max-unpacked-mb"),
+    *("sha256", "bin", "lib", "env", "license", "publisher", "max-unpacked-mb", "library"),
 )
 DEFINITION_KEYS = (*_SOURCE_KEYS, *PLATFORMS)
 """The keys that make an entry under [tools] a definition, and not just a choice of version."""

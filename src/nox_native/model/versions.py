@@ -55,3 +55,8 @@ def placeholders(version: str) -> dict[str, str]:
 def fill(template: str, values: dict[str, str]) -> str:
     """Replace each `{name}` that `values` has. Any other brace is plain text."""
     return re.sub(r"\{([\w-]+)\}", lambda match: values.get(match[1], match[0]), template)
+
+
+def name_in(spec: str) -> str:
+    """Return the package's name in a specification such as "zlib >=1.3"."""
+    return re.split(r"[\s<>=!~\[]", spec.strip().rpartition("::")[2])[0].lower()

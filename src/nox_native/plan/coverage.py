@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import versions
+from nox_native.model.crates import Graph
 from nox_native.model.recipes import RUST, SCCACHE
 from nox_native.model.requirements import PlatformRequirement, Reason, Requirement
 from nox_native.plan import matching, survey
@@ -39,11 +40,8 @@ def requirements_of_project(
     With `strict`, a configured version that a crate cannot use is an error.
     """
     config = project.shared_config
-    graphs = None
-    if cargo:
-        graphs = survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config)
     requirements = []
-    for requirement in survey.requirements_of(graphs, config, None):
+    for requirement in survey.requirements_of(graphs_of_project(cargo, config), config, None):
         requirements += _satisfiable_parts(requirement, strict)
 
     for name, recipe in config.recipes.items():
@@ -52,6 +50,12 @@ def requirements_of_project(
         if recipe.engines and (config.engines or name in config.tools):
             requirements.append(config.require(name, "the engines session"))
     return matching.merge(requirements, for_lock=True)
+
+
+def graphs_of_project(cargo: Cargo | None, config: Config) -> list[Graph] | None:
+    if cargo is None:
+        return None
+    return survey.graphs_of_every_feature(cargo, Selection(["--target=all"]), config)
 
 
 def on_every_platform(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nox_native.base import report, settings
@@ -12,14 +12,17 @@ from nox_native.model import lockfile
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.plan import coverage, matching, survey
+from nox_native.plan.catalogue import steps
+from nox_native.plan.catalogue.groups import GroupPinner
+from nox_native.plan.catalogue.steps import Demand
 from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
+from nox_native.project.native_crates import Manifests
 from nox_native.project.selection import Selection
 from nox_native.sources.errors import NotPublishedError
+from nox_native.sources.resolve import Indexes
 from nox_native.store import folders
-
-FindNewest = Callable[[PlatformRequirement], LockedTool]
-"""Asks an index for the newest release that satisfies a requirement."""
 
 _RELOCK = "run `nox -s lock` without that variable, and commit the result"
 
@@ -46,7 +49,7 @@ class Pins:
 class Pinner:
     project: Project
     cargo: Cargo | None
-    find_newest: FindNewest
+    groups: GroupPinner
 
     def pin(
         self,
@@ -55,11 +58,13 @@ class Pinner:
         *,
         extend_lock: bool,
         may_leave_out: bool = False,
+        catalogued: Sequence[LockedTool] = (),
     ) -> Pins:
         """Find a version for each of `requirements`.
 
         `shared` is what the same run would require without the local file. Only that may enter
         the project's lock. Anything else goes into a lock in the toolchain directory.
+        `catalogued` are the run's libraries and programs, which have their versions already.
         """
         lock = lockfile.read(self.project.lock_path)
         missing = [requirement for requirement in shared if not requirement.find_in(lock or ())]
@@ -76,11 +81,14 @@ class Pinner:
                 update = LockUpdate(lock, self._extended(lock or [], missing))
                 lock = update.after
 
-        unlocked = [
-            requirement for requirement in requirements if not requirement.find_in(lock or ())
-        ]
-        local_before = self._read_local_lock() if unlocked else []
-        local = list(local_before)
+        additions = [tool for tool in catalogued if tool not in (lock or ())]
+        if additions and extend_lock and not settings.locked() and self._shares_libraries():
+            before = update.before if update else lock
+            update = LockUpdate(before, lockfile.in_file_order([*(lock or ()), *additions]))
+            lock, additions = update.after, []
+
+        local_before = read_local_lock(self.project)
+        local = list(dict.fromkeys([*local_before, *additions]))
         tools = []
         for requirement in requirements:
             tool = requirement.find_in(lock or ()) or requirement.find_in(local)
@@ -90,20 +98,22 @@ class Pinner:
             tools.append(tool)
         return Pins(tools, update, local if local != local_before else None)
 
-    def relock(self, renew: Collection[str]) -> LockUpdate:
+    def relock(self, before: list[LockedTool] | None) -> LockUpdate:
         """Work out a lock that covers exactly what the project requires.
 
-        Versions that still fit stay, except for the tools named in `renew`.
+        The versions that `groups` knows stay, where they still fit.
         """
-        before = lockfile.read(self.project.lock_path)
-        reusable = [tool for tool in before or () if tool.name not in renew]
+        reusable = list(self.groups.known)
+        config = self.project.shared_config
         requirements = coverage.requirements_of_project(self.project, self.cargo, strict=True)
-        after: list[LockedTool] = []
+        manifests = Manifests(CargoSettings(self.project.working_folder))
+        demand = Demand(coverage.graphs_of_project(self.cargo, config) or [], config, manifests)
+        after = steps.lock_every_need(demand, self.groups)
         for build in coverage.on_every_platform(self.project, requirements):
             if build.find_in(after):
                 continue
             try:
-                tool = build.find_in(reusable) or build.tested_pin() or self.find_newest(build)
+                tool = build.find_in(reusable) or build.tested_pin() or self.groups.newest(build)
             except NotPublishedError as error:
                 if self._is_essential(build):
                     raise
@@ -115,6 +125,10 @@ class Pinner:
             problem = f"{self.project.lock_path} is missing or out of date"
             raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", _RELOCK)
         return LockUpdate(before, after)
+
+    def _shares_libraries(self) -> bool:
+        """Tell whether this run's libraries are those that it would have without the local file."""
+        return self.project.config.catalogue == self.project.shared_config.catalogue
 
     def _is_essential(self, build: PlatformRequirement) -> bool:
         """Tell whether a plain build on this machine needs exactly this."""
@@ -179,14 +193,21 @@ class Pinner:
 
     def _choose_version(self, requirement: PlatformRequirement) -> LockedTool:
         try:
-            return requirement.tested_pin() or self.find_newest(requirement)
+            return requirement.tested_pin() or self.groups.newest(requirement)
         except UsageError:
             raise
         except NoxNativeError as error:
             raise requirement.unavailable(error) from error
 
-    def _read_local_lock(self) -> list[LockedTool]:
-        try:
-            return lockfile.read(folders.local_lock(self.project.root)) or []
-        except UsageError:  # it is only a memory, so a damaged one is made anew
-            return []
+
+def read_local_lock(project: Project) -> list[LockedTool]:
+    try:
+        return lockfile.read(folders.local_lock(project.root)) or []
+    except UsageError:  # it is only a memory, so a damaged one is made anew
+        return []
+
+
+def group_pinner(project: Project, indexes: Indexes) -> GroupPinner:
+    """Make the pinner of conda tools, which starts from what the project's two locks hold."""
+    known = [*(lockfile.read(project.lock_path) or ()), *read_local_lock(project)]
+    return GroupPinner(indexes, project.config, known)

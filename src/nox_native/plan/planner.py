@@ -9,10 +9,10 @@ from pathlib import Path
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
-from nox_native.host import activation, platforms
+from nox_native.host import platforms
 from nox_native.host.platforms import Platform
 from nox_native.model import recipe_files
-from nox_native.model.crates import Graph
+from nox_native.model.crates import Graph, union
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import RUST, SCCACHE
@@ -27,15 +27,23 @@ from nox_native.plan import (
     survey,
     target_folder,
 )
+from nox_native.plan.catalogue import needs, steps
+from nox_native.plan.catalogue.groups import GroupPinner
+from nox_native.plan.catalogue.host_copies import HostSearch, Observations
+from nox_native.plan.catalogue.needs import UnknownCrate
+from nox_native.plan.catalogue.steps import Demand
+from nox_native.plan.catalogue.supply import Supplier, Supply
 from nox_native.plan.choosing import Chooser
-from nox_native.plan.pinning import FindNewest, LockUpdate, Pinner
+from nox_native.plan.pinning import LockUpdate, Pinner, group_pinner
 from nox_native.plan.stepping_aside import NotSupplied, StepAside
 from nox_native.plan.target_folder import TargetFolder
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
+from nox_native.project.native_crates import Manifests
 from nox_native.project.selection import Selection
+from nox_native.sources.resolve import Indexes
 from nox_native.store import folders
 
 
@@ -50,6 +58,8 @@ class Request:
     every_feature: bool = False
     unavailable: tuple[UnavailableError, ...] = ()
     """The tools that earlier attempts could not get. Those of optional features are left out."""
+    in_container: bool = False
+    """The build runs in a container, whose libraries are not this machine's."""
 
     def without(self, error: UnavailableError) -> Request:
         """Make the request for another attempt, or raise the error if none could succeed."""
@@ -77,11 +87,14 @@ class Plan:
     left_out: tuple[str, ...]
     """The tools that preparing for every feature skips, and why."""
     not_supplied: tuple[NotSupplied, ...]
+    supply: Supply
+    """Where each need of the catalogue is met. Its tools are among `tools`."""
+    manifests: Manifests
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
     """What will go wrong in this build, or may."""
-    variables_read: dict[str, str]
-    """Those of the user's variables that decided anything."""
+    seen: Observations
+    """The variables, programs and files of this machine that decided anything."""
     probes: dict[str, bool]
     """Whether each command that was tried on this machine succeeded."""
     lock_update: LockUpdate | None
@@ -100,6 +113,21 @@ class Plan:
             if tool.name == name:
                 return tool
         return None
+
+    @functools.cached_property
+    def unknown_crates(self) -> list[UnknownCrate]:
+        """The crates that look native, and whose needs we do not know."""
+        return needs.unknown_crates(self.graph, self.project.config, self.manifests)
+
+    @property
+    def unread_crates(self) -> str:
+        """Say for which crates `unknown_crates` could not tell, if there are any."""
+        names = sorted(str(crate) for crate in self.manifests.unread)
+        if not names:
+            return ""
+        return (
+            f"we cannot tell whether these are native, for lack of a manifest: {', '.join(names)}"
+        )
 
     def providers_asked_for(self, platform: Platform) -> list[str]:
         """List the execution providers that the crates' features name, and that a platform has."""
@@ -144,7 +172,7 @@ class Plan:
 
 
 def make_plan(
-    request: Request, cargo: Cargo | None, find_newest: FindNewest, *, extend_lock: bool
+    request: Request, cargo: Cargo | None, indexes: Indexes, *, extend_lock: bool
 ) -> Plan:
     """Plan for a request. This writes no lock and installs nothing.
 
@@ -152,14 +180,12 @@ def make_plan(
     """
     while True:
         try:
-            return _attempt(request, cargo, find_newest, extend_lock)
+            return _attempt(request, cargo, indexes, extend_lock)
         except UnavailableError as error:
             request = request.without(error)
 
 
-def _attempt(
-    request: Request, cargo: Cargo | None, find_newest: FindNewest, extend_lock: bool
-) -> Plan:
+def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_lock: bool) -> Plan:
     project, host = older_locks.as_its_lock_knows_it(request.project), platforms.host()
     selection = request.selection
     if not request.every_feature:
@@ -170,11 +196,7 @@ def _attempt(
     graphs = _survey(request, cargo, selection)
     runs_on = platforms.for_triple(target_triple) or host
     probes: dict[str, bool] = {}
-    variables_read: dict[str, str] = {}
-
-    def users_value(name: str) -> str:
-        variables_read[name] = activation.users_variables().get(name, "")
-        return variables_read[name] or cargo_settings.variable(name)
+    search = HostSearch(host, cargo_settings, project.root)
 
     def is_needed_by_plain_build(config: Config, name: str) -> bool:
         essential = survey.requirements_of_plain_build(cargo, request.selection, config, runs_on)
@@ -186,7 +208,7 @@ def _attempt(
             requirements = _without_unavailable(requirements, request, cargo, config, runs_on)
         for name in _tools_on_request(request):
             requirements.append(coverage.on_request(name, project.working_folder, config))
-        step_aside = StepAside(config, request.every_feature, users_value)
+        step_aside = StepAside(config, request.every_feature, search.variable)
         chooser = Chooser(
             config,
             project.lock_path,
@@ -215,12 +237,16 @@ def _attempt(
         for name, setting in project.config.tools.items()
         if setting.path or setting.left_to_host
     }
-    graph = _union(graphs or [])
-    pins = Pinner(project, cargo, find_newest).pin(
+    graph = union(graphs or [])
+    groups = group_pinner(project, indexes)
+    demand = Demand(graphs or [], project.config, Manifests(cargo_settings))
+    supply = _supply(request, cargo, demand, search, groups, target_triple)
+    pins = Pinner(project, cargo, groups).pin(
         [requirement for requirement in chosen if requirement.name not in not_ours],
         [requirement for requirement in shared if requirement.name not in not_ours],
         extend_lock=extend_lock,
         may_leave_out=request.every_feature,
+        catalogued=supply.locked,
     )
     return Plan(
         request=request,
@@ -230,20 +256,71 @@ def _attempt(
         cargo_settings=cargo_settings,
         cargo=cargo,
         graph=graph,
-        tools=_locate(chosen, pins.tools, project.root),
-        left_out=(*chooser.left_out, *(_describe(error) for error in request.unavailable)),
-        not_supplied=tuple(chooser.step_aside.not_supplied),
+        tools=(*_locate(chosen, pins.tools, project.root), *supply.tools),
+        left_out=(
+            *chooser.left_out,
+            *(
+                _describe(error)
+                for error in request.unavailable
+                if error.tool in project.config.recipes
+            ),
+        ),
+        not_supplied=(*chooser.step_aside.not_supplied, *supply.not_supplied),
+        supply=supply,
+        manifests=demand.manifests,
         notes=(
             *rust.toolchain_file_warnings(project),
             *chooser.warnings,
             *older_locks.warnings(request.project, project, graphs, runs_on),
         ),
-        findings=(*chooser.step_aside.findings, *crate_pairs.mismatches(graph)),
-        variables_read=variables_read,
+        findings=(
+            *chooser.step_aside.findings,
+            *crate_pairs.mismatches(graph),
+            *(unmet.finding for unmet in supply.unmet),
+        ),
+        seen=search.seen,
         probes=probes,
         lock_update=pins.lock_update,
         local_lock=pins.local_lock,
     )
+
+
+def _supply(
+    request: Request,
+    cargo: Cargo | None,
+    demand: Demand,
+    search: HostSearch,
+    groups: GroupPinner,
+    target_triple: str,
+) -> Supply:
+    """Decide where the catalogue's libraries and programs come from."""
+    host = search.host
+    runs_on = platforms.for_triple(target_triple) if target_triple else host
+    libraries_left_to = ""
+    if runs_on != host:
+        libraries_left_to = f"the host, since the build is for {target_triple}"
+    elif request.in_container:
+        libraries_left_to = "the container: install it there in `before-all`"
+
+    def plain_build() -> Demand:
+        if not request.every_feature:
+            return demand
+        graphs = survey.graphs_of_plain_build(cargo, request.selection, demand.config)
+        return replace(demand, graphs=graphs or [])
+
+    system = (runs_on or host).system
+    supplier = Supplier(
+        host,
+        request.project.root,
+        search,
+        groups,
+        is_essential=steps.essentials(plain_build, system),
+        has_failed_before=any(
+            error.tool not in demand.config.recipes for error in request.unavailable
+        ),
+        libraries_left_to=libraries_left_to,
+    )
+    return steps.supply_build(demand, supplier, system)
 
 
 def check_host_is_covered(project: Project) -> None:
@@ -289,10 +366,6 @@ def _tools_on_request(request: Request) -> list[str]:
     if request.project.config.sccache:
         names.append(SCCACHE)
     return names
-
-
-def _union(graphs: list[Graph]) -> Graph:
-    return tuple(dict.fromkeys(crate for graph in graphs for crate in graph))
 
 
 def _locate(

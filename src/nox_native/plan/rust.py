@@ -14,12 +14,13 @@ from nox_native.model.recipes import RUST
 from nox_native.model.requirements import PlatformRequirement, Requirement, ToolSetting
 from nox_native.model.tool import Tool
 from nox_native.plan import coverage, matching, own_copies
-from nox_native.plan.pinning import FindNewest, Pinner
+from nox_native.plan.pinning import Pinner, group_pinner
 from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import GENERATED_FILE, is_generated
 from nox_native.project.discovery import Project
 from nox_native.project.selection import TOOLCHAIN, Selection, last_value
+from nox_native.sources.resolve import Indexes
 from nox_native.store import folders
 
 TARGET_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
@@ -67,7 +68,7 @@ def toolchain_file_warnings(project: Project) -> list[str]:
     return [f"{pin.file} asks for {', '.join(unmet)}; {ours}. For those, {fix}"] if unmet else []
 
 
-def locate_our_rust(project: Project, find_newest: FindNewest) -> Tool:
+def locate_our_rust(project: Project, indexes: Indexes) -> Tool:
     """Choose the Rust to install.
 
     This comes before any plan, which needs cargo's answers. The plan then locks the same Rust.
@@ -82,7 +83,9 @@ def locate_our_rust(project: Project, find_newest: FindNewest) -> Tool:
         raise NoxNativeError(problem, "install rustup")
     rust = builds[0]
     must_be_locked = [rust] if settings.locked() and not project.has_local_config else []
-    pins = Pinner(project, None, find_newest).pin([rust], must_be_locked, extend_lock=False)
+    pins = Pinner(project, None, group_pinner(project, indexes)).pin(
+        [rust], must_be_locked, extend_lock=False
+    )
     return folders.locate(rust, pins.tools[0])
 
 

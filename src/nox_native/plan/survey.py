@@ -8,6 +8,7 @@ from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
 from nox_native.model.requirements import Requirement
 from nox_native.plan import matching
+from nox_native.plan.catalogue import needs
 from nox_native.project import features
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
@@ -22,7 +23,7 @@ def graphs_of(cargo: Cargo, selection: Selection, config: Config) -> list[Graph]
     There are two if dev-dependencies may or may not be built, and could turn on a mock.
     """
     graph = cargo.graph(selection)
-    if selection.dev is None and matching.feature_sensitive_crates(graph, config):
+    if selection.dev is None and _feature_sensitive_crates(graph, config):
         return [cargo.graph(Selection(selection.flags, dev=False)), graph]
     return [graph]
 
@@ -34,7 +35,7 @@ def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> li
     for a newer version hides the one for an older.
     """
     whole = cargo.graph(base.plus("--workspace", "--all-features"))
-    sensitive = matching.feature_sensitive_crates(whole, config)
+    sensitive = _feature_sensitive_crates(whole, config)
     if not sensitive:
         return [whole]
     selections = features.each_feature_alone(cargo, sensitive, base)
@@ -64,5 +65,14 @@ def requirements_of_plain_build(
     cargo: Cargo | None, base: Selection, config: Config, platform: Platform
 ) -> list[Requirement]:
     """List what a build requires when it turns on no optional feature."""
-    plain = base.with_default_features(config.features)
-    return requirements_of(graphs_of(cargo, plain, config) if cargo else None, config, platform)
+    return requirements_of(graphs_of_plain_build(cargo, base, config), config, platform)
+
+
+def graphs_of_plain_build(
+    cargo: Cargo | None, base: Selection, config: Config
+) -> list[Graph] | None:
+    return graphs_of(cargo, base.with_default_features(config.features), config) if cargo else None
+
+
+def _feature_sensitive_crates(graph: Graph, config: Config) -> set[str]:
+    return matching.feature_sensitive_crates(graph, config) | needs.feature_sensitive_crates(graph)

@@ -10,9 +10,9 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from nox_native.base import settings
 from nox_native.base.toml_files import read_toml
-from nox_native.host import activation
+from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
-from nox_native.model import scripts, versions
+from nox_native.model import catalogue_files, scripts, versions
 from nox_native.model.edits import (
     AppendFlags,
     Edit,
@@ -25,6 +25,7 @@ from nox_native.model.recipes import RUST, Variables
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.plan.planner import Plan
+from nox_native.store import library_records
 from nox_native.store import scripts as stored_scripts
 
 
@@ -48,6 +49,28 @@ def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
 def scripts_of(tool: Tool) -> dict[str, Script]:
     """Read the scripts that a tool's variables name, by variable."""
     return {name: scripts.shipped(file) for name, file in tool.exports.scripts.items()}
+
+
+def library_prefix(plan: Plan, tool: Tool) -> Path | None:
+    """Return the folder with a tool's `lib` and `include`, if this build may link what it holds."""
+    if plan.target_triple and platforms.for_triple(plan.target_triple) != plan.host:
+        return None
+    is_library = tool.exports.library
+    if is_library is None:
+        is_library = tool.recipe.user_defined and library_records.read(tool.root) is not None
+    if not is_library:
+        return None
+    is_conda_on_windows = plan.host.windows and tool.locked and tool.locked.source == "conda"
+    return tool.root / "Library" if is_conda_on_windows else tool.root
+
+
+def _library_variables(plan: Plan, tool: Tool) -> Variables:
+    prefix = library_prefix(plan, tool)
+    if prefix is None:
+        return {}
+    values = {"prefix": Path("{root}", prefix.relative_to(tool.root)).as_posix()}
+    templates = catalogue_files.package_rules().env[plan.host.system]
+    return {name: versions.fill(template or "", values) for name, template in templates.items()}
 
 
 def _search_paths(plan: Plan, tools: Sequence[Tool]) -> list[PrependPath]:
@@ -77,11 +100,13 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
     edits: dict[str, Edit] = {}
     folders: dict[str, list[str]] = {}
     for tool in tools:
-        variables: Variables = dict(tool.exports.env)
+        variables: Variables = _library_variables(plan, tool) | tool.exports.env
         for reason in tool.requirement.reasons:
             variables |= reason.env
         for written_name, template in variables.items():
             name = written_name.upper() if host.windows else written_name
+            if tool.recipe.catalogued and name in edits:
+                continue  # a tool that the project names decides
             if template is None:
                 edits[name] = UnsetVariable(name)
             elif template and _is_search_path(name):

@@ -158,7 +158,8 @@ def parse_tree(text: str) -> Graph:
         source = match["source"] or ""
         folder = source if _ABSOLUTE_PATH.match(source) else ""
         features = frozenset(match["features"].split(",")) - {""}
-        crates.append(Crate(match["name"], match["version"], features, folder))
+        commit = "" if folder else source.partition("#")[2]
+        crates.append(Crate(match["name"], match["version"], features, folder, commit))
     return tuple(dict.fromkeys(crates))
 
 

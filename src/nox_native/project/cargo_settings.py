@@ -86,6 +86,16 @@ class CargoSettings:
                 return str(path.parents[1] / text) if is_relative else text
         return ""
 
+    def rustflags(self) -> list[str]:
+        """List the flags for rustc that the config gives to any target."""
+        flags = []
+        for values in self.files.values():
+            targets = dig(values, "target", default=dict[str, Any]())
+            for table in (values.get("build"), *targets.values()):
+                flags += dig(table, "rustflags", default="").split()
+                flags += map(str, dig(table, "rustflags", default=list[object]()))
+        return flags
+
     def target_triples(self, selection: Selection, host: Platform) -> list[str]:
         """List the targets that cargo builds for. Empty for a plain build for this machine."""
         triples = (

@@ -9,7 +9,7 @@ from pathlib import Path
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS
-from nox_native.model import recipe_files
+from nox_native.model import catalogue_files, recipe_files
 from nox_native.model.recipes import CUDA_VERSIONS, Recipe
 from nox_native.model.requirements import Reason, Requirement, ToolSetting
 from nox_native.model.user_recipes import DEFINITION_KEYS, parse_user_recipe
@@ -42,6 +42,8 @@ class Config:
     tools: dict[str, ToolSetting]
     recipes: dict[str, Recipe]
     """The shipped recipes and the project's own."""
+    catalogue: dict[str, ToolSetting]
+    """The settings under [tools] that are for entries of the catalogue."""
     engine_caches: tuple[CacheSetting, ...]
     engines: tuple[EngineSetting, ...]
 
@@ -110,7 +112,8 @@ def parse(*files: Table | None) -> Config:
         gpu_features=winner("gpu-features").list_of("gpu-features", str),
         cuda=cuda,
         sccache=winner("sccache").get("sccache", False),
-        tools=tools,
+        tools={name: setting for name, setting in tools.items() if name in recipes},
+        catalogue={name: setting for name, setting in tools.items() if name not in recipes},
         recipes=recipes,
         engine_caches=tuple(parse_cache_setting(table) for table in caches),
         engines=tuple(parse_engine_setting(table) for table in engines),
@@ -131,8 +134,9 @@ def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str,
         tool.allow_only((*TOOL_KEYS, *DEFINITION_KEYS))
         if any(key in DEFINITION_KEYS for key in tool.values):
             recipes[name] = parse_user_recipe(name, tool, recipes.get(name))
-        elif name not in recipes:
-            fix = f"{suggest(name, recipes)} (a tool of your own needs url, pypi or conda)"
+        elif name not in recipes and name not in catalogue_files.entries():
+            known = [*recipes, *catalogue_files.entries()]
+            fix = f"{suggest(name, known)} (a tool of your own needs url, pypi or conda)"
             tool.fail("", "has no recipe", fix)
         left_to_host = tool.values.get("version") is False
         settings[name] = ToolSetting(

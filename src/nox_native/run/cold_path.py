@@ -43,6 +43,8 @@ def prepare(
 
     environment = pipeline.install(plan)
     environment.warnings += warnings
+    if any(unmet.is_failure for unmet in plan.supply.unmet):
+        return environment, {}, {}  # the network may be back next time
     for path, file_stamp in read.items():
         if file_stamp and started < max(file_stamp[:2]) <= time.time_ns():
             report.detail(f"the result is not saved: {path} changed during this run")

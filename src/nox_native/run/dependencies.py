@@ -15,14 +15,14 @@ from nox_native.plan.planner import Plan
 from nox_native.project import discovery, rust_toolchain, workspaces
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
-from nox_native.run import plain_cargo
+from nox_native.run import plain_cargo, system_libraries
 from nox_native.store import folders
 
 
 def known_before_planning(working_folder: Path) -> set[Path]:
     rustup_home = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     # In a wheel, the recipes change only along with this file.
-    patterns = ("*.toml", "scripts/*") if recipe_files.IN_CHECKOUT else ()
+    patterns = ("*.toml", "scripts/*", "catalogue/**/*.toml") if recipe_files.IN_CHECKOUT else ()
     recipes = [path for pattern in patterns for path in recipe_files.FOLDER.glob(pattern)]
     return {
         *discovery.files_that_locate_a_project(working_folder),
@@ -39,6 +39,7 @@ def read_by_planning(plan: Plan) -> set[Path]:
     project = plan.project
     paths = discovery.files_that_locate_a_project(project.root)
     paths |= {tool.own_copy for tool in plan.tools if tool.own_copy}
+    paths |= plan.seen.files
     if plan.lock_update is None:
         paths.add(project.lock_path)
     if plan.cargo:
@@ -59,6 +60,7 @@ def written_by_installing(plan: Plan) -> set[Path]:
     paths = {plain_cargo.generated_path(plan.project.root)}
     for tool in plan.tools:
         paths.update(tool.key_files)
+        paths.update(system_libraries.files_that_decide(tool))
         if tool.locked:
             paths.update(tool.search_folders)  # a folder's time changes when a file goes
             for folder in tool.exports.bin:  # but not when a program loses its mode

@@ -33,6 +33,7 @@ class Environment:
         engine_caches: "CacheInputs | None",
         warnings: list[str],
         variables_read: dict[str, str],
+        programs_found: dict[str, str],
     ) -> None:
         self.project_root = project_root
         self.working_folder = working_folder
@@ -57,6 +58,8 @@ class Environment:
         """What could not be done. Every run says it again."""
         self.variables_read = variables_read
         """Those of the user's variables that this environment depends on."""
+        self.programs_found = programs_found
+        """Where each program that it depends on was on the user's PATH, or ""."""
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""

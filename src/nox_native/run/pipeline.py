@@ -12,12 +12,13 @@ from nox_native.engine_cache import caches
 from nox_native.model import lockfile, revisions
 from nox_native.model.tool import Tool
 from nox_native.plan import older_locks, planner
+from nox_native.plan.catalogue.groups import GroupPinner
 from nox_native.plan.pinning import LockUpdate, Pinner
 from nox_native.plan.planner import Plan, Request
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import FEATURE_FLAGS, Selection
-from nox_native.run import plain_cargo, provisioning, startup
+from nox_native.run import plain_cargo, provisioning, startup, system_libraries
 from nox_native.run.environment import Environment
 from nox_native.store import folders
 from nox_native.windows import linking
@@ -29,8 +30,8 @@ def preview(request: Request, *, ask_cargo: bool = True, say_findings: bool = Tr
     cargo = None
     if ask_cargo:
         cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
-    find_newest = provisioning.index_lookup(request.project)
-    plan = planner.make_plan(request, cargo, find_newest, extend_lock=False)
+    indexes = provisioning.indexes(request.project)
+    plan = planner.make_plan(request, cargo, indexes, extend_lock=False)
     report.warn_once(*(plan.warnings if say_findings else plan.notes))
     return plan
 
@@ -53,14 +54,15 @@ def plan_and_lock(request: Request) -> Plan:
     project = request.project
     planner.check_host_is_covered(project)
     cargo = provisioning.find_cargo(project, request.selection)
-    find_newest = provisioning.index_lookup(project)
+    indexes = provisioning.indexes(project)
     while True:
-        plan = planner.make_plan(request, cargo, find_newest, extend_lock=True)
+        plan = planner.make_plan(request, cargo, indexes, extend_lock=True)
         if plan.lock_update is None:
             break
         if _write_lock(project, plan.lock_update):
             report.say(f"wrote {project.lock_path}")
             break
+    report.say_once(*plan.supply.notes)
     report.warn_once(*plan.warnings)
     if plan.local_lock is not None:
         try:
@@ -74,9 +76,11 @@ def relock(project: Project, renew: Collection[str]) -> LockUpdate:
     """Make the lock cover exactly what the project requires. A locked run only checks it."""
     cargo = provisioning.find_cargo(project, Selection())
     as_known = older_locks.as_its_lock_knows_it(project)
-    pinner = Pinner(as_known, cargo, provisioning.index_lookup(project))
     while True:
-        update = pinner.relock(renew)
+        before = lockfile.read(project.lock_path)
+        reusable = [tool for tool in before or () if tool.name not in renew]
+        groups = GroupPinner(provisioning.indexes(project), as_known.shared_config, reusable)
+        update = Pinner(as_known, cargo, groups).relock(before)
         if settings.locked() or _write_lock(project, update):
             return update
 
@@ -84,6 +88,8 @@ def relock(project: Project, renew: Collection[str]) -> LockUpdate:
 def install(plan: Plan) -> Environment:
     """Install a plan's tools, and make them ready for use."""
     provisioning.install_missing(plan.tools, plan.project)
+    for tool in plan.tools:
+        system_libraries.choose(tool)
     if plan.cargo:
         linking.make_import_libraries(plan.tools, plan.cargo)
     if short := plan.short_target_folder:
@@ -110,7 +116,7 @@ def describe(plan: Plan, setup: startup.Setup) -> Environment:
         project_root=str(plan.project.root),
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
-        tools={tool.name: str(tool.root) for tool in plan.tools},
+        tools={part.name: str(part.root) for tool in plan.tools for part in tool.parts},
         programs={tool.name: str(tool.program) for tool in plan.tools if tool.program},
         projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
         lease_files=[str(folders.lease_file(folder)) for folder in our_folders],
@@ -120,7 +126,8 @@ def describe(plan: Plan, setup: startup.Setup) -> Environment:
         dll_placement=linking.dll_placement(plan),
         engine_caches=caches.inputs_of(plan),
         warnings=[*plan.warnings, *setup.warnings],
-        variables_read=plan.variables_read,
+        variables_read=plan.seen.variables,
+        programs_found=plan.seen.programs,
     )
 
 
@@ -139,6 +146,8 @@ def refresh_plain_cargo(plan: Plan) -> None:
     # cargo applies the file to this plan's own build too, so a runtime must be the plan's choice.
     decided = {entry.requirement.recipe.family for entry in plan.not_supplied}
     installed = [tool for tool in installed if tool.recipe.family not in decided]
+    if any(tool.members for tool in plan.tools):  # two folders of libraries must not mix
+        installed = [tool for tool in installed if not tool.members]
     setup = startup.for_plain_cargo(plan, [*installed, *plan.tools])
     setup.write_scripts()
     plain_cargo.write_generated(plan.project.root, setup.edits, setup.cargo_tables)

@@ -12,16 +12,14 @@ from dataclasses import replace
 from nox_native.base import mutex, report
 from nox_native.base.errors import UsageError
 from nox_native.host import platforms, programs
-from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import UV
-from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
 from nox_native.plan import matching, own_copies, rust
-from nox_native.plan.pinning import FindNewest
 from nox_native.project import config
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
+from nox_native.sources.resolve import Indexes
 from nox_native.store import folders, marker
 
 
@@ -61,7 +59,7 @@ def find_cargo(project: Project, selection: Selection, *, read_only: bool = Fals
     if rust.uses_our_rust(project):
         # Warn before a download that may be unwanted.
         report.warn_once(*rust.toolchain_file_warnings(project))
-        our_rust = rust.locate_our_rust(project, index_lookup(project))
+        our_rust = rust.locate_our_rust(project, indexes(project))
         if not read_only:
             install_missing([our_rust], project)
     return rust.cargo_for(project, selection, our_rust, read_only=read_only)
@@ -75,15 +73,9 @@ def require_cargo(project: Project, selection: Selection, problem: str) -> Cargo
     return cargo
 
 
-def index_lookup(project: Project) -> FindNewest:
-    """Make the function with which a plan asks the project's indexes for versions."""
-
-    def find_newest(requirement: PlatformRequirement) -> LockedTool:
-        from nox_native.sources import resolve
-
-        return resolve.newest(requirement, project.working_folder, lambda: install_uv(project))
-
-    return find_newest
+def indexes(project: Project) -> Indexes:
+    """Return the indexes that a plan asks for versions."""
+    return Indexes(project.working_folder, folders.package_lists(), lambda: install_uv(project))
 
 
 def install_uv(project: Project) -> str:
@@ -96,6 +88,6 @@ def install_uv(project: Project) -> str:
     if setting.path:
         own = own_copies.locate(replace(build, setting=setting), project.root)
         return str(unpack_own_archive(own).key_files[0])
-    uv = folders.locate(build, build.tested_pin() or index_lookup(project)(build))
+    uv = folders.locate(build, build.tested_pin() or indexes(project).newest(build))
     install_missing([uv], project)
     return str(uv.root / "bin" / f"{UV}{host.exe}")

@@ -10,8 +10,7 @@ import os
 import sys
 
 from nox_native.base import mutex, report, settings
-from nox_native.host import activation
-from nox_native.host.programs import host_cargo
+from nox_native.host import activation, programs
 from nox_native.host.stamps import Stamp, driver_stamp, stamp
 from nox_native.project.selection import Selection
 from nox_native.run.environment import Environment
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 4
+_FORMAT = 5
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -78,7 +77,7 @@ def forget(project_root: str) -> None:
 
 def _make_key(working_folder: str, selection: Selection, guess: "Guess | None") -> Key:
     variables = activation.users_variables()
-    cargo = host_cargo() or ""
+    cargo = programs.host_cargo() or ""
     cargo_is_on_path = os.path.dirname(cargo) in variables.get("PATH", "").split(os.pathsep)
     key: Key = {
         "the request": (working_folder, selection.flags, selection.dev, guess),
@@ -134,9 +133,14 @@ def _load(path: str, key: Key) -> "Environment | None":
         if stamp(file) != saved_stamp:
             report.detail(f"the saved result is not used: {file} has changed")
             return None
+    variables = activation.users_variables()
     for name, value in saved.environment.variables_read.items():
-        if activation.users_variables().get(name, "") != value:
+        if variables.get(name, "") != value:
             report.detail(f"the saved result is not used: {name} changed")
+            return None
+    for name, found in saved.environment.programs_found.items():
+        if (programs.find(name, variables.get("PATH", "")) or "") != found:
+            report.detail(f"the saved result is not used: PATH leads to another {name}")
             return None
     for command, succeeded in saved.probes.items():
         from nox_native.host import probing

@@ -14,9 +14,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native.host import activation, platforms
-from nox_native.model import scripts
-from nox_native.model.edits import Edit, SetVariable
+from nox_native.host import activation, platforms, programs
+from nox_native.model import catalogue_files, scripts
+from nox_native.model.edits import Edit, PrependPath, SetVariable
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.plan import variables
@@ -28,6 +28,8 @@ _WRAPPER_VARIABLE = "RUSTC_WRAPPER"
 _WINDOWS_TRIPLES = (platforms.WINDOWS.triple, "x86_64-pc-windows-gnu")
 # The older kind of search path, unlike the newer, also serves the libraries that a library opens.
 _MORE_FLAGS = {"linux": "-Clink-arg=-Wl,--disable-new-dtags", "macos": ""}
+# A library of ours may use a newer copy of another than the one that the linker is shown first.
+_LIBRARY_FLAGS = {"linux": "-Clink-arg=-Wl,--allow-shlib-undefined", "macos": ""}
 # Under a key of its own, so that cargo never has to merge it with a runner of the user's.
 _RUNNER_TABLE = "target.'cfg(all(windows))'"
 
@@ -56,10 +58,12 @@ class Setup:
 def for_sessions(plan: Plan) -> Setup:
     """Work out the variables of a session or an activated shell."""
     setup = of_tools(plan, plan.tools)
-    if folders := _linked_folders(plan, plan.tools):
-        wrapper = _wrapper(plan, folders, _wrapper_in_force(plan, setup.edits))
+    if wrapper := _wrapper(plan, plan.tools, _wrapper_in_force(plan, setup.edits)):
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
         setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add_script(wrapper)))
+    users_rustdoc = _users_variable("RUSTDOC") or _users_variable("CARGO_BUILD_RUSTDOC") or ""
+    if rustdoc := _rustdoc_wrapper(plan, plan.tools, users_rustdoc):
+        setup.edits.append(SetVariable("RUSTDOC", setup.add_script(rustdoc)))
     if plan.cargo and (dlls := linking.dlls_to_place(plan.tools)):
         # A plain build on Windows is for whichever of the two the user's Rust is.
         for triple in [plan.target_triple] if plan.target_triple else _WINDOWS_TRIPLES:
@@ -70,9 +74,12 @@ def for_sessions(plan: Plan) -> Setup:
 def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     """Work out the generated cargo config, with `tools` in place of the plan's."""
     setup = of_tools(plan, tools)
-    if folders := _linked_folders(plan, tools):
-        wrapper = _wrapper(plan, folders, plan.cargo_settings.program("build", "rustc-wrapper"))
+    if wrapper := _wrapper(plan, tools, plan.cargo_settings.program("build", "rustc-wrapper")):
         setup.cargo_tables["build"] = {"rustc-wrapper": setup.add_script(wrapper)}
+    if rustdoc := _rustdoc_wrapper(plan, tools, ""):
+        setup.cargo_tables["build"]["rustdoc"] = setup.add_script(rustdoc)
+    if any(is_found_only_on_path(tool) for tool in tools):
+        setup.edits = [_as_whole_path(edit) for edit in setup.edits]
     dlls = linking.dlls_to_place(tools)
     if dlls and plan.host.windows and not plan.cargo_settings.has_conditional_runner():
         setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
@@ -96,7 +103,31 @@ def _linked_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
             if reason.links and tool.requirement.platform == plan.host and not plan.host.windows:
                 relative = tool.exports.lib[0] if tool.exports.lib else Path(reason.links).parent
                 folders.append(str(tool.root / relative))
+        # Its `env` may lead a crate to a tool that was not taken for a library.
+        is_undecided = tool.exports.library is None and not variables.library_prefix(plan, tool)
+        if tool.is_users_conda_tool and tool.exports.env and is_undecided:
+            folders.append(str(tool.root / "lib"))
     return list(dict.fromkeys(folders))
+
+
+def _library_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
+    prefixes = [variables.library_prefix(plan, tool) for tool in tools]
+    return list(dict.fromkeys(str(prefix / "lib") for prefix in prefixes if prefix))
+
+
+def is_found_only_on_path(tool: Tool) -> bool:
+    """Tell whether build scripts run a program of the catalogue that no variable names."""
+    has_programs = any(entry.bin for entry in catalogue_files.entries_of(tool))
+    is_named = any("/bin/" in (value or "") for value in tool.exports.env.values())
+    return has_programs and (bool(tool.members) or not is_named)
+
+
+def _as_whole_path(edit: Edit) -> Edit:
+    """Turn an addition to PATH into its whole value, which is all that cargo's config can set."""
+    if not (isinstance(edit, PrependPath) and edit.name == "PATH"):
+        return edit
+    users_path = activation.users_variables().get("PATH", "")
+    return SetVariable("PATH", os.pathsep.join([*edit.folders, users_path]))
 
 
 def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
@@ -110,9 +141,25 @@ def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
     return plan.cargo_settings.program("build", "rustc-wrapper")
 
 
-def _wrapper(plan: Plan, folders: list[str], next_wrapper: str) -> Script:
+def _rustdoc_wrapper(plan: Plan, tools: Sequence[Tool], users_rustdoc: str) -> Script | None:
+    """Wrap rustdoc too, which links the examples in documentation by itself."""
+    if plan.cargo is None or not _library_folders(plan, tools):
+        return None
+    beside_cargo = programs.find("rustdoc", os.path.dirname(plan.cargo.program))
+    configured = plan.cargo_settings.program("build", "rustdoc")
+    return _wrapper(plan, tools, users_rustdoc or configured or beside_cargo or "rustdoc")
+
+
+def _wrapper(plan: Plan, tools: Sequence[Tool], next_wrapper: str) -> Script | None:
+    """Make the wrapper, if anything is linked that needs a search path."""
+    folders, library_folders = _linked_folders(plan, tools), _library_folders(plan, tools)
+    if plan.cargo is None or plan.host.windows or not (folders or library_folders):
+        return None
     values = {
         "folders": shlex.join(folders),
+        "library-folders": shlex.join(library_folders),
+        "library-flags": _LIBRARY_FLAGS[plan.host.system],
+        "triple": plan.host.triple,
         "next": shlex.quote(next_wrapper) if next_wrapper else "",
         "more-flags": _MORE_FLAGS[plan.host.system],
     }

@@ -7,16 +7,10 @@ behave as they do for every other download.
 from __future__ import annotations
 
 import asyncio
-import atexit
-import functools
 import logging
-import os
-import shutil
-import tempfile
-from pathlib import Path
+from collections.abc import Sequence
 
 import rattler
-import zstandard
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -24,13 +18,10 @@ from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive
 from nox_native.model.requirements import PlatformRequirement
-from nox_native.sources.download import download
-from nox_native.sources.errors import NotFoundError, NotPublishedError
-from nox_native.sources.network import Network
+from nox_native.sources.errors import NotPublishedError
 
 logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every log record
 
-_CHANNEL = "conda-forge"
 # The oldest systems that a lock must serve. glibc 2.28 is manylinux_2_28's.
 _OLDEST_SYSTEMS = {
     "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
@@ -40,25 +31,14 @@ _OLDEST_SYSTEMS = {
 _RELEASES_TRIED = 5
 
 
-def addresses(file: str) -> list[str]:
-    """List where a file of the channel may be. A mirror may name the channel or its parent."""
-    mirror = os.environ.get("NOX_NATIVE_CONDA_MIRROR", "").rstrip("/")
-    if mirror:
-        return [f"{mirror}/{file}", f"{mirror}/{_CHANNEL}/{file}"]
-    return [f"{rattler.Channel(_CHANNEL).base_url.rstrip('/')}/{file}"]
-
-
-def newest(requirement: PlatformRequirement, network: Network) -> tuple[str, list[Archive], str]:
+def newest(
+    requirement: PlatformRequirement, package_lists: list[SparseRepoData]
+) -> tuple[str, list[Archive], str]:
     """Find the newest release that can be installed. Returns its version, archives and licence."""
     source = requirement.source
-    package_lists = []
-    for subdir in (requirement.platform.conda_subdir, "noarch"):
-        if package_list := _fetch_package_list(subdir, network):
-            package_lists.append(package_list)
-
     main_spec = (source.specs or source.conda_alone)[0]
     releases = {}  # the package's version by the tool's, oldest first
-    for record in _matching(main_spec, package_lists):
+    for record in matching(main_spec, package_lists):
         if version := source.tool_version(str(record.version)):
             releases[version] = str(record.version)
 
@@ -70,10 +50,10 @@ def newest(requirement: PlatformRequirement, network: Network) -> tuple[str, lis
         except (exceptions.SolverError, LookupError) as error:
             first_problem = first_problem or str(error).strip()
             continue
-        main_name = _parse_spec(main_spec).name.as_package_name()
+        main_name = parse_spec(main_spec).name.as_package_name()
         main = next(record for record in records if record.name == main_name)
         records.sort(key=lambda record: record.file_name)
-        return version, [_archive_of(record) for record in records], main.license or ""
+        return version, [archive_of(record) for record in records], main.license or ""
     raise NotPublishedError(requirement, releases, first_problem)
 
 
@@ -86,30 +66,30 @@ def _records_of(
     records = []
     if source.specs:
         specs = [versions.fill(spec, placeholders) for spec in source.specs]
-        specs.append(f"{_parse_spec(specs[0]).name.normalized} =={release}")
+        specs.append(f"{parse_spec(specs[0]).name.normalized} =={release}")
         # No version is below 0a0, so such a constraint rules a package out.
         unwanted = [f"{name} <0a0" for name in source.conda_without]
         try:
-            records = _solve(specs, unwanted, requirement.platform, package_lists)
+            records = solve(specs, unwanted, requirement.platform, package_lists)
         except exceptions.SolverError:
-            records = _solve(specs, [], requirement.platform, package_lists)
+            records = solve(specs, [], requirement.platform, package_lists)
     for template in source.conda_alone:
         spec = versions.fill(template, placeholders)
-        builds = [
-            build for build in _matching(spec, package_lists) if str(build.version) == release
-        ]
+        builds = [build for build in matching(spec, package_lists) if str(build.version) == release]
         if not builds:
             raise LookupError(f"there is no {spec} {release}")
         records.append(builds[-1])
     return records
 
 
-def _solve(
+def solve(
     specs: list[str],
     constraints: list[str],
     platform: Platform,
     package_lists: list[SparseRepoData],
+    preferred: Sequence[RepoDataRecord] = (),
 ) -> list[RepoDataRecord]:
+    """Choose packages for the oldest system that we serve. `preferred` ones stay if they can."""
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -117,15 +97,16 @@ def _solve(
         for name, version in _OLDEST_SYSTEMS[platform.system].items()
     ]
     solving = rattler.solve_with_sparse_repodata(
-        [_parse_spec(spec) for spec in specs],
+        [parse_spec(spec) for spec in specs],
         package_lists,
+        locked_packages=preferred,
         virtual_packages=system,
         constraints=constraints,
     )
     return asyncio.run(solving)
 
 
-def _parse_spec(text: str) -> rattler.MatchSpec:
+def parse_spec(text: str) -> rattler.MatchSpec:
     try:
         return rattler.MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
@@ -133,16 +114,16 @@ def _parse_spec(text: str) -> rattler.MatchSpec:
         raise UsageError(problem, 'write conda = "NAME"') from None
 
 
-def _matching(spec: str, package_lists: list[SparseRepoData]) -> list[RepoDataRecord]:
+def matching(spec: str, package_lists: list[SparseRepoData]) -> list[RepoDataRecord]:
     """List the builds that match a spec, oldest first."""
     records = []
     for package_list in package_lists:
-        records += package_list.load_matching_records([_parse_spec(spec)])
+        records += package_list.load_matching_records([parse_spec(spec)])
     records.sort(key=lambda record: (record.version, record.build_number, record.file_name))
     return records
 
 
-def _archive_of(record: RepoDataRecord) -> Archive:
+def archive_of(record: RepoDataRecord) -> Archive:
     if not record.sha256:
         problem = f"the channel states no SHA-256 for {record.file_name}"
         raise NoxNativeError(problem, "choose a newer version")
@@ -153,33 +134,3 @@ def _archive_of(record: RepoDataRecord) -> Archive:
         size=record.size or 0,
         sha256=record.sha256.hex(),
     )
-
-
-@functools.cache
-def _fetch_package_list(subdir: str, network: Network) -> SparseRepoData | None:
-    scratch = Path(tempfile.mkdtemp(prefix="nox-native-"))
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    path = scratch / "repodata.json"
-    try:
-        _download_repodata(subdir, network, path)
-    except NotFoundError:
-        return None
-    try:
-        return SparseRepoData(rattler.Channel(_CHANNEL), subdir, path)
-    except (OSError, exceptions.IoError):
-        raise NoxNativeError(
-            f"the conda channel's {subdir}/repodata.json is not a package list",
-            "check NOX_NATIVE_CONDA_MIRROR, and any proxy or login page in the way",
-        ) from None
-
-
-def _download_repodata(subdir: str, network: Network, path: Path) -> None:
-    """Fetch the compressed list, or else the plain one, which is all that some mirrors have."""
-    compressed = path.with_name("repodata.json.zst")
-    try:
-        download(network, addresses(f"{subdir}/{compressed.name}"), compressed)
-        with compressed.open("rb") as source, path.open("wb") as target:
-            zstandard.ZstdDecompressor().copy_stream(source, target)
-    except (NotFoundError, zstandard.ZstdError):
-        path.unlink(missing_ok=True)
-        download(network, addresses(f"{subdir}/{path.name}"), path)

@@ -42,3 +42,7 @@ class NotPublishedError(NoxNativeError):
             entry = f'[tools] {requirement.name} = {{ path = "..." }}'
             fix = f"name your own copy in nox-native.local.toml: {entry}"
         super().__init__("; ".join(parts), fix)
+
+
+class ClashError(NoxNativeError):
+    """Each package exists, but the solver finds no versions that go together."""

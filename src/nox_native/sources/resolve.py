@@ -1,72 +1,83 @@
 """Find a tool's newest release, and its addresses, in whichever kind of source it has.
 
-Each index's client is imported only when it is needed, since rattler and pypi-simple are slow
-to import.
+Each client is imported only when it is needed. requests, rattler and pypi-simple take longer to
+import than a whole run that downloads nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.recipes import Source
 from nox_native.model.requirements import PlatformRequirement
-from nox_native.sources.network import Network, network_for
+
+if TYPE_CHECKING:
+    from nox_native.sources.network import Network
 
 
-def newest(requirement: PlatformRequirement, folder: Path, get_uv: Callable[[], str]) -> LockedTool:
-    """Find the newest release that satisfies a requirement.
+@dataclass(frozen=True)
+class Indexes:
+    """The indexes that one project's settings lead to."""
 
-    `folder` decides which index settings apply. `get_uv` returns uv's path, and is called only
-    if a wheel's dependencies must be resolved.
-    """
-    source = requirement.source
-    stated_license = ""
-    if source.kind == "url":
-        version = requirement.setting.version
-        archives = [_archive_at_url(requirement, folder)]
-    elif settings.offline():
-        raise NoxNativeError(
-            f"{requirement} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
-            "run `nox -s lock` with a network",
+    folder: Path
+    """Decides which of pip's and uv's settings apply."""
+    cache: Path
+    get_uv: Callable[[], str]
+    """Returns uv's path. It is called only if a wheel's dependencies must be resolved."""
+
+    def newest(self, requirement: PlatformRequirement) -> LockedTool:
+        """Find the newest release that satisfies a requirement."""
+        if requirement.source.kind == "url":
+            archive = _archive_at_url(requirement, self.folder)
+            return requirement.locked_as(requirement.setting.version, [archive])
+        network = self._network_for([requirement])
+        if requirement.source.kind == "conda":
+            from nox_native.sources import conda, package_lists
+
+            lists = package_lists.for_platform(requirement.platform, network, self.cache)
+            return requirement.locked_as(*conda.newest(requirement, lists))
+
+        from nox_native.sources import pypi, uv
+
+        version, archives = pypi.newest(
+            requirement,
+            network,
+            lambda specs: uv.dependencies(self.get_uv(), specs, requirement, network),
         )
-    else:
-        report.say(f"resolving {requirement}")
-        network = network_for(folder)
-        if source.kind == "conda":
-            from nox_native.sources import conda
+        return requirement.locked_as(version, archives)
 
-            version, archives, stated_license = conda.newest(requirement, network)
-        else:
-            from nox_native.sources import pypi, uv
+    def together(
+        self, group: list[PlatformRequirement], preferred: Collection[Archive]
+    ) -> list[LockedTool]:
+        """Solve conda tools of one platform together, keeping `preferred` packages if possible."""
+        network = self._network_for(group)
+        from nox_native.sources import conda_groups, package_lists
 
-            version, archives = pypi.newest(
-                requirement,
-                network,
-                lambda specs: uv.dependencies(get_uv(), specs, requirement, network),
+        lists = package_lists.for_platform(group[0].platform, network, self.cache)
+        return conda_groups.solve(group, preferred, lists)
+
+    def _network_for(self, requirements: list[PlatformRequirement]) -> Network:
+        if settings.offline():
+            raise NoxNativeError(
+                f"{requirements[0]} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
+                "run `nox -s lock` with a network",
             )
-    return LockedTool(
-        name=requirement.name,
-        version=version,
-        platform=requirement.platform.name,
-        cuda=source.cuda,
-        source=source.kind,
-        publisher=source.publisher or "unknown",
-        license=source.license or stated_license or "unknown",
-        definition=requirement.definition,
-        archives=tuple(archives),
-    )
+        report.say_once(*(f"resolving {requirement}" for requirement in requirements))
+        return _network(self.folder)
 
 
 def addresses(source: Source, archive: Archive, network: Network) -> Iterable[str]:
     """List where a locked archive can be downloaded from, best first."""
     if source.kind == "conda":
-        from nox_native.sources import conda
+        from nox_native.sources import package_lists
 
-        return conda.addresses(archive.file)
+        return package_lists.addresses(archive.file)
     if source.kind == "pypi":
         from nox_native.sources import pypi
 
@@ -80,6 +91,12 @@ def _archive_at_url(requirement: PlatformRequirement, folder: Path) -> Archive:
         package=requirement.name,
         version=requirement.setting.version,
         file=requirement.file_name_in_url,
-        size=0 if settings.offline() else network_for(folder).size_of(url),
+        size=0 if settings.offline() else _network(folder).size_of(url),
         sha256=requirement.source.sha256,
     )
+
+
+def _network(folder: Path) -> Network:
+    from nox_native.sources.network import network_for
+
+    return network_for(folder)

@@ -53,6 +53,11 @@ def uv_cache() -> Path:
     return home() / "uv-cache"
 
 
+def package_lists() -> Path:
+    """Return the folder in which conda's package lists are kept."""
+    return home() / "package-lists"
+
+
 def local_lock(project_root: Path) -> Path:
     """Return the lock for the tools that only a project's local configuration asks for."""
     return home() / "local" / f"{path_digest(project_root)}.lock"

@@ -12,18 +12,21 @@ from pathlib import Path
 
 from nox_native.base import files, mutex, report, settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.model import versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources import resolve
 from nox_native.sources.download import download
 from nox_native.sources.errors import NotFoundError
 from nox_native.sources.network import Network, network_for
-from nox_native.store import folders, marker, staging
+from nox_native.store import folders, library_records, marker, staging
+from nox_native.store.library_records import LibraryRecord
 from nox_native.store.progress import ProgressBars
 from nox_native.store.unpack import Unpacker
 from nox_native.store.workers import Workers
 
 _DOWNLOADS_AT_ONCE = 8
+_BYTES_WORTH_A_NOTICE = 300_000_000
 # A download needs the GIL for every 16 kB. By default it would wait 5 ms for it each time,
 # behind a thread that parses or imports.
 _THREAD_SWITCH_SECONDS = 0.0005
@@ -37,7 +40,7 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
             f"{labels} must be downloaded, but NOX_NATIVE_OFFLINE is set",
             "run `nox-native setup` once with a network, or copy the toolchain directory from a machine that has one",
         )
-        raise tools[0].requirement.unavailable(cause)
+        raise tools[0].requirement.unavailable(_with_advice(cause, tools[0]))
     usual_switch_seconds = sys.getswitchinterval()
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
@@ -72,13 +75,17 @@ class _Installer:
                 return  # another process got there first
             verb = "repairing" if tool.root.exists() else "installing"
             report.say(f"{verb} {tool.label}, {report.size(locked.size)}")
+            if tool.host_advice and locked.size > _BYTES_WORTH_A_NOTICE:
+                askers = tool.requirement.asked_by
+                report.say(f"that large download is for {askers}; to avoid it, {tool.host_advice}")
             work = folders.work_folder(tool.root)
             try:
                 self._build(tool, locked, work)
             finally:
                 self._tidy_up(work)
-        if tool.recipe.proprietary:
-            _announce_license(tool, locked)
+        for part in tool.parts:
+            if part.recipe.proprietary and part.locked:
+                _announce_license(part, part.locked)
 
     def _wait_for_mutex(self, tool: Tool) -> mutex.Mutex:
         announced = False
@@ -114,6 +121,7 @@ class _Installer:
         if tool.recipe.user_defined:
             _make_programs_executable(tool, staged)
             _warn_if_folders_are_missing(tool, staged)
+        _record_libraries(tool, staged, unpacker.paths_by_package)
         staging.put_in_place(staged, tool.root, tool.label)
         with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
             files.remove_tree(work)
@@ -138,7 +146,9 @@ class _Installer:
                     on_progress=on_progress,
                 )
             except NotFoundError as error:
-                raise tool.requirement.unavailable(error) from None
+                raise tool.requirement.unavailable(_with_advice(error, tool)) from None
+            except NoxNativeError as error:
+                raise _with_advice(error, tool) from None
             file_name = archive.file.rpartition("/")[2]
             try:
                 unpacker.add(path, file_name, archive.package, conda=source.kind == "conda")
@@ -152,6 +162,30 @@ class _Installer:
         with contextlib.suppress(OSError):
             files.remove_tree(work if disk_is_full else work / "build")
             work.rmdir()
+
+
+def _with_advice(error: NoxNativeError, tool: Tool) -> NoxNativeError:
+    """Add who needs a tool of the catalogue, and how the host could supply it instead."""
+    if not tool.host_advice:
+        return error
+    return NoxNativeError(
+        f"{tool.requirement.asked_by} needs {tool.label}: {error.message}",
+        f"{error.fix}; or {tool.host_advice}",
+    )
+
+
+def _record_libraries(tool: Tool, staged: Path, paths_by_package: dict[str, list[str]]) -> None:
+    """Mark a folder whose libraries builds may link.
+
+    Of a user's tool only the named packages count, since most programs bring libraries too.
+    """
+    named: list[str] = []
+    for spec in tool.requirement.source.specs if tool.recipe.user_defined else ():
+        named += paths_by_package.get(versions.name_in(spec), ())
+    if tool.members or library_records.are_of_a_library(named):
+        names = [library_records.identify(part.locked) for part in tool.parts if part.locked]
+        owners = library_records.owners_of_libraries(paths_by_package)
+        library_records.write(staged, LibraryRecord(names, list(tool.always_ours), owners))
 
 
 def _is_full_disk(error: BaseException) -> bool:
@@ -191,5 +225,5 @@ def _warn_if_folders_are_missing(tool: Tool, staged: Path) -> None:
 
 def _announce_license(tool: Tool, locked: LockedTool) -> None:
     texts = sorted(path for path in tool.root.glob("licenses/**/*") if path.is_file())
-    where = texts[0] if texts else tool.root
+    where = texts[0] if texts and not tool.recipe.catalogued else tool.root / "licenses"
     report.say(f"{tool.name} is proprietary. Licence: {locked.license}. Its text is in {where}")

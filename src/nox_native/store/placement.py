@@ -15,7 +15,12 @@ _ARCHIVE_ENDINGS = (
     *(".zip", ".whl", ".conda", ".nupkg", ".tar", ".tgz", ".txz"),
     *(".gz", ".xz", ".bz2", ".zst", ".7z"),
 )
-_LICENSE_PATTERNS = ("*.dist-info/licenses/**", "*.dist-info/LICENSE*", "info/licenses/**")
+_LICENSE_PATTERNS = (
+    "*.dist-info/licenses/**",
+    "*.dist-info/LICENSE*",
+    "info/licenses/**",
+    "info/LICENSE*",
+)
 
 
 def is_named_like_archive(file_name: str) -> bool:

@@ -29,12 +29,13 @@ class Verdict:
 
 
 def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
-    """Remove each tool, unfinished download and saved result that has gone unused for so long."""
+    """Remove each tool, download, package list and saved result that is unused for so long."""
     cutoff = time.time() - unused_seconds
     yield from _prune_tools(cutoff, dry_run)
     yield from _prune_uv_cache(cutoff, dry_run)
     if not dry_run:
-        _prune_saved_results(cutoff)
+        _prune_files(folders.home() / "warm", cutoff)
+        _prune_files(folders.package_lists(), cutoff)
         cargo_configs.forget_deleted()
 
 
@@ -133,8 +134,8 @@ def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     yield Verdict(cache, size, "")
 
 
-def _prune_saved_results(cutoff: float) -> None:
-    for path in (folders.home() / "warm").glob("*"):
+def _prune_files(folder: Path, cutoff: float) -> None:
+    for path in folder.glob("*"):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime <= cutoff:
                 path.unlink()

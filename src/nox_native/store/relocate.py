@@ -25,7 +25,9 @@ def relocate(path: Path, placeholder: str, folder: Path, mode: str | None) -> No
 
 def _replace_in_text(path: Path, old: bytes, new: bytes) -> None:
     text = path.read_bytes()
-    if re.search(rb"\s", new):  # a #! line cannot hold a space, so leave the search to PATH
+    if path.suffix == ".pc":  # pkg-config splits its flags as a shell would
+        new = re.sub(rb"""([\s'"#\\])""", rb"\\\1", new)
+    elif re.search(rb"\s", new):  # a #! line cannot hold a space, so leave the search to PATH
         shebang = rb"\A#!" + re.escape(old) + rb"/bin/(\S+)(?=\n)"
         text = re.sub(shebang, rb"#!/usr/bin/env \1", text)
     path.write_bytes(text.replace(old, new))

@@ -41,6 +41,8 @@ class Unpacker:
         self._layout = layout
         self._version = version
         self._max_mb = max_mb
+        self.paths_by_package: dict[str, list[str]] = {}
+        """What each conda package holds, including the files that were dropped."""
         self._links: dict[str, str] = {}
         self._may_drop_top_folder = not layout.files
         folder.mkdir(parents=True)
@@ -51,7 +53,7 @@ class Unpacker:
             self._may_drop_top_folder = False
         placement = Placement(self._layout, self._version, name, package, conda=conda)
         try:
-            to_relocate = self._extract(path, placement, conda)
+            to_relocate = self._extract(path, placement, package, conda)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             problem = f"{name} holds a file and a folder of the same name"
             raise NoxNativeError(problem, DO_NOT_USE) from None
@@ -86,7 +88,9 @@ class Unpacker:
             script.write_text(versions.fill(text, placeholders), newline=newline)
             script.chmod(0o755)
 
-    def _extract(self, path: Path, placement: Placement, conda: bool) -> list[dict[str, str]]:
+    def _extract(
+        self, path: Path, placement: Placement, package: str, conda: bool
+    ) -> list[dict[str, str]]:
         """Write the members that are kept. Returns conda's entries for the files to relocate."""
         name = placement.archive_name
         usual_limit = max(_MOST_GROWTH * path.stat().st_size, _BYTES_ALWAYS_ALLOWED)
@@ -107,6 +111,8 @@ class Unpacker:
                 entries = json.load(member.open())["paths"]
                 to_relocate = [entry for entry in entries if "prefix_placeholder" in entry]
             else:
+                if conda:
+                    self.paths_by_package.setdefault(package, []).append(member_path)
                 self._write(member, member_path, placement)
         return to_relocate
 

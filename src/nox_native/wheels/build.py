@@ -11,6 +11,7 @@ from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
 from nox_native.project import selection
 from nox_native.run import launch
+from nox_native.wheels import linked_libraries
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import fitting
 from nox_native.wheels.portable.contents import LIBRARY_ENDING
@@ -26,9 +27,11 @@ def build_and_publish(job: WheelJob, python: str, users_arguments: list[str]) ->
     wheels = []
     for built in _run_maturin(job, python, users_arguments):
         fitting.before_repair(built, job.runtimes)
-        wheel = repair(job, built, _linked_folders(job, users_arguments))
+        folders = [*linked_libraries.folders(job.plan), *_linked_folders(job, users_arguments)]
+        wheel = repair(job, built, folders)
         if job.plan.host.system == "linux":
             fitting.after_repair(wheel, job.runtimes, job.program("patchelf"))
+        linked_libraries.finish(job.plan, wheel)
         verify(job, wheel, python)
         wheels.append(wheel)
     publish(wheels, job.dist)

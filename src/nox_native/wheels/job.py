@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.files import refuse_link_out_of
 from nox_native.host import platforms, programs
@@ -101,7 +102,11 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
     subject = find_subject(project, request.selection)
     _refuse_other_platforms(project, subject)
     tools = ("maturin", REPAIR_TOOLS[platforms.host().system], *extra_tools)
-    plan = pipeline.plan_and_lock(Request(project, subject.selection, tools))
+    in_container = "cibuildwheel" in tools and platforms.host().system == "linux"
+    wanted = Request(project, subject.selection, tools, in_container=in_container)
+    plan = pipeline.plan_and_lock(wanted)
+    for entry in plan.supply.not_supplied:
+        report.say(str(entry))
 
     if "cibuildwheel" not in tools:  # cibuildwheel may use a container's programs
         _require_hosts_programs(plan)

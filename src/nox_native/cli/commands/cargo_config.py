@@ -9,7 +9,7 @@ from nox_native.host import activation
 from nox_native.model.edits import Edit, PrependPath, SetVariable
 from nox_native.plan.planner import Plan
 from nox_native.project.cargo import Cargo
-from nox_native.run import launch, pipeline, plain_cargo, project_files, provisioning
+from nox_native.run import launch, pipeline, plain_cargo, project_files, provisioning, startup
 
 _FIRST_CARGO_WITH_INCLUDE = (1, 94)
 
@@ -37,6 +37,11 @@ def main(arguments: list[str]) -> int:
     for edit in environment.edits:
         if where := _where_user_sets(edit, plan):
             report.warn(f"{where} sets {edit.name}; for plain cargo, that wins over our value")
+    if names := [tool.label for tool in plan.tools if startup.is_found_only_on_path(tool)]:
+        report.say(
+            f"cargo's config cannot add to PATH, so for {', '.join(names)} it sets PATH to "
+            "this shell's, with ours in front; run this again when your PATH has changed"
+        )
     report.say(f"wrote {generated}, which git ignores")
     return 0
 

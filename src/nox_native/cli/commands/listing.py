@@ -6,10 +6,22 @@ from nox_native.base import report
 from nox_native.cli import here, options
 from nox_native.model import recipe_files
 from nox_native.model.tool import Tool
+from nox_native.plan.catalogue.host_copies import HostCopy
+from nox_native.plan.catalogue.supply import Unmet
+from nox_native.plan.planner import Plan
 from nox_native.plan.stepping_aside import NotSupplied
 from nox_native.run import pipeline
 
-_HEADINGS = ("tool", "version", "publisher", "licence", "download", "installed", "asked for by")
+_HEADINGS = (
+    "tool",
+    "version",
+    "from",
+    "publisher",
+    "licence",
+    "download",
+    "installed",
+    "asked for by",
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -25,16 +37,39 @@ def main(arguments: list[str]) -> int:
         report.say(
             "the crates' tools are not shown until Rust is installed: run `nox-native setup`"
         )
+    tools = [part for tool in plan.tools for part in tool.parts]
+    report.say_once(*plan.supply.notes)
     if given.json:
-        tools = [_json_object(tool) for tool in plan.tools]
-        others = [_json_object_of_absent(entry) for entry in plan.not_supplied]
-        print(json.dumps({"version": 1, "tools": tools, "not_supplied": others}, indent=2))
-    else:
-        report.show(_align([_HEADINGS, *(_row(tool) for tool in plan.tools)]))
-        for tool in plan.tools:
-            if providers := _providers(tool):
-                report.show(f"providers of {tool.name}: {', '.join(providers)}")
+        print(json.dumps(_json_document(plan, tools), indent=2))
+        return 0
+
+    rows = [_row(tool) for tool in tools]
+    rows += [_row_of_hosts(copy) for copy in plan.supply.from_host]
+    rows += [_row_of_unmet(unmet) for unmet in plan.supply.unmet]
+    report.show(_align([_HEADINGS, *rows]))
+    for tool in tools:
+        if providers := _providers(tool):
+            report.show(f"providers of {tool.name}: {', '.join(providers)}")
+    for unknown in plan.unknown_crates:
+        report.show(str(unknown))
+    if plan.unread_crates:
+        report.show(plan.unread_crates)
     return 0
+
+
+def _json_document(plan: Plan, tools: list[Tool]) -> dict[str, object]:
+    unknown = [
+        {"name": one.crate.name, "version": one.crate.version, "why": one.why}
+        for one in plan.unknown_crates
+    ]
+    return {
+        "version": 1,
+        "tools": [_json_object(tool) for tool in tools],
+        "not_supplied": [_json_object_of_absent(entry) for entry in plan.not_supplied],
+        "from_host": [_json_object_of_hosts(copy) for copy in plan.supply.from_host],
+        "missing": [_json_object_of_unmet(unmet) for unmet in plan.supply.unmet],
+        "unknown_crates": unknown,
+    }
 
 
 def _json_object(tool: Tool) -> dict[str, object]:
@@ -62,6 +97,24 @@ def _json_object_of_absent(entry: NotSupplied) -> dict[str, object]:
     }
 
 
+def _json_object_of_hosts(copy: HostCopy) -> dict[str, object]:
+    return {
+        "name": copy.need.name,
+        "version": copy.version,
+        "found_by": copy.found_by,
+        "needed_by": copy.need.requirement.askers,
+    }
+
+
+def _json_object_of_unmet(unmet: Unmet) -> dict[str, object]:
+    return {
+        "name": unmet.need.name,
+        "why": report.redact(unmet.finding.message),
+        "fix": unmet.finding.fix,
+        "needed_by": unmet.need.requirement.askers,
+    }
+
+
 def _providers(tool: Tool) -> list[str]:
     """List the execution providers of our own build of a runtime, or of its plugin."""
     family = recipe_files.shipped().get(tool.recipe.family)
@@ -75,12 +128,23 @@ def _row(tool: Tool) -> tuple[str, ...]:
     return (
         tool.name,
         tool.label.removeprefix(tool.name).strip(),
+        "nox-native" if tool.locked else "you",
         _publisher(tool),
         _license(tool),
         report.size(tool.locked.size) if tool.locked else "-",
         "yes" if tool.installed else "no",
         tool.requirement.asked_by,
     )
+
+
+def _row_of_hosts(copy: HostCopy) -> tuple[str, ...]:
+    need = copy.need
+    return need.name, copy.version or "-", "host", "-", "-", "-", "yes", need.requirement.asked_by
+
+
+def _row_of_unmet(unmet: Unmet) -> tuple[str, ...]:
+    need = unmet.need
+    return need.name, "-", "nowhere", "-", "-", "-", "no", need.requirement.asked_by
 
 
 def _publisher(tool: Tool) -> str:

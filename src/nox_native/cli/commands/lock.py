@@ -4,6 +4,7 @@ from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import suggest
 from nox_native.cli import here, options
+from nox_native.model import catalogue_files
 from nox_native.model.lockfile import LockedTool
 from nox_native.run import pipeline
 
@@ -16,14 +17,14 @@ def main(arguments: list[str]) -> int:
     )
     given = parser.parse_args(arguments)
     project = here.project()
-    recipes = project.shared_config.recipes
+    names = [*project.shared_config.recipes, *catalogue_files.entries()]
     for name in given.tools:
-        if name not in recipes:
-            raise UsageError(f"there is no tool called {name}", suggest(name, recipes))
+        if name not in names:
+            raise UsageError(f"there is no tool called {name}", suggest(name, names))
 
     renew = given.tools
     if given.update and not renew:
-        renew = list(recipes)
+        renew = names
     update = pipeline.relock(project, renew)
     before, after = set(update.before or ()), set(update.after)
     _report_changes("-", before - after)

@@ -1,0 +1,198 @@
+"""Look for a library or program on the host, as the crates' build scripts would.
+
+Everything that decides an answer is noted, so that a later command can tell whether the answer
+still holds without running anything.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nox_native.base import processes
+from nox_native.host import activation, programs
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.catalogue import PKG_CONFIG, Claim, Need
+from nox_native.project.cargo_settings import CargoSettings
+
+_SECONDS_TO_ANSWER = 20
+_HOMEBREW = Path("/opt/homebrew/opt")
+_LIBRARY_NAMES = {
+    "linux": ("lib{}.so", "lib{}.a"),
+    "macos": ("lib{}.dylib", "lib{}.a"),
+    "windows": ("{}.lib", "lib{}.lib"),
+}
+
+
+@dataclass(frozen=True)
+class HostCopy:
+    need: Need
+    found_by: str
+    version: str = ""
+    unsuitable_for: Claim | None = None
+    is_users_choice: bool = False
+    """A variable of the user's names it."""
+
+
+@dataclass
+class Observations:
+    """What was looked at on this machine."""
+
+    files: set[Path] = field(default_factory=set)
+    programs: dict[str, str] = field(default_factory=dict)
+    """Where each was on PATH, or ""."""
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class HostSearch:
+    host: Platform
+    cargo_settings: CargoSettings
+    project_root: Path
+    seen: Observations = field(default_factory=Observations)
+
+    def find(self, need: Need) -> HostCopy | None:
+        """Return the host's copy, which may be of an unsuitable version."""
+        for name in self._variables_of(need):
+            if self.variable(name):
+                return HostCopy(need, f"your {name}", is_users_choice=True)
+        copy = self._ask_pkg_config(need) or self._ask_programs(need)
+        if copy:
+            return copy
+        path = next(filter(self._exists, self._telltale_files(need)), None)
+        return HostCopy(need, str(path)) if path else None
+
+    def variable(self, name: str) -> str:
+        """Read a variable as a build script of plain cargo would get it."""
+        self.seen.variables[name] = self._users_variables.get(name, "")
+        return self.seen.variables[name] or self.cargo_settings.variable(name)
+
+    @functools.cached_property
+    def _users_variables(self) -> dict[str, str]:
+        return activation.users_variables()
+
+    def _variables_of(self, need: Need) -> list[str]:
+        names = [need.fill(name) for name in need.entry.signs.variables]
+        for module in need.entry.signs.modules[:1]:
+            prefix = re.sub(r"\W", "_", module.partition("|")[0]).upper()
+            names += [f"{prefix}_NO_PKG_CONFIG", f"SYSTEM_DEPS_{prefix}_NO_PKG_CONFIG"]
+            names.append(f"SYSTEM_DEPS_{prefix}_BUILD_INTERNAL")
+        return names
+
+    def _ask_pkg_config(self, need: Need) -> HostCopy | None:
+        if not (need.entry.signs.modules and self._pkg_config):
+            return None
+        found = {}
+        for claim in need.claims:
+            modules = claim.module or need.entry.signs.modules[0]
+            if modules not in found:
+                answers = map(self._version_of_module, modules.split("|"))
+                found[modules] = next(filter(None, answers), "")
+            if not found[modules]:
+                return None
+            if not versions.fits(found[modules], claim.host_versions):
+                return HostCopy(need, PKG_CONFIG, found[modules], claim)
+        return HostCopy(need, PKG_CONFIG, next(iter(found.values())))
+
+    def _version_of_module(self, module: str) -> str:
+        for folder in self._module_folders:
+            self._exists(folder / f"{module}.pc")
+        return self._run([self._pkg_config, "--modversion", module]).strip()
+
+    @functools.cached_property
+    def _pkg_config(self) -> str:
+        return self._program(self._targeted("PKG_CONFIG") or f"{PKG_CONFIG}|pkgconf")
+
+    @functools.cached_property
+    def _pkg_config_variables(self) -> dict[str, str]:
+        names = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR")
+        return {name: value for name in names if (value := self._targeted(name))}
+
+    @functools.cached_property
+    def _module_folders(self) -> list[Path]:
+        usual = self._run([self._pkg_config, "--variable=pc_path", PKG_CONFIG]).strip()
+        folders = os.pathsep.join([usual, *self._pkg_config_variables.values()]).split(os.pathsep)
+        return [Path(folder) for folder in folders if folder]
+
+    def _targeted(self, name: str) -> str:
+        """Read a variable in each spelling that the pkg-config crate takes, strongest first."""
+        triple = self.host.triple
+        spellings = (f"{name}_{triple}", f"{name}_{triple.replace('-', '_')}", f"HOST_{name}", name)
+        return next(filter(None, map(self.variable, spellings)), "")
+
+    def _ask_programs(self, need: Need) -> HostCopy | None:
+        paths = [self._program(need.fill(names)) for names in need.entry.signs.programs]
+        if not paths or not all(paths):
+            return None
+        limited = [claim for claim in need.claims if claim.host_versions]
+        if not limited:
+            return HostCopy(need, paths[0])
+        stated = re.search(r"\d+(\.\d+)+", self._run([paths[0], "--version"]))
+        version = stated[0] if stated else ""
+        for claim in limited:
+            if version and not versions.fits(version, claim.host_versions):
+                return HostCopy(need, paths[0], version, claim)
+        return HostCopy(need, paths[0], version)
+
+    def _telltale_files(self, need: Need) -> list[Path]:
+        """List the files of which any one shows that a crate will find the host's copy."""
+        signs, packages = need.entry.signs, need.entry.host_packages
+        paths = [Path(need.fill(path)) for path in signs.files]
+        for name in _LIBRARY_NAMES[self.host.system] if signs.link else ():
+            paths += [folder / name.format(signs.link) for folder in self._linkers_folders]
+        # Some crates ask Homebrew and vcpkg directly. For Homebrew, those have a variable too.
+        if self.host.system == "macos" and "brew" in packages and signs.variables:
+            paths.append(_HOMEBREW / need.fill(packages["brew"]))
+        if self.host.windows and "vcpkg" in packages:
+            for root in self._vcpkg_roots:
+                for triplet in ("x64-windows-static-md", "x64-windows-static", "x64-windows"):
+                    paths.append(root / "installed" / triplet / "share" / packages["vcpkg"])
+        return paths
+
+    @functools.cached_property
+    def _linkers_folders(self) -> list[Path]:
+        folders = self.variable("LIB" if self.host.windows else "LIBRARY_PATH").split(os.pathsep)
+        flags = [self.variable("RUSTFLAGS"), *self.cargo_settings.rustflags()]
+        folders += re.findall(r"(?<!\S)-L\s*(?:\w+=)?(\S+)", " ".join(flags))
+        compiler = "" if self.host.windows else self._program("cc")
+        answer = self._run([compiler, "-print-search-dirs"]) if compiler else ""
+        if listed := re.search(r"(?m)^libraries: =?(.*)", answer):
+            folders += [*listed[1].split(":"), "/usr/local/lib"]
+        return list(dict.fromkeys(Path(os.path.realpath(name)) for name in folders if name))
+
+    @functools.cached_property
+    def _vcpkg_roots(self) -> list[Path]:
+        """List where the vcpkg crate looks: a variable, `vcpkg integrate`, and cargo-vcpkg."""
+        roots = [self.variable("VCPKG_ROOT"), str(self.project_root / "target" / "vcpkg")]
+        integrated = Path(self.variable("LOCALAPPDATA"), "vcpkg", "vcpkg.path.txt")
+        if self._exists(integrated):
+            roots.append(integrated.read_text("utf-8", "replace").strip())
+        return [Path(root) for root in roots if root]
+
+    def _exists(self, path: Path) -> bool:
+        """Look for a file. If it is absent, note its folder, whose time moves when it comes."""
+        exists = os.path.exists(path)
+        self.seen.files.add(path if exists else path.parent)
+        return exists
+
+    def _program(self, names: str) -> str:
+        for name in names.split("|"):
+            path = programs.find(name, self._users_variables.get("PATH", "")) or ""
+            self.seen.programs[name] = path
+            if path:
+                self.seen.files.add(Path(path))
+                return path
+        return ""
+
+    def _run(self, command: list[str]) -> str:
+        """Return what a command prints, or "" if it fails."""
+        env = self._users_variables | self._pkg_config_variables
+        try:
+            finished = processes.capture(command, env=env, timeout=_SECONDS_TO_ANSWER)
+        except OSError:
+            return ""
+        return finished.output if finished.ok else ""

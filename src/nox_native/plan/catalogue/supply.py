@@ -1,0 +1,198 @@
+"""Decide, for each need of a build, between the host's copy and ours.
+
+A need that neither can meet never stops the build, since a crate may know a way that we do not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host import hardware
+from nox_native.host.platforms import Platform
+from nox_native.model import versions
+from nox_native.model.catalogue import Need
+from nox_native.model.findings import Finding
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.tool import Tool
+from nox_native.plan.catalogue import advice, prefixes
+from nox_native.plan.catalogue.groups import GroupPinner, NotLockedError
+from nox_native.plan.catalogue.host_copies import HostCopy, HostSearch
+from nox_native.plan.catalogue.prefixes import Pinned
+from nox_native.plan.stepping_aside import NotSupplied
+from nox_native.sources.errors import ClashError, NotPublishedError
+
+
+class NotOfferedError(NoxNativeError):
+    """We do not try to supply it."""
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """A need that neither the host nor we can meet."""
+
+    need: Need
+    finding: Finding
+    is_essential: bool
+    """False if only optional features need it, or its crates may build without."""
+    cause: NoxNativeError
+
+    @property
+    def is_failure(self) -> bool:
+        """Tell whether something went wrong, as against a thing that we do not have."""
+        return not isinstance(self.cause, NotPublishedError | NotOfferedError | NotLockedError)
+
+
+@dataclass
+class Supply:
+    tools: list[Tool] = field(default_factory=list)
+    from_host: list[HostCopy] = field(default_factory=list)
+    not_supplied: list[NotSupplied] = field(default_factory=list)
+    unmet: list[Unmet] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Why ours is used although the host has one."""
+
+    @property
+    def locked(self) -> list[LockedTool]:
+        return [part.locked for tool in self.tools for part in tool.parts if part.locked]
+
+
+@dataclass
+class Supplier:
+    host: Platform
+    project_root: Path
+    search: HostSearch
+    pinner: GroupPinner
+    is_essential: Callable[[Need], bool]
+    """Whether the build cannot do without. In a plan for every feature, answering runs cargo."""
+    has_failed_before: bool
+    """If set, a download has failed, and only what is essential is tried again."""
+    libraries_left_to: str
+    """Set if the libraries are for another machine: to whom they are left, and why."""
+    supply: Supply = field(default_factory=Supply)
+    _unsuitable: dict[str, HostCopy] = field(default_factory=dict)
+
+    def add(self, needs: list[Need]) -> None:
+        wanted = [need for need in needs if not self._is_met_otherwise(need)]
+        wanted.sort(key=lambda need: not self.is_essential(need))
+        wanted = [need for need in wanted if self._may_be_ours(need)]
+        for need in wanted:
+            for pinned in self._pin([need]) if need.entry.is_program else ():
+                self.supply.tools.append(prefixes.locate_program(pinned, self.host))
+        if libraries := self._pin([need for need in wanted if not need.entry.is_program]):
+            self._add_libraries(self._with_those_they_bring(libraries), needs)
+
+    def _is_met_otherwise(self, need: Need) -> bool:
+        setting, supply = need.setting, self.supply
+        if not setting.applies_to(self.host):
+            return True
+        if setting.left_to_host:
+            source = f"the host, as {setting.file} says"
+            supply.not_supplied.append(NotSupplied(need.requirement, source))
+        elif self.libraries_left_to and not need.entry.is_program:
+            source = self.libraries_left_to
+            supply.not_supplied.append(NotSupplied(need.requirement, source))
+        elif setting.path:
+            supply.tools.append(prefixes.locate_own_copy(need, self.host, self.project_root))
+        else:
+            copy = None if setting.file else self.search.find(need)  # listing it asks for ours
+            if copy and copy.unsuitable_for:
+                self._unsuitable[need.name] = copy
+            if copy is None or copy.unsuitable_for:
+                return False
+            supply.from_host.append(copy)
+        return True
+
+    def _may_be_ours(self, need: Need) -> bool:
+        try:
+            need.requirement.check_satisfiable()
+            if not need.entry.conda:
+                raise NotOfferedError("conda-forge does not have it")
+            if need.entry.large and not self.is_essential(need):
+                raise NotOfferedError("it is a large download", "name its feature to get it")
+            if self.has_failed_before and not self.is_essential(need):
+                raise NotOfferedError("a download failed")
+        except UsageError as error:
+            if versions.satisfiable(need.requirement.reasons_constraint):
+                raise  # the configuration is at fault
+            self._give_up(need, ClashError(error.message, error.fix))
+        except NotOfferedError as error:
+            self._give_up(need, error)
+        else:
+            return True
+        return False
+
+    def _pin(self, needs: list[Need]) -> list[Pinned]:
+        pinned = []
+        outcomes = self.pinner.pin([self._build_of(need) for need in needs])
+        for need, outcome in zip(needs, outcomes, strict=True):
+            if isinstance(outcome, LockedTool):
+                pinned.append(Pinned(need, outcome))
+                if why := self._why_not_the_hosts(need.name):
+                    self.supply.notes.append(f"{why}, so ours is used")
+            else:
+                self._give_up(need, outcome)
+        return pinned
+
+    def _build_of(self, need: Need) -> PlatformRequirement:
+        """Choose the CUDA build that is configured, or else the newest that the driver runs."""
+        builds = need.entry.cuda_builds
+        if len(builds) == 1:
+            return need.build_for(self.host, builds[0])
+        driver = hardware.detect()
+        usable = [cuda for cuda in builds if not driver or cuda <= driver.cuda]
+        return need.build_for(self.host, self.pinner.config.cuda or max(usable, default=builds[0]))
+
+    def _with_those_they_bring(self, libraries: list[Pinned]) -> list[Pinned]:
+        """Take over each library of the host's that ours depend on. A program can load only one."""
+        packages = {one.package for pinned in libraries for one in pinned.locked.archives}
+        brought = []
+        for copy in self.supply.from_host:
+            entry = copy.need.entry
+            is_brought = entry.conda and versions.name_in(entry.conda[0]) in packages
+            if is_brought and not (entry.is_program or copy.is_users_choice):
+                brought.append(copy.need)
+        if not brought:
+            return libraries
+        needs = [*(pinned.need for pinned in libraries), *brought]
+        outcomes = zip(
+            needs, self.pinner.pin([self._build_of(need) for need in needs]), strict=True
+        )
+        return [Pinned(need, locked) for need, locked in outcomes if isinstance(locked, LockedTool)]
+
+    def _add_libraries(self, libraries: list[Pinned], needs: list[Need]) -> None:
+        always_ours = set()
+        for pinned in libraries:
+            if pinned.need.name in self._unsuitable or pinned.need.setting.version:
+                always_ours.add(versions.name_in(pinned.need.entry.conda[0]))
+        tool = prefixes.locate_libraries(
+            libraries, self.host, always_ours, needs, self.pinner.known
+        )
+        self.supply.tools.append(tool)
+        ours = {member.name for member in tool.members}
+        self.supply.from_host = [one for one in self.supply.from_host if one.need.name not in ours]
+
+    def _why_not_the_hosts(self, name: str) -> str:
+        """Say what is wrong with the host's copy, or return "" if it has none."""
+        copy = self._unsuitable.get(name)
+        if copy is None or copy.unsuitable_for is None:
+            return ""
+        claim = copy.unsuitable_for
+        return f"the host's {name} is {copy.version}, but {claim.who} needs {claim.host_versions}"
+
+    def _give_up(self, need: Need, cause: NoxNativeError) -> None:
+        lack = self._why_not_the_hosts(need.name) or f"{need} was not found on the host"
+        fix = advice.ways_out([need], self.host)
+        if cause.fix and not isinstance(cause, NotPublishedError):
+            fix = f"{cause.fix}; or {fix}"
+        is_essential = need.is_certain and self.is_essential(need)
+        finding = Finding(
+            "tool-missing" if need.entry.is_program else "dev-package-missing",
+            "error" if is_essential else "warning",
+            f"{lack}, and we cannot supply it: {cause.message}",
+            fix,
+        )
+        self.supply.unmet.append(Unmet(need, finding, is_essential, cause))

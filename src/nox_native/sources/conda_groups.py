@@ -1,0 +1,141 @@
+"""Solve several conda tools together, so that they agree on every package that they share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from rattler import RepoDataRecord, SparseRepoData, exceptions
+
+from nox_native.model import catalogue_files
+from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.versions import name_in
+from nox_native.sources import conda
+from nox_native.sources.errors import ClashError, NotPublishedError
+
+
+def solve(
+    group: list[PlatformRequirement],
+    preferred: Collection[Archive],
+    package_lists: list[SparseRepoData],
+) -> list[LockedTool]:
+    """Lock each tool of one platform with the packages that it uses, out of one solution."""
+    return _GroupSolver(group, preferred, package_lists).solve()
+
+
+class _GroupSolver:
+    def __init__(
+        self,
+        group: list[PlatformRequirement],
+        preferred: Collection[Archive],
+        package_lists: list[SparseRepoData],
+    ) -> None:
+        self._group = group
+        self._lists = package_lists
+        self._rules = catalogue_files.package_rules()
+        self._preferred = []
+        for archive in preferred:
+            for record in self._builds_of(f"{archive.package} =={archive.version}"):
+                if f"{record.subdir}/{record.file_name}" == archive.file:
+                    self._preferred.append(record)
+
+    def solve(self) -> list[LockedTool]:
+        specs = []
+        for requirement in self._group:
+            own_specs = _specs_of(requirement)
+            self._check_published(requirement, own_specs)
+            specs += own_specs
+        try:
+            solution = self._solve(specs)
+        except exceptions.SolverError as error:
+            raise ClashError(str(error).strip(), "") from None
+        solution = self._with_headers(specs, solution)
+        return [self._lock(requirement, solution) for requirement in self._group]
+
+    def _builds_of(self, spec: str) -> list[RepoDataRecord]:
+        return conda.matching(spec, self._lists)
+
+    def _check_published(self, requirement: PlatformRequirement, specs: list[str]) -> None:
+        for spec in specs:
+            if not self._builds_of(spec):
+                releases = [str(build.version) for build in self._builds_of(name_in(spec))]
+                raise NotPublishedError(requirement, releases)
+
+    def _solve(self, specs: list[str]) -> dict[str, RepoDataRecord]:
+        # A user's own tool is free of the limits that the catalogue's crates need.
+        is_catalogued = any(not requirement.recipe.user_defined for requirement in self._group)
+        constraints = list(self._rules.constraints) if is_catalogued else []
+        platform = self._group[0].platform
+        records = conda.solve(specs, constraints, platform, self._lists, self._preferred)
+        return {record.name.normalized: record for record in records}
+
+    def _with_headers(
+        self, specs: list[str], solution: dict[str, RepoDataRecord]
+    ) -> dict[str, RepoDataRecord]:
+        """Add the packages that hold the headers and pkg-config files of those in a solution.
+
+        A package's dependencies are what it needs to run, and its `.pc` file asks for more.
+        """
+        tried: set[str] = set()
+        while wanted := self._headers_missing_from(solution) - tried:
+            tried |= wanted
+            published = sorted(name for name in wanted if self._builds_of(name))
+            batches = [published]
+            while batches:
+                batch = batches.pop(0)
+                try:
+                    solution = self._solve([*specs, *batch])
+                    specs = [*specs, *batch]
+                except exceptions.SolverError:  # an older release has them in the one package
+                    batches += [[name] for name in batch if len(batch) > 1]
+        return solution
+
+    def _headers_missing_from(self, solution: dict[str, RepoDataRecord]) -> set[str]:
+        used: set[str] = set()
+        for requirement in self._group:
+            used |= self._packages_of(requirement, solution)
+        wanted = {header for name in used for header in self._rules.headers.get(name, ())}
+        return wanted - solution.keys()
+
+    def _packages_of(
+        self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
+    ) -> set[str]:
+        """Name the packages of a solution that one tool uses."""
+
+        def dependencies(name: str) -> list[str]:
+            return [name_in(spec) for spec in solution[name].depends]
+
+        used = {name_in(spec) for spec in requirement.source.specs}
+        pending = list(used)
+        while requirement.recipe.user_defined and pending:  # its programs may need all of them
+            added = set(dependencies(pending.pop())) & solution.keys() - used
+            used |= added
+            pending += added
+
+        pending = list(used)
+        while pending:
+            name = pending.pop()
+            related = {*dependencies(name), *self._rules.headers.get(name, ())}
+            added = related & solution.keys() - used - set(self._rules.left_out)
+            used |= added
+            pending += added
+        return used
+
+    def _lock(
+        self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
+    ) -> LockedTool:
+        main = solution[name_in(requirement.source.specs[0])]
+        records = [solution[name] for name in self._packages_of(requirement, solution)]
+        records.sort(key=lambda record: record.file_name)
+        archives = [conda.archive_of(record) for record in records]
+        return requirement.locked_as(str(main.version), archives, main.license or "")
+
+
+def _specs_of(requirement: PlatformRequirement) -> list[str]:
+    """List a tool's packages, with its versions as a limit on the first."""
+    specs = list(requirement.source.specs)
+    if requirement.constraint:
+        limits = re.sub(r"==([\d.]+\*)", r"\1", requirement.constraint)  # conda writes 7.1.*
+        specs.append(f"{name_in(specs[0])} {limits}")
+    return specs
