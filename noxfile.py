@@ -66,3 +66,9 @@ def schema(session: nox.Session) -> None:
 def codes(session: nox.Session) -> None:
     """Write docs/findings.md."""
     session.run(sys.executable, "ci/findings_page.py")
+
+
+@nox.session(python=False, default=False)
+def crates(session: nox.Session) -> None:
+    """Write docs/crates.md."""
+    session.run(sys.executable, "ci/crates_page.py")

@@ -26,6 +26,8 @@ class Server(ThreadingHTTPServer):
         self.faults = []
         """What the next downloads meet, in order: a status, or "cut", "stall", "no-ranges"."""
         self.requests = []
+        self.unchanged = []
+        """The paths for which the client's copy was current."""
         self.authorization = None
         self.stalled = threading.Event()
         self.closing = threading.Event()
@@ -64,7 +66,10 @@ class Server(ThreadingHTTPServer):
     def conda(self, name, version, files, depends=(), paths=()):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
-            info = {"info/paths.json": json.dumps({"paths": list(paths)})}
+            info = {
+                "info/paths.json": json.dumps({"paths": list(paths)}),
+                "info/licenses/COPYING": f"of {name}",
+            }
             for part, content in (("pkg", files), ("info", info)):
                 archive.writestr(
                     f"{part}-{name}-{version}-0.tar.zst", zstandard.compress(tar(content, ""))
@@ -106,9 +111,15 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, int) or path not in server.files:
             return self.send_error(fault if isinstance(fault, int) else 404)
         data, start = server.files[path], 0 if fault == "no-ranges" else start
+        etag = f'"{hashlib.sha256(data).hexdigest()}"'
+        if self.headers.get("If-None-Match") == etag:
+            server.unchanged.append(path)
+            self.send_response(304)
+            return self.end_headers()
         if start and start >= len(data):
             return self.send_error(416)
         self.send_response(206 if start else 200)
+        self.send_header("ETag", etag)
         self.send_header("Content-Length", str(len(data) - start))
         self.send_header(
             "Content-Type", "text/html" if path.endswith("/") else "application/octet-stream"

@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from dataclasses import dataclass
+from platform import libc_ver
+
+from packaging.version import Version
 
 from nox_native.base.errors import UsageError
 
@@ -67,3 +70,11 @@ def for_triple(triple: str) -> Platform | None:
         if triple.replace("windows-gnu", "windows-msvc") == platform.triple:
             return platform
     return None
+
+
+def has_glibc(least: str) -> bool:
+    """Tell whether this machine's glibc is new enough. Without a limit or Linux, it is."""
+    if sys.platform != "linux" or not least:
+        return True
+    _, version = libc_ver()
+    return bool(version) and Version(version) >= Version(least)

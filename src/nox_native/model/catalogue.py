@@ -105,6 +105,8 @@ class Entry:
     """By package manager."""
     large: bool = False
     proprietary: bool = False
+    glibc: str = ""
+    """Set if no build exists for the oldest glibc that we serve."""
     own_numbering: bool = False
     """pkg-config's versions are not the package's."""
     env_on: dict[str, Variables] = field(default_factory=dict)
@@ -130,6 +132,11 @@ class PackageRules:
     """Those of them that the host's compiler also has headers for."""
     env: dict[str, Variables]
     """By system, the variables through which builds find a folder of libraries."""
+
+    def headers_of(self, package: str, *, is_named: bool) -> list[str]:
+        """List the packages that may have another's headers. Not all of them exist."""
+        by_custom = [f"{package}-dev", f"{package}-devel"] if is_named else []
+        return [*self.headers.get(package, ()), *by_custom]
 
 
 @dataclass(frozen=True)
@@ -167,6 +174,7 @@ class Need:
             kind="conda",
             specs=tuple(versions.fill(spec, {"cuda": str(cuda)}) for spec in entry.conda),
             cuda=cuda,
+            glibc=entry.glibc,
             publisher="conda-forge",
             layout=Layout(),
             exports=Exports(env={self.fill(name): value for name, value in variables.items()}),

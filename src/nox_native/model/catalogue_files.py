@@ -20,7 +20,7 @@ _RULE_KEYS = (
 # At an entry's top, these are the default for each of its crates.
 _INHERITED_KEYS = ("unless-features", "systems")
 _ENTRY_KEYS = (
-    *("crates", "program", "conda", "bin", "env", "env-on", "large", "proprietary"),
+    *("crates", "program", "conda", "bin", "env", "env-on", "large", "proprietary", "glibc"),
     *("pkg-config", "own-numbering", "link", "programs", "files", "variables"),
     *PACKAGE_MANAGERS,
     *_INHERITED_KEYS,
@@ -110,6 +110,7 @@ def _parse_entry(name: str, area: str, table: Table) -> Entry:
         host_packages={key: table.get(key, "") for key in PACKAGE_MANAGERS if key in table.values},
         large=table.get("large", False),
         proprietary=table.get("proprietary", False),
+        glibc=table.get("glibc", ""),
         own_numbering=table.get("own-numbering", False),
     )
 

@@ -94,6 +94,8 @@ class Source:
     license: str = ""
     requires: tuple[str, ...] = ()
     max_unpacked_mb: int = 0
+    glibc: str = ""
+    """Set if no build exists for the oldest glibc that we serve."""
     providers: tuple[str, ...] = ()
     """The execution providers that this build has, apart from the CPU."""
 

@@ -81,11 +81,12 @@ class Tool:
 
     @property
     def search_folders(self) -> list[Path]:
-        """The folders that go on PATH and the loader's path.
+        """The folders in which programs and libraries are searched for.
 
         A file that is gone from one of these would silently give way to the system's.
         """
-        return [self.path(relative) for relative in (*self.exports.bin, *self.exports.lib)]
+        linked = ["lib"] if self.members or self.is_users_conda_tool else []
+        return [self.path(name) for name in (*self.exports.bin, *self.exports.lib, *linked)]
 
     @property
     def installed(self) -> bool:

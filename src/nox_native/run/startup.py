@@ -6,6 +6,7 @@ DLLs beside them. Both pass on to the user's own wrapper or runner.
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shlex
@@ -61,6 +62,7 @@ def for_sessions(plan: Plan) -> Setup:
     if wrapper := _wrapper(plan, plan.tools, _wrapper_in_force(plan, setup.edits)):
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
         setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add_script(wrapper)))
+    setup.edits += _fingerprint(plan, plan.tools)
     users_rustdoc = _users_variable("RUSTDOC") or _users_variable("CARGO_BUILD_RUSTDOC") or ""
     if rustdoc := _rustdoc_wrapper(plan, plan.tools, users_rustdoc):
         setup.edits.append(SetVariable("RUSTDOC", setup.add_script(rustdoc)))
@@ -76,6 +78,7 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     setup = of_tools(plan, tools)
     if wrapper := _wrapper(plan, tools, plan.cargo_settings.program("build", "rustc-wrapper")):
         setup.cargo_tables["build"] = {"rustc-wrapper": setup.add_script(wrapper)}
+    setup.edits += _fingerprint(plan, tools)
     if rustdoc := _rustdoc_wrapper(plan, tools, ""):
         setup.cargo_tables["build"]["rustdoc"] = setup.add_script(rustdoc)
     if any(is_found_only_on_path(tool) for tool in tools):
@@ -113,6 +116,15 @@ def _linked_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
 def _library_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
     prefixes = [variables.library_prefix(plan, tool) for tool in tools]
     return list(dict.fromkeys(str(prefix / "lib") for prefix in prefixes if prefix))
+
+
+def _fingerprint(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
+    """Set the variable that the wrapper makes each linked program depend on."""
+    folders = _library_folders(plan, tools)
+    if plan.cargo is None or plan.host.windows or not folders:
+        return []
+    digest = hashlib.sha256(os.fsencode(os.pathsep.join(folders))).hexdigest()[:12]
+    return [SetVariable("NOX_NATIVE_LIBRARIES", digest)]
 
 
 def is_found_only_on_path(tool: Tool) -> bool:

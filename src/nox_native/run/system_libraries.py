@@ -25,10 +25,8 @@ _CHOSEN_FOR = "lib/.chosen-for"
 
 def files_that_decide(tool: Tool) -> list[Path]:
     """List the files whose change calls for choosing again, or shows that a library is gone."""
-    if not (tool.members and (tool.root / "lib").is_dir()):
-        return []
     links = [_link_for(ours) for ours in _our_copies(tool)]
-    return [tool.root / "lib", *links, *([_LOADERS_CACHE] if links else [])]
+    return [*links, _LOADERS_CACHE] if links else []
 
 
 def choose(tool: Tool) -> None:

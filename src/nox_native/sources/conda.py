@@ -88,13 +88,17 @@ def solve(
     platform: Platform,
     package_lists: list[SparseRepoData],
     preferred: Sequence[RepoDataRecord] = (),
+    glibc: str = "",
 ) -> list[RepoDataRecord]:
     """Choose packages for the oldest system that we serve. `preferred` ones stay if they can."""
+    oldest = _OLDEST_SYSTEMS[platform.system]
+    if glibc and "__glibc" in oldest:
+        oldest = oldest | {"__glibc": glibc}
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _OLDEST_SYSTEMS[platform.system].items()
+        for name, version in oldest.items()
     ]
     solving = rattler.solve_with_sparse_repodata(
         [parse_spec(spec) for spec in specs],

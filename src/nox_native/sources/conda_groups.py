@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
-from nox_native.model import catalogue_files
+from nox_native.model import catalogue_files, versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.versions import name_in
@@ -67,7 +67,8 @@ class _GroupSolver:
         is_catalogued = any(not requirement.recipe.user_defined for requirement in self._group)
         constraints = list(self._rules.constraints) if is_catalogued else []
         platform = self._group[0].platform
-        records = conda.solve(specs, constraints, platform, self._lists, self._preferred)
+        glibc = max((requirement.source.glibc for requirement in self._group), key=versions.numbers)
+        records = conda.solve(specs, constraints, platform, self._lists, self._preferred, glibc)
         return {record.name.normalized: record for record in records}
 
     def _with_headers(
@@ -77,6 +78,9 @@ class _GroupSolver:
 
         A package's dependencies are what it needs to run, and its `.pc` file asks for more.
         """
+        # The solver must not go back to an older release of a tool for the sake of headers.
+        named = [solution[name_in(requirement.source.specs[0])] for requirement in self._group]
+        specs = [*specs, *(f"{main.name.normalized} =={main.version}" for main in named)]
         tried: set[str] = set()
         while wanted := self._headers_missing_from(solution) - tried:
             tried |= wanted
@@ -95,8 +99,11 @@ class _GroupSolver:
         used: set[str] = set()
         for requirement in self._group:
             used |= self._packages_of(requirement, solution)
-        wanted = {header for name in used for header in self._rules.headers.get(name, ())}
-        return wanted - solution.keys()
+        return {header for name in used for header in self._headers_of(name)} - solution.keys()
+
+    def _headers_of(self, package: str) -> list[str]:
+        named = [name_in(requirement.source.specs[0]) for requirement in self._group]
+        return self._rules.headers_of(package, is_named=package in named)
 
     def _packages_of(
         self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
@@ -116,7 +123,7 @@ class _GroupSolver:
         pending = list(used)
         while pending:
             name = pending.pop()
-            related = {*dependencies(name), *self._rules.headers.get(name, ())}
+            related = {*dependencies(name), *self._headers_of(name)}
             added = related & solution.keys() - used - set(self._rules.left_out)
             used |= added
             pending += added

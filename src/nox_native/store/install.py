@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nox_native.base import files, mutex, report, settings
 from nox_native.base.errors import NoxNativeError
-from nox_native.model import versions
+from nox_native.model import catalogue_files, versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources import resolve
@@ -181,7 +181,9 @@ def _record_libraries(tool: Tool, staged: Path, paths_by_package: dict[str, list
     """
     named: list[str] = []
     for spec in tool.requirement.source.specs if tool.recipe.user_defined else ():
-        named += paths_by_package.get(versions.name_in(spec), ())
+        name = versions.name_in(spec)
+        for package in (name, *catalogue_files.package_rules().headers_of(name, is_named=True)):
+            named += paths_by_package.get(package, ())
     if tool.members or library_records.are_of_a_library(named):
         names = [library_records.identify(part.locked) for part in tool.parts if part.locked]
         owners = library_records.owners_of_libraries(paths_by_package)

@@ -1,10 +1,14 @@
 """Real crates and real packages, in a container that has only Python and g++."""
 
+import json
+import zipfile
+
 import pytest
-from support.catalogue import CASES, write_case
+from support.catalogue import CASES, proven_by, write_case
 
 BUILD_AND_RUN = """
 python3 -m nox -s build
+nn list --json >/app/listed.json
 env -i /target/debug/app
 """
 
@@ -21,4 +25,55 @@ def test_a_crate_builds_with_no_configuration_and_runs_with_no_variables(
     write_case(project, name)
     done = in_bare_container(project, BUILD_AND_RUN, timeout=3000)
     assert done.stdout.splitlines()[-1] == "called"
-    assert "cannot supply" not in done.stderr
+    listed = json.loads((project.root / "listed.json").read_text())
+    assert listed["missing"] == []
+    supplied = {
+        (tool["name"], asker.split()[0]) for tool in listed["tools"] for asker in tool["needed_by"]
+    }
+    assert supplied >= proven_by(name)
+
+
+@pytest.mark.docker
+@pytest.mark.catalogue
+def test_the_systems_copy_of_a_library_runs_where_there_is_one(project, in_bare_container):
+    write_case(project, "alsa")
+    script = """
+    loaded() { realpath "$(ldd /target/debug/app | awk '/libasound/ { print $3 }')"; }
+    nn exec -- cargo build -q && loaded
+    (apt-get update && apt-get install -y --no-install-recommends libasound2) >/dev/null
+    nn exec -- cargo build -q && loaded
+    env -i /target/debug/app
+    """
+    without, with_one, called = in_bare_container(project, script).stdout.splitlines()
+    assert without.startswith("/tools/") and with_one.startswith("/usr/lib/")
+    assert called == "called"
+
+
+@pytest.mark.catalogue
+def test_a_users_real_library_leaves_the_hosts_programs_alone(project, in_bare_container):
+    project.configure('[tools.pq]\nconda = "libpq"')
+    write_case(project, "libpq")
+    script = """
+    (apt-get update && apt-get install -y --no-install-recommends libpq5 openssh-client) >/dev/null
+    nn exec -- cargo build -q
+    nn exec -- ssh -V
+    ldd /target/debug/app | grep libpq
+    """
+    assert "/tools/tools/pq-" in in_bare_container(project, script).stdout
+
+
+@pytest.mark.catalogue
+def test_a_wheel_with_real_libraries_runs_without_them(project, in_bare_container):
+    write_case(project, "libpq")
+    script = """
+    nn wheel --profile=dev
+    python3 -m venv /fresh && /fresh/bin/pip install -q dist/*.whl
+    env -i /fresh/bin/app
+    """
+    assert in_bare_container(project, script).stdout.splitlines()[-1] == "called"
+    with zipfile.ZipFile(next(project.root.glob("dist/*.whl"))) as wheel:
+        names = wheel.namelist()
+        assert [name for name in names if b"/tools/tools/libraries" in wheel.read(name)] == []
+    assert {"libpq", "openssl", "krb5"} <= {
+        name.split("/")[2] for name in names if "/licenses/" in name
+    }

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host import hardware
+from nox_native.host import hardware, platforms
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.catalogue import Need
@@ -111,6 +111,8 @@ class Supplier:
             need.requirement.check_satisfiable()
             if not need.entry.conda:
                 raise NotOfferedError("conda-forge does not have it")
+            if not platforms.has_glibc(need.entry.glibc):
+                raise NotOfferedError(f"conda-forge's build needs glibc {need.entry.glibc}")
             if need.entry.large and not self.is_essential(need):
                 raise NotOfferedError("it is a large download", "name its feature to get it")
             if self.has_failed_before and not self.is_essential(need):
