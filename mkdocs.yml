@@ -10,6 +10,7 @@ nav:
   - Using it:
       - quickstart.md
       - windows.md
+      - libraries.md
       - troubleshooting.md
       - doctor.md
       - engines.md
@@ -21,10 +22,12 @@ nav:
       - commands.md
       - configuration.md
       - tools.md
+      - crates.md
       - findings.md
       - platforms.md
       - performance.md
   - Working on it:
       - architecture.md
       - recipes.md
+      - catalogue.md
       - development.md

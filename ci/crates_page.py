@@ -18,9 +18,10 @@ _INTRODUCTION = """\
 These {count} crates get their [libraries and programs](libraries.md) with no configuration, as do those of the
 [tools that are always ours](tools.md). The first column is the name under `[tools]`.
 
-Each was built, linked and called on Linux x86-64, in a container with only Python and g++, and its program then ran with
-no variables. That was one release of the crate, mostly the newest. "Wine" marks what has also run as a Windows program.
-Nothing here has run on real Windows, macOS, Arm or a GPU, and only the names of the packages for apt have been checked.
+Each was built, linked and called on Linux x86-64, in a container with only Python and g++, and its program then ran
+with no variables. That was one release of the crate, mostly the newest. "Wine" marks what has also run as a Windows
+program. Nothing here has run on real Windows, macOS, Arm or a GPU. Of the host's packages, only apt's names have been
+checked, against Debian 12, which lacks SDL3 and has CUDA in `non-free`.
 """
 _UNPROVEN = """
 ## Recognised, but never built

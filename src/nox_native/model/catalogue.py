@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate
-from nox_native.model.recipes import CUDA_VERSIONS, Exports, Layout, Recipe, Source, Variables
+from nox_native.model.recipes import Exports, Layout, Recipe, Source, Variables
 from nox_native.model.requirements import PlatformRequirement, Reason, Requirement, ToolSetting
 
 # The two crates through which other crates look for libraries. The first is also a program.
@@ -100,6 +100,8 @@ class Entry:
     """Empty if conda-forge does not have it."""
     bin: tuple[str, ...]
     """The programs to keep, as patterns. They go on PATH."""
+    aliases: dict[str, str]
+    """Further names for files."""
     env: Variables
     host_packages: dict[str, str]
     """By package manager."""
@@ -113,9 +115,8 @@ class Entry:
     """Further variables, by system."""
 
     @property
-    def cuda_builds(self) -> tuple[int, ...]:
-        """List the CUDA versions that it is built for. Most entries have only 0."""
-        return CUDA_VERSIONS if any("{cuda}" in spec for spec in self.conda) else (0,)
+    def has_cuda_builds(self) -> bool:
+        return any("{cuda}" in spec for spec in self.conda)
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ class Need:
             platforms=(platform.name,),
             kind="conda",
             specs=tuple(versions.fill(spec, {"cuda": str(cuda)}) for spec in entry.conda),
-            cuda=cuda,
+            cuda=cuda if entry.has_cuda_builds else 0,
             glibc=entry.glibc,
             publisher="conda-forge",
             layout=Layout(),

@@ -20,7 +20,18 @@ _RULE_KEYS = (
 # At an entry's top, these are the default for each of its crates.
 _INHERITED_KEYS = ("unless-features", "systems")
 _ENTRY_KEYS = (
-    *("crates", "program", "conda", "bin", "env", "env-on", "large", "proprietary", "glibc"),
+    *(
+        "crates",
+        "program",
+        "conda",
+        "bin",
+        "aliases",
+        "env",
+        "env-on",
+        "large",
+        "proprietary",
+        "glibc",
+    ),
     *("pkg-config", "own-numbering", "link", "programs", "files", "variables"),
     *PACKAGE_MANAGERS,
     *_INHERITED_KEYS,
@@ -105,6 +116,7 @@ def _parse_entry(name: str, area: str, table: Table) -> Entry:
         signs=signs,
         conda=table.list_of("conda", str),
         bin=table.list_of("bin", str) or (programs if is_program else ()),
+        aliases=table.text_by_key("aliases"),
         env=env,
         env_on={system: parse_variables(env_on.table(system)) for system in env_on.values},
         host_packages={key: table.get(key, "") for key in PACKAGE_MANAGERS if key in table.values},

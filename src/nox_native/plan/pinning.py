@@ -12,8 +12,8 @@ from nox_native.model import lockfile
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.plan import coverage, matching, survey
-from nox_native.plan.catalogue import steps
 from nox_native.plan.catalogue.groups import GroupPinner
+from nox_native.plan.catalogue.locking import CatalogueLocker
 from nox_native.plan.catalogue.steps import Demand
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
@@ -108,7 +108,7 @@ class Pinner:
         requirements = coverage.requirements_of_project(self.project, self.cargo, strict=True)
         manifests = Manifests(CargoSettings(self.project.working_folder))
         demand = Demand(coverage.graphs_of_project(self.cargo, config) or [], config, manifests)
-        after = steps.lock_every_need(demand, self.groups)
+        after = CatalogueLocker(demand, self.groups, before or []).lock_every_need()
         for build in coverage.on_every_platform(self.project, requirements):
             if build.find_in(after):
                 continue

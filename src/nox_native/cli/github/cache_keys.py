@@ -12,6 +12,7 @@ from nox_native.cli import here
 from nox_native.cli.github import runner
 from nox_native.host import platforms
 from nox_native.host.programs import cargo_home
+from nox_native.plan.catalogue.prefixes import PROPRIETARY_LIBRARIES
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
@@ -51,10 +52,11 @@ def _toolchain_patterns(project: Project, *, nvidia: bool) -> list[str]:
     """
     tools = _escape_pattern(folders.tools_folder())
     patterns = [f"{tools}/*"]
-    for recipe in project.config.recipes.values():
-        if recipe.proprietary and recipe.runtime and not nvidia:
-            patterns.append(f"!{tools}/{recipe.name}-*")
-    return patterns
+    if nvidia:
+        return patterns
+    recipes = project.config.recipes.values()
+    names = [recipe.name for recipe in recipes if recipe.proprietary and recipe.runtime]
+    return [*patterns, *(f"!{tools}/{name}-*" for name in (*names, PROPRIETARY_LIBRARIES))]
 
 
 def _cargo_outputs(cargo: Cargo, key: str) -> dict[str, str]:

@@ -20,6 +20,8 @@ from nox_native.store import folders, library_records
 from nox_native.store.library_records import OUR_COPIES
 
 LIBRARIES = "libraries"
+PROPRIETARY_LIBRARIES = "proprietary-libraries"
+"""The folder's name if any of them is, so that it can be kept out of shared caches."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Pinned:
 
 
 def locate_program(pinned: Pinned, platform: Platform) -> Tool:
-    return _tool_of(pinned.need.name, [pinned], platform, always_ours=set())
+    return _tool_of([pinned], platform, always_ours=set())
 
 
 def locate_libraries(
@@ -45,8 +47,8 @@ def locate_libraries(
     `setup` installed for every feature. `others` are the build's needs that are not `wanted`.
     `always_ours` are the packages of which the system's copy must not run.
     """
-    best = _tool_of(LIBRARIES, wanted, platform, always_ours)
-    for root in sorted(folders.tools_folder().glob(f"{LIBRARIES}-*")):
+    best = _tool_of(wanted, platform, always_ours)
+    for root in sorted(folders.tools_folder().glob(f"*{LIBRARIES}-*")):
         record = library_records.read(root)
         if record is None or len(record.libraries) <= len(best.members):
             continue
@@ -58,7 +60,7 @@ def locate_libraries(
         members = [*wanted, *(_as_extra(tool, others) for tool in dict.fromkeys(extra))]
         if any(pinned.need.setting.left_to_host or pinned.need.setting.path for pinned in members):
             continue
-        candidate = _tool_of(LIBRARIES, members, platform, set(record.always_ours))
+        candidate = _tool_of(members, platform, set(record.always_ours))
         if candidate.root == root:
             best = candidate
     return best
@@ -101,12 +103,15 @@ def _as_extra(locked: LockedTool, needs: list[Need]) -> Pinned:
     return Pinned(Need(entry, (Claim("other features"),)), locked)
 
 
-def _tool_of(name: str, members: list[Pinned], platform: Platform, always_ours: set[str]) -> Tool:
+def _tool_of(members: list[Pinned], platform: Platform, always_ours: set[str]) -> Tool:
     members = sorted(members, key=lambda pinned: pinned.need.name)
     needs = [pinned.need for pinned in members]
     builds = [pinned.need.build_for(platform, pinned.locked.cuda) for pinned in members]
     archives = tuple(dict.fromkeys(one for pinned in members for one in pinned.locked.archives))
     is_library = not needs[0].entry.is_program
+    name = needs[0].name
+    if is_library:
+        name = PROPRIETARY_LIBRARIES if any(need.entry.proprietary for need in needs) else LIBRARIES
 
     packages = {archive.package for archive in archives}
     layout = _layout(needs, platform, packages - always_ours if is_library else set())
@@ -135,8 +140,10 @@ def _tool_of(name: str, members: list[Pinned], platform: Platform, always_ours: 
 def _layout(needs: list[Need], platform: Platform, giving_way: set[str]) -> Layout:
     """Keep the named programs and no others. Set aside what may give way to the system's copy."""
     rules = catalogue_files.package_rules()
-    files = {}
+    files = {"bin/*.dll": "bin"} if platform.windows else {}
+    aliases: dict[str, str] = {}
     for need in needs:
+        aliases |= need.entry.aliases
         for program in need.entry.bin:
             for folder in _program_folders(platform):
                 files[f"{folder}/{program}{platform.exe}"] = folder
@@ -144,7 +151,7 @@ def _layout(needs: list[Need], platform: Platform, giving_way: set[str]) -> Layo
         for library in rules.system_libraries.get(package, ()):
             files[posixpath.join("lib", library)] = OUR_COPIES
     files |= dict.fromkeys(rules.dropped_files, "")
-    return Layout(files={**files, "**": "."})
+    return Layout(files={**files, "**": "."}, aliases=aliases)
 
 
 def _program_folders(platform: Platform) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from nox_native.model import versions
 from nox_native.model.catalogue import Need
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
+from nox_native.model.recipes import CUDA_VERSIONS
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
 from nox_native.plan.catalogue import advice, prefixes
@@ -141,12 +142,12 @@ class Supplier:
 
     def _build_of(self, need: Need) -> PlatformRequirement:
         """Choose the CUDA build that is configured, or else the newest that the driver runs."""
-        builds = need.entry.cuda_builds
-        if len(builds) == 1:
-            return need.build_for(self.host, builds[0])
-        driver = hardware.detect()
-        usable = [cuda for cuda in builds if not driver or cuda <= driver.cuda]
-        return need.build_for(self.host, self.pinner.config.cuda or max(usable, default=builds[0]))
+        cuda = self.pinner.config.cuda
+        if need.entry.has_cuda_builds and not cuda:
+            driver = hardware.detect()
+            usable = [version for version in CUDA_VERSIONS if not driver or version <= driver.cuda]
+            cuda = max(usable, default=min(CUDA_VERSIONS))
+        return need.build_for(self.host, cuda)
 
     def _with_those_they_bring(self, libraries: list[Pinned]) -> list[Pinned]:
         """Take over each library of the host's that ours depend on. A program can load only one."""

@@ -1,0 +1,139 @@
+import os
+import runpy
+from pathlib import Path
+
+import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
+from support import REPOSITORY
+
+from nox_native.model import catalogue_files, recipe_files
+from nox_native.model.crates import Crate
+from nox_native.plan.catalogue import needs
+from nox_native.project import config
+from nox_native.project.cargo_settings import CargoSettings
+from nox_native.project.native_crates import Manifests
+from nox_native.wheels.linked_libraries import without_folder
+
+ENTRIES = catalogue_files.entries()
+
+
+def declared(folder, table, *features):
+    (folder / "Cargo.toml").write_text(
+        tomlkit.dumps({"package": {"metadata": {"system-deps": table}}})
+    )
+    crate = Crate("x-sys", "1.0.0", frozenset(features), str(folder))
+    libraries = Manifests(CargoSettings(folder)).native(crate).libraries
+    return [(one.module, one.versions, one.systems) for one in libraries]
+
+
+def test_the_table_of_crates_is_current():
+    page = runpy.run_path(str(REPOSITORY / "ci/crates_page.py"))["page"]()
+    assert (REPOSITORY / "docs/crates.md").read_text("utf-8") == page
+
+
+def test_no_entry_has_a_recipes_name_and_each_can_be_found_and_installed_on_some_host():
+    assert not ENTRIES.keys() & recipe_files.shipped().keys()
+    for entry in ENTRIES.values():
+        signs = entry.signs
+        assert signs.modules or signs.link or signs.programs or signs.files, entry.name
+        assert entry.host_packages and entry.rules, entry.name
+
+
+@pytest.mark.parametrize(
+    ("crate", "version", "features", "system", "expected"),
+    [
+        ("alsa-sys", "0.3.1", (), "linux", {"alsa": ""}),
+        ("alsa-sys", "0.3.1", (), "windows", {}),
+        ("libsqlite3-sys", "0.30.1", ("bundled",), "linux", {}),
+        ("libsqlite3-sys", "0.30.1", ("bundled-windows",), "linux", {"sqlite": ""}),
+        ("libsqlite3-sys", "0.30.1", ("bundled-windows",), "windows", {}),
+        ("ffmpeg-sys-next", "7.1.3", (), "linux", {"ffmpeg": "==7.1.*"}),
+        ("llvm-sys", "181.2.0", (), "linux", {"llvm-libraries": "==18.*"}),
+        ("gdal-sys", "0.11.0", (), "linux", {"gdal": "<3.11"}),
+        ("gdal-sys", "0.11.0", ("bindgen",), "linux", {"gdal": ""}),
+        ("gdal-sys", "0.11.0", ("bindgen", "bundled"), "linux", {}),
+        ("hdf5-sys", "0.8.1", (), "macos", {"hdf5": "<1.13"}),
+        ("cudarc", "0.19.0", ("cublas", "dynamic-loading"), "linux", {}),
+        ("cudarc", "0.19.0", ("cublas", "dynamic-linking"), "linux", {"cublas": ""}),
+    ],
+)
+def test_needs_follow_the_crates_version_features_and_system(
+    crate, version, features, system, expected, tmp_path
+):
+    graph = (Crate(crate, version, frozenset(features)),)
+    found = needs.needs_of([graph], config.parse(), Manifests(CargoSettings(tmp_path)))
+    on_system = needs.on_system(found, system)
+    assert {need.name: need.requirement.constraint for need in on_system} == expected
+
+
+def test_declared_libraries_follow_features_and_conditions(tmp_path):
+    table = {
+        "plain": "1.2",
+        "key": {
+            "name": "a-1.0",
+            "version": "1",
+            "v9": {"version": "1.9"},
+            "v10": {"version": "1.10"},
+        },
+        "ranged": ">= 1.2, < 2.0",
+        "gated": {"version": "1", "feature": "gate"},
+        "optional": {"version": "1", "optional": True},
+        'cfg(target_os = "linux")': {"here": "1"},
+        "cfg(not(windows))": {"unix": "1"},
+        'cfg(target_os = "haiku")': {"elsewhere": "1"},
+    }
+    assert sorted(declared(tmp_path, table, "v9", "v10")) == [
+        ("a-1.0", ">=1.10", ()),
+        ("here", ">=1", ("linux",)),
+        ("plain", ">=1.2", ()),
+        ("ranged", ">=1.2,<2.0", ()),
+        ("unix", ">=1", ("linux", "macos")),
+    ]
+
+
+_KEYS = st.sampled_from(["name", "version", "feature", "optional", "v1", "cfg(unix)", "cfg("])
+_VALUES = st.recursive(
+    st.text("0123456789.,<>= a", max_size=12) | st.booleans() | st.integers(0, 9),
+    lambda inner: st.dictionaries(_KEYS, inner, max_size=3),
+)
+
+
+@given(st.dictionaries(_KEYS, _VALUES, min_size=1, max_size=3))
+def test_any_declaration_gives_valid_constraints(tmp_path, table):
+    for module, constraint, _ in declared(tmp_path, table, "v1"):
+        assert isinstance(module, str) and SpecifierSet(constraint) is not None
+
+
+def test_manifests_are_found_in_a_vendor_folder_and_a_git_checkout(tmp_path, monkeypatch):
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path / "cargo"))
+    files = {
+        ".cargo/config.toml": '[source.vendored]\ndirectory = "vendor"',
+        "vendor/a-sys/Cargo.toml": '[package]\nname = "a-sys"\nlinks = "a"',
+        "cargo/git/checkouts/b-0123/abcdef1/sys/Cargo.toml": '[package]\nname = "b-sys"\nlinks = "b"',
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    manifests = Manifests(CargoSettings(tmp_path))
+    absent = Crate("c-sys", "1.0.0", frozenset())
+    assert manifests.native(Crate("a-sys", "1.0.0", frozenset())).links == "a"
+    assert manifests.native(Crate("b-sys", "1.0.0", frozenset(), commit="abcdef12")).links == "b"
+    assert manifests.native(absent) is None and manifests.unread == {absent}
+
+
+@given(
+    st.text("ab .*(ë", min_size=1, max_size=20).map(lambda name: Path(f"/tools/x{name}-0123")),
+    st.sampled_from(
+        [("/etc/a", "/etc/a"), ("/share/a", "/usr/share/a"), ("/ssl", "/etc/ssl"), ("", "/usr")]
+    ),
+    st.binary(max_size=20),
+)
+def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(folder, paths, other):
+    ours, systems = paths
+    data = other + b"\0" + os.fsencode(folder.as_posix() + ours) + b"\0" + other
+    cleaned = without_folder(data, folder)
+    assert len(cleaned) == len(data)
+    assert cleaned[len(other) + 1 : -len(other) - 1].lstrip(b"/") == systems[1:].encode()
