@@ -137,3 +137,14 @@ def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(folder, paths, 
     cleaned = without_folder(data, folder)
     assert len(cleaned) == len(data)
     assert cleaned[len(other) + 1 : -len(other) - 1].lstrip(b"/") == systems[1:].encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "is_unknown"),
+    [("torch-sys", "0.26.0", False), ("torch-sys", "0.1.0", True), ("zmq-sys", "0.12.0", False)],
+)
+def test_a_release_that_no_rule_covers_is_unknown(name, version, is_unknown, tmp_path):
+    (tmp_path / "Cargo.toml").write_text('[package]\nlinks = "x"')
+    graph = (Crate(name, version, frozenset(), str(tmp_path)),)
+    unknown = needs.unknown_crates(graph, config.parse(), Manifests(CargoSettings(tmp_path)))
+    assert bool(unknown) == is_unknown

@@ -56,8 +56,8 @@ class CatalogueRule:
         return crate.has_any_feature(self.unless_features)
 
     def claim_of(self, crate: Crate) -> Claim | None:
-        """Return what a crate of this name asks for, if this rule applies to it."""
-        if self.is_cancelled_by(crate) or not versions.fits(crate.version, self.crate_versions):
+        """Return what a crate of this name and version asks for, if its features call for it."""
+        if self.is_cancelled_by(crate):
             return None
         if self.features and not crate.has_any_feature(self.features):
             return None
@@ -100,6 +100,8 @@ class Entry:
     """Empty if conda-forge does not have it."""
     bin: tuple[str, ...]
     """The programs to keep, as patterns. They go on PATH."""
+    wrapped: tuple[str, ...]
+    """Those that move to `libexec`, behind the script of their name in `toolchains/scripts/`."""
     aliases: dict[str, str]
     """Further names for files."""
     env: Variables
@@ -112,7 +114,7 @@ class Entry:
     own_numbering: bool = False
     """pkg-config's versions are not the package's."""
     env_on: dict[str, Variables] = field(default_factory=dict)
-    """Further variables, by system."""
+    """Further variables, by system or platform."""
 
     @property
     def has_cuda_builds(self) -> bool:
@@ -170,6 +172,7 @@ class Need:
     def build_for(self, platform: Platform, cuda: int) -> PlatformRequirement:
         entry = self.entry
         variables = entry.env | entry.env_on.get(platform.system, {})
+        variables |= entry.env_on.get(platform.name, {})
         source = Source(
             platforms=(platform.name,),
             kind="conda",

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import functools
+from fnmatch import fnmatchcase
 
 from nox_native.base.toml_files import Table, read_toml
-from nox_native.model import recipe_files
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import recipe_files, versions
 from nox_native.model.catalogue import CatalogueRule, Claim, Entry, HostSigns, PackageRules
+from nox_native.model.crates import Crate
 from nox_native.model.recipe_files import parse_variables
 from nox_native.model.tool import Tool
 
@@ -20,18 +23,8 @@ _RULE_KEYS = (
 # At an entry's top, these are the default for each of its crates.
 _INHERITED_KEYS = ("unless-features", "systems")
 _ENTRY_KEYS = (
-    *(
-        "crates",
-        "program",
-        "conda",
-        "bin",
-        "aliases",
-        "env",
-        "env-on",
-        "large",
-        "proprietary",
-        "glibc",
-    ),
+    *("crates", "program", "conda", "glibc", "large", "proprietary"),
+    *("bin", "wrapped", "aliases", "env", "env-on"),
     *("pkg-config", "own-numbering", "link", "programs", "files", "variables"),
     *PACKAGE_MANAGERS,
     *_INHERITED_KEYS,
@@ -70,9 +63,23 @@ def entry_with_module(module: str) -> Entry | None:
     return None
 
 
+def rules_for(crate: Crate) -> list[tuple[Entry, CatalogueRule]]:
+    """List the rules for a crate's name and version, whatever its features."""
+    rules = rules_by_crate().get(crate.name, [])
+    return [pair for pair in rules if versions.fits(crate.version, pair[1].crate_versions)]
+
+
+def is_self_contained(crate: Crate) -> bool:
+    """Tell whether a crate is known to need only a compiler, although it may look native."""
+    for item in _self_contained_crates():
+        pattern, _, constraint = item.partition(" ")
+        if fnmatchcase(crate.name, pattern) and versions.fits(crate.version, constraint):
+            return True
+    return False
+
+
 @functools.cache
-def self_contained_crates() -> tuple[str, ...]:
-    """List, as patterns, the crates that look native but need only a compiler."""
+def _self_contained_crates() -> tuple[str, ...]:
     return _common("crates.toml").list_of("self-contained", str)
 
 
@@ -98,7 +105,7 @@ def _common(name: str) -> Table:
 def _parse_entry(name: str, area: str, table: Table) -> Entry:
     table.allow_only(_ENTRY_KEYS)
     env, env_on = parse_variables(table.table("env")), table.table("env-on")
-    env_on.allow_only(_SYSTEMS)
+    env_on.allow_only((*_SYSTEMS, *PLATFORMS))
     is_program = table.get("program", False)
     programs = table.list_of("programs", str) or ((name,) if is_program else ())
     signs = HostSigns(
@@ -116,6 +123,7 @@ def _parse_entry(name: str, area: str, table: Table) -> Entry:
         signs=signs,
         conda=table.list_of("conda", str),
         bin=table.list_of("bin", str) or (programs if is_program else ()),
+        wrapped=table.list_of("wrapped", str),
         aliases=table.text_by_key("aliases"),
         env=env,
         env_on={system: parse_variables(env_on.table(system)) for system in env_on.values},

@@ -242,6 +242,13 @@ def test_plain_cargo_an_activated_shell_doctests_and_prune(app, home):
     assert not list(home.glob("tools/*")) and not list(home.glob("package-lists/*"))
 
 
+def test_c_that_goes_through_the_users_wrapper_gets_none_of_rusts_flags(app, tmp_path):
+    cache = app.write("../sccache", '#!/bin/sh\nexec "$@"\n')
+    cache.chmod(0o755)
+    wrapper = app.env(env={"RUSTC_WRAPPER": cache})["RUSTC_WRAPPER"]
+    assert run([wrapper, "echo", "-c", "a.c"]).stdout == "-c a.c\n"
+
+
 def test_a_build_for_another_machine_gets_none_of_this_ones_libraries(app, server):
     (entry,) = listed(app, "--target=aarch64-unknown-linux-gnu")["not_supplied"]
     assert entry["name"] == "dav1d" and "aarch64" in entry["left_to"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from nox_native.model import catalogue_files, versions
 from nox_native.model.catalogue import PKG_CONFIG, SYSTEM_DEPS, Claim, Entry, Need
@@ -48,7 +47,7 @@ def feature_sensitive_crates(graph: Graph) -> set[str]:
     """Name the crates for which fewer features could need another entry or another version."""
     names = set()
     for crate in graph:
-        for _, rule in catalogue_files.rules_by_crate().get(crate.name, ()):
+        for _, rule in catalogue_files.rules_for(crate):
             feature_picks_version = rule.features and "==" in rule.claim.versions
             if rule.is_cancelled_by(crate) or (feature_picks_version and rule.claim_of(crate)):
                 names.add(crate.name)
@@ -57,14 +56,13 @@ def feature_sensitive_crates(graph: Graph) -> set[str]:
 
 def unknown_crates(graph: Graph, config: Config, manifests: Manifests) -> list[UnknownCrate]:
     """List the crates that look native, and whose needs neither we nor their manifest can tell."""
-    known = set(catalogue_files.rules_by_crate())
-    for recipe in config.recipes.values():
-        known |= {rule.crate for rule in recipe.rules}
-    patterns = catalogue_files.self_contained_crates()
+    with_recipe = {rule.crate for recipe in config.recipes.values() for rule in recipe.rules}
     unknown = {}
     for crate in graph:
-        native = None if crate.name in known else manifests.native(crate)
-        if native is None or any(fnmatchcase(crate.name, pattern) for pattern in patterns):
+        if crate.name in with_recipe or catalogue_files.rules_for(crate):
+            continue
+        native = manifests.native(crate)
+        if native is None or catalogue_files.is_self_contained(crate):
             continue
         if why := _what_we_do_not_know(native):
             unknown[str(crate)] = UnknownCrate(crate, why, native.uses_pkg_config)
@@ -99,7 +97,7 @@ def _needs_of_one(graph: Graph, config: Config, manifests: Manifests) -> list[Ne
 
 
 def _claims_of(crate: Crate, manifests: Manifests | None) -> Iterator[tuple[Entry, Claim]]:
-    rules = catalogue_files.rules_by_crate().get(crate.name, [])
+    rules = catalogue_files.rules_for(crate)
     matched = set()
     for entry, rule in rules:
         if claim := rule.claim_of(crate):
@@ -108,7 +106,9 @@ def _claims_of(crate: Crate, manifests: Manifests | None) -> Iterator[tuple[Entr
 
     # For a catalogued crate the manifest only adds versions, since it knows nothing of `vendored`.
     native = manifests.native(crate) if manifests else None
-    for library in native.libraries if native else ():
+    if native is None or catalogue_files.is_self_contained(crate):
+        return
+    for library in native.libraries:
         owner = catalogue_files.entry_with_module(library.module)
         if owner and (owner.name in matched or not rules):
             limits = "" if owner.own_numbering else library.versions

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.host.platforms import Platform
-from nox_native.model import catalogue_files, versions
-from nox_native.model.catalogue import Claim, Need
+from nox_native.model import catalogue_files, scripts, versions
+from nox_native.model.catalogue import Need
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import Exports, Layout, Recipe, Variables
 from nox_native.model.requirements import PlatformRequirement
@@ -35,32 +35,21 @@ def locate_program(pinned: Pinned, platform: Platform) -> Tool:
 
 
 def locate_libraries(
-    wanted: list[Pinned],
-    platform: Platform,
-    always_ours: set[str],
-    others: list[Need],
-    lock: list[LockedTool],
+    wanted: list[Pinned], spare: list[Pinned], platform: Platform, always_ours: set[str]
 ) -> Tool:
     """Choose the folder of a build's libraries.
 
-    An installed folder with more of the project's libraries serves too, so that a build uses what
-    `setup` installed for every feature. `others` are the build's needs that are not `wanted`.
-    `always_ours` are the packages of which the system's copy must not run.
+    An installed folder that also has some of the `spare` ones serves too, so that a build uses
+    what `setup` installed for every feature. `always_ours` are the packages of which the
+    system's copy must not run.
     """
     best = _tool_of(wanted, platform, always_ours)
     for root in sorted(folders.tools_folder().glob(f"*{LIBRARIES}-*")):
         record = library_records.read(root)
         if record is None or len(record.libraries) <= len(best.members):
             continue
-        locked = [tool for tool in lock if library_records.identify(tool) in record.libraries]
-        has_wanted = all(pinned.locked in locked for pinned in wanted)
-        if not has_wanted or not always_ours.issubset(record.always_ours):
-            continue
-        extra = [tool for tool in locked if all(tool != pinned.locked for pinned in wanted)]
-        members = [*wanted, *(_as_extra(tool, others) for tool in dict.fromkeys(extra))]
-        if any(pinned.need.setting.left_to_host or pinned.need.setting.path for pinned in members):
-            continue
-        candidate = _tool_of(members, platform, set(record.always_ours))
+        extra = [one for one in spare if library_records.identify(one.locked) in record.libraries]
+        candidate = _tool_of([*wanted, *extra], platform, always_ours | set(record.always_ours))
         if candidate.root == root:
             best = candidate
     return best
@@ -93,14 +82,6 @@ def _existing(variables: Variables, root: Path, platform: Platform) -> Variables
         if os.path.exists(value):
             kept[name] = template
     return kept
-
-
-def _as_extra(locked: LockedTool, needs: list[Need]) -> Pinned:
-    for need in needs:
-        if need.name == locked.name:
-            return Pinned(need, locked)
-    entry = catalogue_files.entries()[locked.name]
-    return Pinned(Need(entry, (Claim("other features"),)), locked)
 
 
 def _tool_of(members: list[Pinned], platform: Platform, always_ours: set[str]) -> Tool:
@@ -142,16 +123,21 @@ def _layout(needs: list[Need], platform: Platform, giving_way: set[str]) -> Layo
     rules = catalogue_files.package_rules()
     files = {"bin/*.dll": "bin"} if platform.windows else {}
     aliases: dict[str, str] = {}
-    for need in needs:
-        aliases |= need.entry.aliases
-        for program in need.entry.bin:
+    wrappers = {}
+    for entry in (need.entry for need in needs):
+        aliases |= entry.aliases
+        for program in entry.bin:
             for folder in _program_folders(platform):
-                files[f"{folder}/{program}{platform.exe}"] = folder
+                path = f"{folder}/{program}{platform.exe}"
+                files[path] = posixpath.dirname(path)
+        for program in () if platform.windows else entry.wrapped:
+            files[f"bin/{program}"] = "libexec"
+            wrappers[f"bin/{program}"] = scripts.shipped(program).text
     for package in sorted(giving_way) if platform.system == "linux" else ():
         for library in rules.system_libraries.get(package, ()):
-            files[posixpath.join("lib", library)] = OUR_COPIES
+            files[f"lib/{library}"] = OUR_COPIES
     files |= dict.fromkeys(rules.dropped_files, "")
-    return Layout(files={**files, "**": "."}, aliases=aliases)
+    return Layout(files={**files, "**": "."}, aliases=aliases, scripts=wrappers)
 
 
 def _program_folders(platform: Platform) -> tuple[str, ...]:

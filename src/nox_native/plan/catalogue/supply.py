@@ -12,8 +12,8 @@ from pathlib import Path
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import hardware, platforms
 from nox_native.host.platforms import Platform
-from nox_native.model import versions
-from nox_native.model.catalogue import Need
+from nox_native.model import catalogue_files, versions
+from nox_native.model.catalogue import Claim, Need
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import CUDA_VERSIONS
@@ -171,12 +171,27 @@ class Supplier:
         for pinned in libraries:
             if pinned.need.name in self._unsuitable or pinned.need.setting.version:
                 always_ours.add(versions.name_in(pinned.need.entry.conda[0]))
-        tool = prefixes.locate_libraries(
-            libraries, self.host, always_ours, needs, self.pinner.known
-        )
+        spare = self._spare_libraries(libraries, needs)
+        tool = prefixes.locate_libraries(libraries, spare, self.host, always_ours)
         self.supply.tools.append(tool)
         ours = {member.name for member in tool.members}
         self.supply.from_host = [one for one in self.supply.from_host if one.need.name not in ours]
+
+    def _spare_libraries(self, wanted: list[Pinned], needs: list[Need]) -> list[Pinned]:
+        """List the other locked libraries, except those of which the user has chosen a copy."""
+        settings = self.pinner.config.catalogue
+        ruled_out = {pinned.need.name for pinned in wanted}
+        ruled_out |= {name for name, one in settings.items() if one.left_to_host or one.path}
+        ruled_out |= {copy.need.name for copy in self.supply.from_host if copy.is_users_choice}
+        by_name = {need.name: need for need in needs}
+        spare = []
+        for locked in dict.fromkeys(self.pinner.known):
+            entry = catalogue_files.entries().get(locked.name)
+            is_ours = locked.platform == self.host.name and not locked.definition
+            if entry and is_ours and not entry.is_program and locked.name not in ruled_out:
+                need = by_name.get(locked.name) or Need(entry, (Claim("other features"),))
+                spare.append(Pinned(need, locked))
+        return spare
 
     def _why_not_the_hosts(self, name: str) -> str:
         """Say what is wrong with the host's copy, or return "" if it has none."""
