@@ -84,6 +84,8 @@ class HostSigns:
     link: str
     """Set if it is enough that the linker finds a library of this name."""
     programs: tuple[str, ...]
+    try_with: tuple[str, ...]
+    """Arguments with which the first program must succeed."""
     files: tuple[str, ...]
     variables: tuple[str, ...]
     """With one of these, the user points a crate at their own copy."""

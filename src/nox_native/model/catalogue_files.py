@@ -25,7 +25,7 @@ _INHERITED_KEYS = ("unless-features", "systems")
 _ENTRY_KEYS = (
     *("crates", "program", "conda", "glibc", "large", "proprietary"),
     *("bin", "wrapped", "aliases", "env", "env-on"),
-    *("pkg-config", "own-numbering", "link", "programs", "files", "variables"),
+    *("pkg-config", "own-numbering", "link", "programs", "try-with", "files", "variables"),
     *PACKAGE_MANAGERS,
     *_INHERITED_KEYS,
 )
@@ -112,6 +112,7 @@ def _parse_entry(name: str, area: str, table: Table) -> Entry:
         modules=table.list_of("pkg-config", str),
         link=table.get("link", ""),
         programs=programs,
+        try_with=table.list_of("try-with", str),
         files=table.list_of("files", str),
         variables=table.list_of("variables", str),
     )

@@ -35,7 +35,7 @@ SOURCE_KINDS = ("pypi", "conda", "url")
 _RECIPE_KEYS = (
     *("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless"),
     *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
-    *("based-on", "only-tested", "plugin", "provider-features", "own-copy"),
+    *("based-on", "only-tested", "plugin", "provider-features", "own-copy", "no-flags-with"),
 )
 _NOT_INHERITED = ("needed-by", "probe", "provider-features")
 _RULE_KEYS = (
@@ -85,6 +85,7 @@ def parse_recipe(name: str, table: Table) -> Recipe:
         replaces=table.get("replaces", ""),
         based_on=table.get("based-on", ""),
         only_tested=table.get("only-tested", False),
+        no_flags_with=table.list_of("no-flags-with", str),
         plugin=_parse_plugin(table.table("plugin")),
         provider_features=parse_provider_features(table.table("provider-features")),
         unless=table.lists_by_key("unless"),

@@ -213,6 +213,8 @@ class Recipe:
     """The recipe whose keys this one starts from."""
     only_tested: bool = False
     """Its releases lag behind, so it is chosen unasked only where a tested one fits."""
+    no_flags_with: tuple[str, ...] = ()
+    """The crates that break if the variables of `flags` are set."""
     plugin: Plugin | None = None
     provider_features: ProviderFeatures | None = None
     unless: dict[str, tuple[str, ...]] = field(default_factory=dict)

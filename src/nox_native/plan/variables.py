@@ -147,6 +147,8 @@ def _search_path_patterns() -> list[str]:
 def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:
     edits: dict[str, AppendFlags] = {}
     for tool in tools:
+        if any(crate.name in tool.recipe.no_flags_with for crate in plan.graph):
+            continue
         # Flags are split by a POSIX shell's rules, so their paths use forward slashes.
         root = _root(tool, plan.host).as_posix()
         placeholders = {**_placeholders(tool, plan.host), "root": root}

@@ -101,7 +101,7 @@ class HostSearch:
     def _version_of_module(self, module: str) -> str:
         for folder in self._module_folders:
             self._exists(folder / f"{module}.pc")
-        return self._run([self._pkg_config, "--modversion", module]).strip()
+        return self._ask([self._pkg_config, "--modversion", module])
 
     @functools.cached_property
     def _pkg_config(self) -> str:
@@ -114,7 +114,7 @@ class HostSearch:
 
     @functools.cached_property
     def _module_folders(self) -> list[Path]:
-        usual = self._run([self._pkg_config, "--variable=pc_path", PKG_CONFIG]).strip()
+        usual = self._ask([self._pkg_config, "--variable=pc_path", PKG_CONFIG])
         folders = os.pathsep.join([usual, *self._pkg_config_variables.values()]).split(os.pathsep)
         return [Path(folder) for folder in folders if folder]
 
@@ -128,10 +128,12 @@ class HostSearch:
         paths = [self._program(need.fill(names)) for names in need.entry.signs.programs]
         if not paths or not all(paths):
             return None
+        if (arguments := need.entry.signs.try_with) and not self._run([paths[0], *arguments]).ok:
+            return None
         limited = [claim for claim in need.claims if claim.host_versions]
         if not limited:
             return HostCopy(need, paths[0])
-        stated = re.search(r"\d+(\.\d+)+", self._run([paths[0], "--version"]))
+        stated = re.search(r"\d+(\.\d+)+", self._ask([paths[0], "--version"]))
         version = stated[0] if stated else ""
         for claim in limited:
             if version and not versions.fits(version, claim.host_versions):
@@ -159,7 +161,7 @@ class HostSearch:
         flags = [self.variable("RUSTFLAGS"), *self.cargo_settings.rustflags()]
         folders += re.findall(r"(?<!\S)-L\s*(?:\w+=)?(\S+)", " ".join(flags))
         compiler = "" if self.host.windows else self._program("cc")
-        answer = self._run([compiler, "-print-search-dirs"]) if compiler else ""
+        answer = self._ask([compiler, "-print-search-dirs"]) if compiler else ""
         if listed := re.search(r"(?m)^libraries: =?(.*)", answer):
             folders += [*listed[1].split(":"), "/usr/local/lib"]
         return list(dict.fromkeys(Path(os.path.realpath(name)) for name in folders if name))
@@ -188,11 +190,14 @@ class HostSearch:
                 return path
         return ""
 
-    def _run(self, command: list[str]) -> str:
+    def _ask(self, command: list[str]) -> str:
         """Return what a command prints, or "" if it fails."""
+        finished = self._run(command)
+        return finished.output.strip() if finished.ok else ""
+
+    def _run(self, command: list[str]) -> processes.Finished:
         env = self._users_variables | self._pkg_config_variables
         try:
-            finished = processes.capture(command, env=env, timeout=_SECONDS_TO_ANSWER)
+            return processes.capture(command, env=env, timeout=_SECONDS_TO_ANSWER)
         except OSError:
-            return ""
-        return finished.output if finished.ok else ""
+            return processes.Finished(None, "")
