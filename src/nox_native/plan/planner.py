@@ -259,6 +259,7 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
         tools=(*_locate(chosen, pins.tools, project.root), *supply.tools),
         left_out=(
             *chooser.left_out,
+            *supply.left_out,
             *(
                 _describe(error)
                 for error in request.unavailable

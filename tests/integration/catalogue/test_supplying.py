@@ -92,6 +92,14 @@ def test_a_crate_outside_the_catalogue_is_served_by_what_it_declares(app, host, 
     assert listed(app)["unknown_crates"] == []
 
 
+def test_ours_is_linked_although_another_crate_names_the_hosts_folder(app, host, library):
+    install_on_host(host, library("dav1d", "1.3", soname="libdav1d.so.0"))
+    app.configure('[tools]\ndav1d = "default"')
+    app.write("build.rs", f'fn main() {{ println!("cargo:rustc-link-search=native={host}/lib"); }}')
+    app.nox("build")
+    assert run_alone(app) == "1.5"
+
+
 def test_native_crates_that_we_know_nothing_about_are_named(project, server):
     project.crate("odd-sys", 'links = "odd"\n', "../odd-sys", main=None)
     project.write("../odd-sys/build.rs", "fn main() {}")

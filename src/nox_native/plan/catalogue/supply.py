@@ -53,6 +53,8 @@ class Supply:
     from_host: list[HostCopy] = field(default_factory=list)
     not_supplied: list[NotSupplied] = field(default_factory=list)
     unmet: list[Unmet] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """What preparing for every feature skips, and why."""
     notes: list[str] = field(default_factory=list)
     """Why ours is used although the host has one."""
 
@@ -108,14 +110,15 @@ class Supplier:
         return True
 
     def _may_be_ours(self, need: Need) -> bool:
+        if need.entry.large and not self.is_essential(need):
+            self.supply.left_out.append(f"{need} is a large download; name its feature to get it")
+            return False
         try:
             need.requirement.check_satisfiable()
             if not need.entry.conda:
                 raise NotOfferedError("conda-forge does not have it")
             if not platforms.has_glibc(need.entry.glibc):
                 raise NotOfferedError(f"conda-forge's build needs glibc {need.entry.glibc}")
-            if need.entry.large and not self.is_essential(need):
-                raise NotOfferedError("it is a large download", "name its feature to get it")
             if self.has_failed_before and not self.is_essential(need):
                 raise NotOfferedError("a download failed")
         except UsageError as error:
