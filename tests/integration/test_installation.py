@@ -30,7 +30,7 @@ def readme_commands():
     return block.splitlines()
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 @pytest.mark.slow
 def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
     if way == "git":

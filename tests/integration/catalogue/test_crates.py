@@ -66,7 +66,7 @@ def test_a_users_real_library_leaves_the_hosts_programs_alone(project, in_bare_c
 def test_a_wheel_with_real_libraries_runs_without_them(project, in_bare_container):
     write_case(project, "libpq")
     script = """
-    nn wheel --profile=dev
+    python3 -m nox -s wheel -- --profile=dev
     python3 -m venv /fresh && /fresh/bin/pip install -q dist/*.whl
     env -i /fresh/bin/app
     """

@@ -105,6 +105,7 @@ def test_a_cuda_provider_that_cannot_compute_fails_before_any_test(project, real
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_without_the_gpu_feature_the_example_builds_an_engine_and_ignores_the_inference(example):
     said = example.nox("test", "-F", "trtx-runtime,onnx-runtime", "--test", "tensorrt").stdout
     assert "an_engine_for_turing_builds_with_no_gpu ... ok" in said
