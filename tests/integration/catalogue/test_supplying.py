@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 from support import run
-from support.archives import script
+from support.archives import script, tar
 from support.catalogue import install_on_host, publish, sys_crate
 
 DECLARED = """
@@ -167,6 +167,15 @@ def test_a_released_definition_under_a_catalogued_name_is_still_always_installed
     project.configure('[tools.nasm]\nconda = "nasm"')
     assert project.cli("exec", "ndisasm").stdout == "ndisasm\n"
     assert "PKG_CONFIG_PATH" not in project.env()
+
+
+def test_a_users_archive_that_shows_builds_its_libraries_is_not_hidden_by_ours(
+    app, server, library
+):
+    env = 'lib = "lib"\nenv = { LIBRARY_PATH = "{root}/lib" }'
+    app.configure(server.tool(tar(library("dav1d", "1.1")), "mine", more=env))
+    assert app.nox("run").stdout == "1.1"
+    assert "dav1d (for dav1d-sys 1.0.0) is left to your tool mine" in app.cli("list").stderr
 
 
 def test_libraries_share_one_folder_and_one_build_of_what_they_both_use(app, server, library, home):

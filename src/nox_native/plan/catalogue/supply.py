@@ -101,13 +101,37 @@ class Supplier:
         elif setting.path:
             supply.tools.append(prefixes.locate_own_copy(need, self.host, self.project_root))
         else:
-            copy = None if setting.file else self.search.find(need)  # listing it asks for ours
-            if copy and copy.unsuitable_for:
-                self._unsuitable[need.name] = copy
-            if copy is None or copy.unsuitable_for:
-                return False
-            supply.from_host.append(copy)
+            is_listed = bool(setting.file)  # which asks for ours
+            return not is_listed and (self._host_has(need) or self._users_tool_may_have(need))
         return True
+
+    def _host_has(self, need: Need) -> bool:
+        copy = self.search.find(need)
+        if copy is None:
+            return False
+        if copy.unsuitable_for:
+            self._unsuitable[need.name] = copy
+            return False
+        self.supply.from_host.append(copy)
+        return True
+
+    def _users_tool_may_have(self, need: Need) -> bool:
+        """Step aside for a tool of the user's that shows builds libraries, which ours would hide.
+
+        What an archive holds is not known before it is installed. A conda tool needs no such
+        care, since ours are solved to agree with it.
+        """
+        if need.entry.is_program:
+            return False
+        finders = catalogue_files.package_rules().env[self.host.system].keys()
+        for name, recipe in self.pinner.config.recipes.items():
+            for source in recipe.sources_for(self.host) if recipe.user_defined else ():
+                if source.kind != "conda" and finders & source.exports.env.keys():
+                    way_in = f'for ours, write `{need.name} = "default"` under [tools]'
+                    left_to = f"your tool {name}, which may have it; {way_in}"
+                    self.supply.not_supplied.append(NotSupplied(need.requirement, left_to))
+                    return True
+        return False
 
     def _may_be_ours(self, need: Need) -> bool:
         if need.entry.large and not self.is_essential(need):
