@@ -118,10 +118,10 @@ class _Installer:
                 f"the packages of {tool.label} do not hold {missing}",
                 f"choose another version of `{tool.name}` under [tools]",
             )
+        _record_libraries(tool, staged, unpacker.paths_by_package)
         if tool.recipe.user_defined:
             _make_programs_executable(tool, staged)
             _warn_if_folders_are_missing(tool, staged)
-        _record_libraries(tool, staged, unpacker.paths_by_package)
         staging.put_in_place(staged, tool.root, tool.label)
         with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
             files.remove_tree(work)
@@ -217,7 +217,8 @@ def _make_programs_executable(tool: Tool, staged: Path) -> None:
 def _warn_if_folders_are_missing(tool: Tool, staged: Path) -> None:
     """Point out a wrong `bin` or `lib`, which would otherwise go unnoticed."""
     named = (*tool.exports.bin, *tool.exports.lib)
-    if not named or tool.exports.env:
+    is_library = tool.exports.library or library_records.read(staged)
+    if not named or tool.exports.env or is_library:
         return
     if not any(_staged_path(tool, staged, folder).is_dir() for folder in named):
         top = ", ".join(sorted(path.name for path in staged.iterdir())[:8])

@@ -217,7 +217,7 @@ def test_a_users_conda_library_is_found_and_runs_at_the_version_that_was_linked(
     project.crate(
         more=f"[dependencies]\n{line}", main='fn main() { print!("{}", mine_sys::version()); }'
     )
-    project.nox("build")
+    assert "warning" not in project.nox("build").stderr
     assert (
         run([project.root / "target/debug/app"], env={"LD_LIBRARY_PATH": host / "lib"}).stdout
         == "2.0"
