@@ -59,7 +59,7 @@ def report_plan(context: CheckContext) -> list[Check]:
     findings = [*context.build.findings, *context.plan.findings]
     for unknown in context.plan.unknown_crates:
         findings.append(finding("crate-not-known", str(unknown)))
-    if unread := context.plan.unread_crates:
+    if unread := context.plan.note_on_unread_crates:
         findings.append(finding("crate-not-known", unread))
     if findings:
         checks.append(Check("crates", "see below", tuple(dict.fromkeys(findings))))

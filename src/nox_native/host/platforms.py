@@ -45,6 +45,7 @@ LINUX_ARM = Platform("linux", "aarch64", "aarch64-unknown-linux-gnu", "linux-aar
 WINDOWS = Platform("windows", "x86_64", "x86_64-pc-windows-msvc", "win-64")
 MACOS = Platform("macos", "arm64", "aarch64-apple-darwin", "osx-arm64")
 PLATFORMS = {platform.name: platform for platform in (LINUX, LINUX_ARM, WINDOWS, MACOS)}
+SYSTEMS = ("linux", "macos", "windows")
 
 
 def host() -> Platform:

@@ -6,7 +6,7 @@ import functools
 from fnmatch import fnmatchcase
 
 from nox_native.base.toml_files import Table, read_toml
-from nox_native.host.platforms import PLATFORMS
+from nox_native.host.platforms import PLATFORMS, SYSTEMS
 from nox_native.model import recipe_files, versions
 from nox_native.model.catalogue import CatalogueRule, Claim, Entry, HostSigns, PackageRules
 from nox_native.model.crates import Crate
@@ -15,7 +15,6 @@ from nox_native.model.tool import Tool
 
 FOLDER = recipe_files.FOLDER / "catalogue"
 PACKAGE_MANAGERS = ("apt", "dnf", "brew", "vcpkg")
-_SYSTEMS = ("linux", "macos", "windows")
 _RULE_KEYS = (
     *("crate", "crate-versions", "features", "with-features", "unless-features", "systems"),
     *("versions", "host-versions", "module", "release-from"),
@@ -93,7 +92,7 @@ def package_rules() -> PackageRules:
         dropped_files=table.list_of("dropped-files", str),
         system_libraries=table.lists_by_key("system-libraries"),
         compilers_libraries=table.list_of("compilers-libraries", str),
-        env={system: parse_variables(table.table("env").table(system)) for system in _SYSTEMS},
+        env={system: parse_variables(table.table("env").table(system)) for system in SYSTEMS},
     )
 
 
@@ -105,7 +104,7 @@ def _common(name: str) -> Table:
 def _parse_entry(name: str, area: str, table: Table) -> Entry:
     table.allow_only(_ENTRY_KEYS)
     env, env_on = parse_variables(table.table("env")), table.table("env-on")
-    env_on.allow_only((*_SYSTEMS, *PLATFORMS))
+    env_on.allow_only((*SYSTEMS, *PLATFORMS))
     is_program = table.get("program", False)
     programs = table.list_of("programs", str) or ((name,) if is_program else ())
     signs = HostSigns(
@@ -150,7 +149,7 @@ def _parse_rules(entry: Table) -> list[CatalogueRule]:
             versions=limits,
             host_versions=table.get("host-versions", limits),
             module=table.get("module", ""),
-            systems=table.choices("systems", _SYSTEMS),
+            systems=table.choices("systems", SYSTEMS),
         )
         rule = CatalogueRule(
             crate=table.required_text("crate"),

@@ -86,6 +86,12 @@ class Requirement:
         return ", ".join(self.askers)
 
     @property
+    def with_askers(self) -> str:
+        """The name, the versions and who asks, for messages."""
+        tool = f"{self.name} {self.constraint}".strip()
+        return f"{tool} (for {self.asked_by})"
+
+    @property
     def ways_out(self) -> str:
         """Say how to do without our copy of the tool."""
         own_copy = f'{self.name} = {{ path = "..." }}'

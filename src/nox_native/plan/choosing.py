@@ -161,6 +161,5 @@ def _not_on_platform_error(requirement: Requirement, platform: Platform) -> Usag
 
 
 def _only_with(build: PlatformRequirement) -> str:
-    tool = f"{build.name} {build.constraint}".strip()
     where = f"for {build.platform.name} only with CUDA {build.source.cuda}"
-    return f"{tool} (for {build.asked_by}) exists {where}"
+    return f"{build.with_askers} exists {where}"

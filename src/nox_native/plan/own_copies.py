@@ -27,8 +27,7 @@ _FOLDERS_BELOW_A_ROOT = ("bin", "lib", "lib64", "include")
 
 def locate(requirement: PlatformRequirement, project_root: Path) -> Tool:
     """Describe the user's copy. For one in an archive, call `identify` after unpacking it."""
-    written = requirement.setting.path.strip().strip('"')
-    path = Path(os.path.abspath(project_root / os.path.expanduser(written)))
+    path = configured_path(requirement, project_root)
     if not path.exists():
         fix = f"correct it, or {requirement.remove_path}"
         raise UsageError(f"{requirement.name}: there is nothing at {path}", fix)
@@ -42,6 +41,12 @@ def locate(requirement: PlatformRequirement, project_root: Path) -> Tool:
     if in_archive and not marker.looks_whole(root, [root / "lib", root / "bin"]):
         return unidentified
     return identify(unidentified)
+
+
+def configured_path(requirement: PlatformRequirement, project_root: Path) -> Path:
+    """Make the tool's `path` absolute. It may have been pasted with quotes, or start with `~`."""
+    written = requirement.setting.path.strip().strip('"')
+    return Path(os.path.abspath(project_root / os.path.expanduser(written)))
 
 
 def is_archive(requirement: PlatformRequirement, path: Path) -> bool:

@@ -12,7 +12,7 @@ from nox_native.model import lockfile
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.plan import coverage, matching, survey
-from nox_native.plan.catalogue.groups import GroupPinner
+from nox_native.plan.catalogue.groups import RELOCK, GroupPinner
 from nox_native.plan.catalogue.locking import CatalogueLocker
 from nox_native.plan.catalogue.steps import Demand
 from nox_native.project.cargo import Cargo
@@ -23,8 +23,6 @@ from nox_native.project.selection import Selection
 from nox_native.sources.errors import NotPublishedError
 from nox_native.sources.resolve import Indexes
 from nox_native.store import folders
-
-_RELOCK = "run `nox -s lock` without that variable, and commit the result"
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Pinner:
                         self._choose_version(requirement)
                 state = "is missing" if lock is None else f"is out of date: it has no {missing[0]}"
                 problem = f"{self.project.lock_path} {state}, and NOX_NATIVE_LOCKED is set"
-                raise NoxNativeError(problem, _RELOCK)
+                raise NoxNativeError(problem, RELOCK)
             if extend_lock:
                 update = LockUpdate(lock, self._extended(lock or [], missing))
                 lock = update.after
@@ -123,7 +121,7 @@ class Pinner:
 
         if settings.locked() and (before is None or self._adds_a_crates_tool(before, after)):
             problem = f"{self.project.lock_path} is missing or out of date"
-            raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", _RELOCK)
+            raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", RELOCK)
         return LockUpdate(before, after)
 
     def _shares_libraries(self) -> bool:

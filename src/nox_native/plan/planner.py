@@ -120,7 +120,7 @@ class Plan:
         return needs.unknown_crates(self.graph, self.project.config, self.manifests)
 
     @property
-    def unread_crates(self) -> str:
+    def note_on_unread_crates(self) -> str:
         """Say for which crates `unknown_crates` could not tell, if there are any."""
         names = sorted(str(crate) for crate in self.manifests.unread)
         if not names:
@@ -316,7 +316,7 @@ def _supply(
         search,
         groups,
         is_essential=steps.essentials(plain_build, system),
-        has_failed_before=any(
+        a_download_failed=any(
             error.tool not in demand.config.recipes for error in request.unavailable
         ),
         libraries_left_to=libraries_left_to,

@@ -64,6 +64,12 @@ def library_prefix(plan: Plan, tool: Tool) -> Path | None:
     return tool.root / "Library" if is_conda_on_windows else tool.root
 
 
+def library_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
+    """List the `lib` folder of each tool that this build may link."""
+    prefixes = [library_prefix(plan, tool) for tool in tools]
+    return list(dict.fromkeys(str(prefix / "lib") for prefix in prefixes if prefix))
+
+
 def _library_variables(plan: Plan, tool: Tool) -> Variables:
     prefix = library_prefix(plan, tool)
     if prefix is None:

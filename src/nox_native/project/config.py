@@ -47,6 +47,11 @@ class Config:
     engine_caches: tuple[CacheSetting, ...]
     engines: tuple[EngineSetting, ...]
 
+    @property
+    def users_recipes(self) -> dict[str, Recipe]:
+        """The recipes whose sources this configuration gives."""
+        return {name: recipe for name, recipe in self.recipes.items() if recipe.user_defined}
+
     def require(self, name: str, who: str) -> Requirement:
         """Make a requirement for a tool that no crate calls for. `who` is shown as the reason."""
         return Requirement(self.recipes[name], (Reason(who),), self.tools.get(name, ToolSetting()))

@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
+from nox_native.host.platforms import SYSTEMS
 from nox_native.host.programs import cargo_home
+from nox_native.model import versions
 from nox_native.model.catalogue import PKG_CONFIG, SYSTEM_DEPS
 from nox_native.model.crates import Crate
 from nox_native.project.cargo_settings import CargoSettings
@@ -23,7 +25,6 @@ from nox_native.project.cargo_settings import CargoSettings
 _MAY_BE_NATIVE = re.compile(rb"(?m)^\s*links\s*=|pkg-config|system-deps")
 _FINDERS = (PKG_CONFIG, SYSTEM_DEPS)
 _WINDOWS_OR_NOT = {"cfg(windows)": ("windows",), "cfg(unix)": ("linux", "macos")}
-_SYSTEMS = ("linux", "macos", "windows")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class DeclaredLibrary:
 
 @dataclass(frozen=True)
 class NativeCrate:
-    crate: Crate
     links: str
     uses_pkg_config: bool
     libraries: tuple[DeclaredLibrary, ...]
@@ -101,7 +101,7 @@ def _describe(crate: Crate, path: Path) -> NativeCrate | None:
     if not (links or declared or uses_pkg_config):
         return None
     libraries = tuple(_libraries(declared, crate, ()))
-    return NativeCrate(crate, links, uses_pkg_config, libraries, bool(declared))
+    return NativeCrate(links, uses_pkg_config, libraries, bool(declared))
 
 
 def _uses_pkg_config(manifest: dict[str, Any]) -> bool:
@@ -120,7 +120,9 @@ def _libraries(
             if only_on := _systems_of(key):
                 yield from _libraries(dig(value, default=dict[str, Any]()), crate, only_on)
             continue
-        keys = {"version": value} if isinstance(value, str) else dig(value, default={"": value})
+        keys = dig(value, default=dict[str, Any]())
+        if isinstance(value, str):
+            keys = {"version": value}
         feature = dig(keys, "feature", default="")
         if feature and feature not in crate.features:
             continue
@@ -134,9 +136,8 @@ def _with_overrides(keys: dict[str, Any], crate: Crate) -> dict[str, Any]:
     """Apply the table of the enabled feature that asks for the highest version."""
     overrides = [keys[name] for name in sorted(crate.features) if isinstance(keys.get(name), dict)]
 
-    def least_version(override: dict[str, Any]) -> list[int]:
-        text = dig(override, "version", default="").partition(",")[0]
-        return [int(digits) for digits in re.findall(r"\d+", text)]
+    def least_version(override: dict[str, Any]) -> tuple[int, ...]:
+        return versions.numbers(dig(override, "version", default="").partition(",")[0])
 
     return keys | max(overrides, key=least_version, default={})
 
@@ -152,6 +153,6 @@ def _systems_of(condition: str) -> tuple[str, ...]:
     condition = condition.replace(" ", "")
     if negated := re.fullmatch(r"cfg\(not\((.*)\)\)", condition):
         excluded = _systems_of(f"cfg({negated[1]})")
-        return tuple(system for system in _SYSTEMS if system not in excluded)
-    named = [system for system in _SYSTEMS if f'target_os="{system}"' in condition]
+        return tuple(system for system in SYSTEMS if system not in excluded)
+    named = [system for system in SYSTEMS if f'target_os="{system}"' in condition]
     return _WINDOWS_OR_NOT.get(condition, tuple(named))

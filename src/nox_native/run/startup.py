@@ -62,7 +62,7 @@ def for_sessions(plan: Plan) -> Setup:
     if wrapper := _wrapper(plan, plan.tools, _wrapper_in_force(plan, setup.edits)):
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
         setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add_script(wrapper)))
-    setup.edits += _fingerprint(plan, plan.tools)
+    setup.edits += _relink_variable(plan, plan.tools)
     users_rustdoc = _users_variable("RUSTDOC") or _users_variable("CARGO_BUILD_RUSTDOC") or ""
     if rustdoc := _rustdoc_wrapper(plan, plan.tools, users_rustdoc):
         setup.edits.append(SetVariable("RUSTDOC", setup.add_script(rustdoc)))
@@ -78,7 +78,7 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     setup = of_tools(plan, tools)
     if wrapper := _wrapper(plan, tools, plan.cargo_settings.program("build", "rustc-wrapper")):
         setup.cargo_tables["build"] = {"rustc-wrapper": setup.add_script(wrapper)}
-    setup.edits += _fingerprint(plan, tools)
+    setup.edits += _relink_variable(plan, tools)
     if rustdoc := _rustdoc_wrapper(plan, tools, ""):
         setup.cargo_tables["build"]["rustdoc"] = setup.add_script(rustdoc)
     if any(is_found_only_on_path(tool) for tool in tools):
@@ -113,14 +113,9 @@ def _linked_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
     return list(dict.fromkeys(folders))
 
 
-def _library_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
-    prefixes = [variables.library_prefix(plan, tool) for tool in tools]
-    return list(dict.fromkeys(str(prefix / "lib") for prefix in prefixes if prefix))
-
-
-def _fingerprint(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
-    """Set the variable that the wrapper makes each linked program depend on."""
-    folders = _library_folders(plan, tools)
+def _relink_variable(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
+    """Set the variable whose change makes cargo link again. The wrapper has cargo watch it."""
+    folders = variables.library_folders(plan, tools)
     if plan.cargo is None or plan.host.windows or not folders:
         return []
     digest = hashlib.sha256(os.fsencode(os.pathsep.join(folders))).hexdigest()[:12]
@@ -155,7 +150,7 @@ def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
 
 def _rustdoc_wrapper(plan: Plan, tools: Sequence[Tool], users_rustdoc: str) -> Script | None:
     """Wrap rustdoc too, which links the examples in documentation by itself."""
-    if plan.cargo is None or not _library_folders(plan, tools):
+    if plan.cargo is None or not variables.library_folders(plan, tools):
         return None
     beside_cargo = programs.find("rustdoc", os.path.dirname(plan.cargo.program))
     configured = plan.cargo_settings.program("build", "rustdoc")
@@ -164,7 +159,7 @@ def _rustdoc_wrapper(plan: Plan, tools: Sequence[Tool], users_rustdoc: str) -> S
 
 def _wrapper(plan: Plan, tools: Sequence[Tool], next_wrapper: str) -> Script | None:
     """Make the wrapper, if anything is linked that needs a search path."""
-    folders, library_folders = _linked_folders(plan, tools), _library_folders(plan, tools)
+    folders, library_folders = _linked_folders(plan, tools), variables.library_folders(plan, tools)
     if plan.cargo is None or plan.host.windows or not (folders or library_folders):
         return None
     values = {

@@ -50,7 +50,7 @@ def newest(
         except (exceptions.SolverError, LookupError) as error:
             first_problem = first_problem or str(error).strip()
             continue
-        main_name = parse_spec(main_spec).name.as_package_name()
+        main_name = _parse_spec(main_spec).name.as_package_name()
         main = next(record for record in records if record.name == main_name)
         records.sort(key=lambda record: record.file_name)
         return version, [archive_of(record) for record in records], main.license or ""
@@ -66,7 +66,7 @@ def _records_of(
     records = []
     if source.specs:
         specs = [versions.fill(spec, placeholders) for spec in source.specs]
-        specs.append(f"{parse_spec(specs[0]).name.normalized} =={release}")
+        specs.append(f"{_parse_spec(specs[0]).name.normalized} =={release}")
         # No version is below 0a0, so such a constraint rules a package out.
         unwanted = [f"{name} <0a0" for name in source.conda_without]
         try:
@@ -101,7 +101,7 @@ def solve(
         for name, version in oldest.items()
     ]
     solving = rattler.solve_with_sparse_repodata(
-        [parse_spec(spec) for spec in specs],
+        [_parse_spec(spec) for spec in specs],
         package_lists,
         locked_packages=preferred,
         virtual_packages=system,
@@ -110,7 +110,7 @@ def solve(
     return asyncio.run(solving)
 
 
-def parse_spec(text: str) -> rattler.MatchSpec:
+def _parse_spec(text: str) -> rattler.MatchSpec:
     try:
         return rattler.MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
@@ -122,7 +122,7 @@ def matching(spec: str, package_lists: list[SparseRepoData]) -> list[RepoDataRec
     """List the builds that match a spec, oldest first."""
     records = []
     for package_list in package_lists:
-        records += package_list.load_matching_records([parse_spec(spec)])
+        records += package_list.load_matching_records([_parse_spec(spec)])
     records.sort(key=lambda record: (record.version, record.build_number, record.file_name))
     return records
 

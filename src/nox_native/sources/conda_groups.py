@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
@@ -34,6 +34,7 @@ class _GroupSolver:
         self._group = group
         self._lists = package_lists
         self._rules = catalogue_files.package_rules()
+        self._main_packages = [name_in(requirement.source.specs[0]) for requirement in group]
         self._preferred = []
         for archive in preferred:
             for record in self._builds_of(f"{archive.package} =={archive.version}"):
@@ -79,13 +80,12 @@ class _GroupSolver:
         A package's dependencies are what it needs to run, and its `.pc` file asks for more.
         """
         # The solver must not go back to an older release of a tool for the sake of headers.
-        named = [solution[name_in(requirement.source.specs[0])] for requirement in self._group]
-        specs = [*specs, *(f"{main.name.normalized} =={main.version}" for main in named)]
+        specs = [*specs, *(f"{name} =={solution[name].version}" for name in self._main_packages)]
         tried: set[str] = set()
         while wanted := self._headers_missing_from(solution) - tried:
             tried |= wanted
             published = sorted(name for name in wanted if self._builds_of(name))
-            batches = [published]
+            batches = [published] if published else []
             while batches:
                 batch = batches.pop(0)
                 try:
@@ -102,32 +102,24 @@ class _GroupSolver:
         return {header for name in used for header in self._headers_of(name)} - solution.keys()
 
     def _headers_of(self, package: str) -> list[str]:
-        named = [name_in(requirement.source.specs[0]) for requirement in self._group]
-        return self._rules.headers_of(package, is_named=package in named)
+        return self._rules.headers_of(package, is_named=package in self._main_packages)
 
     def _packages_of(
         self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
     ) -> set[str]:
         """Name the packages of a solution that one tool uses."""
 
-        def dependencies(name: str) -> list[str]:
-            return [name_in(spec) for spec in solution[name].depends]
+        def dependencies(name: str) -> set[str]:
+            return {name_in(spec) for spec in solution[name].depends} & solution.keys()
+
+        def needed_to_build(name: str) -> set[str]:
+            headers = solution.keys() & self._headers_of(name)
+            return (dependencies(name) | headers) - set(self._rules.left_out)
 
         used = {name_in(spec) for spec in requirement.source.specs}
-        pending = list(used)
-        while requirement.recipe.user_defined and pending:  # its programs may need all of them
-            added = set(dependencies(pending.pop())) & solution.keys() - used
-            used |= added
-            pending += added
-
-        pending = list(used)
-        while pending:
-            name = pending.pop()
-            related = {*dependencies(name), *self._headers_of(name)}
-            added = related & solution.keys() - used - set(self._rules.left_out)
-            used |= added
-            pending += added
-        return used
+        if requirement.recipe.user_defined:  # its programs may need every dependency
+            used = _reachable(used, dependencies)
+        return _reachable(used, needed_to_build)
 
     def _lock(
         self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
@@ -137,6 +129,16 @@ class _GroupSolver:
         records.sort(key=lambda record: record.file_name)
         archives = [conda.archive_of(record) for record in records]
         return requirement.locked_as(str(main.version), archives, main.license or "")
+
+
+def _reachable(start: set[str], leads_to: Callable[[str], set[str]]) -> set[str]:
+    reached = set(start)
+    pending = list(start)
+    while pending:
+        added = leads_to(pending.pop()) - reached
+        reached |= added
+        pending += added
+    return reached
 
 
 def _specs_of(requirement: PlatformRequirement) -> list[str]:

@@ -26,7 +26,7 @@ from nox_native.sources.network import Network, without_secrets
 _CHANNEL = "conda-forge"
 # The compressed list is best, but some mirrors have only the plain one.
 _FILE_NAMES = ("repodata.json.zst", "repodata.json")
-_QUESTION_FOR_EACH_VALIDATOR = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+_CONDITION_FOR_EACH_VALIDATOR = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 def addresses(file: str) -> list[str]:
@@ -71,7 +71,7 @@ def _load(subdir: str, network: Network, cache: Path) -> SparseRepoData | None:
 
 
 class _CachedList:
-    """One address's list, with what the server said to recognise this edition by."""
+    """One address's list, with the HTTP conditions that ask whether it has changed."""
 
     def __init__(self, url: str, subdir: str, cache: Path, scratch: Path) -> None:
         name = hashlib.sha256(without_secrets(url).encode()).hexdigest()[:16]
@@ -83,35 +83,35 @@ class _CachedList:
         self._unpacked = scratch / "repodata.json"
 
     def load(self, network: Network) -> SparseRepoData:
-        questions = self._questions_about_kept_copy()
-        new_questions = network.retry(self._url, lambda: self._fetch(network, questions))
-        if new_questions is None:
+        conditions = self._conditions_for_kept_copy()
+        new_conditions = network.retry(self._url, lambda: self._fetch(network, conditions))
+        if new_conditions is None:
             with contextlib.suppress(OSError):  # `prune` goes by this time
                 os.utime(self._kept)
                 os.utime(self._record)
             return self._open(self._kept)
         package_list = self._open(self._download)
-        self._keep(new_questions)
+        self._keep(new_conditions)
         return package_list
 
-    def _questions_about_kept_copy(self) -> dict[str, str]:
-        """Return the headers that ask whether our copy is current. None for a damaged copy."""
+    def _conditions_for_kept_copy(self) -> dict[str, str]:
+        """Return the headers that ask whether our copy is current, if we have a whole one."""
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads(self._record.read_bytes())
             if record["version"] == 1 and record["sha256"] == files.sha256_of(self._kept):
-                return dict(record["questions"])
+                return dict(record["conditions"])
         return {}
 
-    def _fetch(self, network: Network, questions: dict[str, str]) -> dict[str, str] | None:
-        """Download the list and return the questions for next time, or None if ours is current."""
-        with network.request(self._url, questions) as response:
+    def _fetch(self, network: Network, conditions: dict[str, str]) -> dict[str, str] | None:
+        """Download the list and return the next `conditions`, or None if ours is current."""
+        with network.request(self._url, conditions) as response:
             if response.status_code == HTTPStatus.NOT_MODIFIED:
                 return None
             with self._download.open("wb") as file:
                 file.writelines(response.iter_content(1 << 20))
             return {
-                question: response.headers[validator]
-                for validator, question in _QUESTION_FOR_EACH_VALIDATOR.items()
+                condition: response.headers[validator]
+                for validator, condition in _CONDITION_FOR_EACH_VALIDATOR.items()
                 if validator in response.headers
             }
 
@@ -130,10 +130,10 @@ class _CachedList:
                 "check NOX_NATIVE_CONDA_MIRROR, and any proxy or login page in the way",
             ) from None
 
-    def _keep(self, questions: dict[str, str]) -> None:
-        if not questions:
+    def _keep(self, conditions: dict[str, str]) -> None:
+        if not conditions:
             return  # the server could never tell us that a copy is current
-        record = {"version": 1, "sha256": files.sha256_of(self._download), "questions": questions}
+        record = {"version": 1, "sha256": files.sha256_of(self._download), "conditions": conditions}
         try:
             files.write_atomically(self._kept, self._download.read_bytes())
             files.write_atomically(self._record, json.dumps(record))

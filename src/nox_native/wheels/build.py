@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
+from nox_native.plan import variables
 from nox_native.project import selection
 from nox_native.run import launch
 from nox_native.wheels import linked_libraries
@@ -27,8 +28,8 @@ def build_and_publish(job: WheelJob, python: str, users_arguments: list[str]) ->
     wheels = []
     for built in _run_maturin(job, python, users_arguments):
         fitting.before_repair(built, job.runtimes)
-        folders = [*linked_libraries.folders(job.plan), *_linked_folders(job, users_arguments)]
-        wheel = repair(job, built, folders)
+        ours = variables.library_folders(job.plan, job.plan.tools)
+        wheel = repair(job, built, [*ours, *_linked_folders(job, users_arguments)])
         if job.plan.host.system == "linux":
             fitting.after_repair(wheel, job.runtimes, job.program("patchelf"))
         linked_libraries.finish(job.plan, wheel)

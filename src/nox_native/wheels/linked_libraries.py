@@ -9,7 +9,6 @@ from pathlib import Path
 
 from nox_native.base import processes, report
 from nox_native.model.tool import Tool
-from nox_native.plan import variables
 from nox_native.plan.planner import Plan
 from nox_native.store import library_records
 from nox_native.wheels.portable import wheel_file
@@ -18,12 +17,6 @@ _BUNDLED = ("*.libs/*", "**/.dylibs/*", "*.dylibs/*")
 _HASH_FROM_REPAIR = re.compile(r"-[0-9a-f]{8,}$")
 # Where a system keeps what a conda package keeps in its own folder. The rest is under /usr.
 _SYSTEMS_FOLDERS = {b"/etc": b"/etc", b"/var": b"/var", b"/ssl": b"/etc/ssl", b"": b"/usr"}
-
-
-def folders(plan: Plan) -> list[str]:
-    """List the folders in which the repair must look for them."""
-    prefixes = [variables.library_prefix(plan, tool) for tool in plan.tools]
-    return [str(prefix / "lib") for prefix in prefixes if prefix]
 
 
 def finish(plan: Plan, wheel: Path) -> None:

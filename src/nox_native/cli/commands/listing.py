@@ -52,8 +52,8 @@ def main(arguments: list[str]) -> int:
             report.show(f"providers of {tool.name}: {', '.join(providers)}")
     for unknown in plan.unknown_crates:
         report.show(str(unknown))
-    if plan.unread_crates:
-        report.show(plan.unread_crates)
+    if plan.note_on_unread_crates:
+        report.show(plan.note_on_unread_crates)
     return 0
 
 

@@ -15,6 +15,8 @@ from nox_native.project.config import Config
 from nox_native.sources.errors import ClashError, NotPublishedError
 from nox_native.sources.resolve import Indexes
 
+RELOCK = "run `nox -s lock` without that variable, and commit the result"
+
 Outcome = LockedTool | NoxNativeError
 
 
@@ -74,9 +76,9 @@ class GroupPinner:
         if self._clashes([requirement]):
             return NotPublishedError(requirement, detail=error.message)
         rivals = [other for other in others if self._clashes([other, requirement])] or others
-        names = " and ".join(_with_askers(rival) for rival in rivals)
+        names = " and ".join(rival.with_askers for rival in rivals)
         return ClashError(
-            f"no release of {_with_askers(requirement)} goes together with {names}",
+            f"no release of {requirement.with_askers} goes together with {names}",
             "update the older crate, or build the two apart",
         )
 
@@ -92,10 +94,7 @@ class GroupPinner:
         if tools is not None:
             return tools
         if settings.locked():
-            raise NotLockedError(
-                "the lock does not have it, and NOX_NATIVE_LOCKED is set",
-                "run `nox -s lock` without that variable, and commit the result",
-            )
+            raise NotLockedError("the lock does not have it, and NOX_NATIVE_LOCKED is set", RELOCK)
         return self._solve(group)
 
     def _solve(self, group: list[PlatformRequirement]) -> list[LockedTool]:
@@ -121,9 +120,7 @@ class GroupPinner:
 
     def _unlocked_users_tools(self, platform: Platform) -> list[PlatformRequirement]:
         unlocked = []
-        for name, recipe in self.config.recipes.items():
-            if not recipe.user_defined:
-                continue
+        for name in self.config.users_recipes:
             requirement = self.config.require(name, self.config.tools[name].file)
             for build in matching.every_build_on(platform, requirement, self.config):
                 is_locked = build.find_in((*self.known, *self._users_tools))
@@ -132,8 +129,8 @@ class GroupPinner:
         return unlocked
 
 
-def agree(tools: list[LockedTool]) -> bool:
-    """Tell whether tools can share a folder: no package is there in two builds."""
+def _can_share_folder(tools: list[LockedTool]) -> bool:
+    """Tell whether no package is among these tools in two builds."""
     archives = {archive for tool in tools for archive in tool.archives}
     return len(archives) == len({archive.package for archive in archives})
 
@@ -145,13 +142,8 @@ def _agreeing_entries(
     if not group:
         return chosen
     for tool in filter(group[0].accepts, lock):
-        if agree([*chosen, tool]):
+        if _can_share_folder([*chosen, tool]):
             tools = _agreeing_entries(group[1:], lock, [*chosen, tool])
             if tools is not None:
                 return tools
     return None
-
-
-def _with_askers(requirement: PlatformRequirement) -> str:
-    tool = f"{requirement.name} {requirement.constraint}".strip()
-    return f"{tool} (for {requirement.asked_by})"

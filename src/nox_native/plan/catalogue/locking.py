@@ -35,7 +35,9 @@ class CatalogueLocker:
             groups = [[need] for need in needs if need.entry.is_program]
             groups.append([need for need in needs if not need.entry.is_program])
             for group in groups:
-                for cuda in [config.cuda] if config.cuda else CUDA_VERSIONS:
+                has_cuda_builds = any(need.entry.has_cuda_builds for need in group)
+                is_open = has_cuda_builds and not config.cuda
+                for cuda in CUDA_VERSIONS if is_open else [config.cuda]:
                     tools += self._lock_group(group, platform, cuda)
         return list(dict.fromkeys(tools))
 

@@ -121,9 +121,7 @@ def _claims_of(crate: Crate, manifests: Manifests | None) -> Iterator[tuple[Entr
 def _has_users_tool(entry: Entry, config: Config) -> bool:
     """Tell whether the project defines a tool of its own that does an entry's job."""
     packages = {versions.name_in(spec) for spec in entry.conda[:1]}
-    for name, recipe in config.recipes.items():
-        if not recipe.user_defined:
-            continue
+    for name, recipe in config.users_recipes.items():
         specs = [spec for source in recipe.sources for spec in source.specs]
         if name == entry.name or packages & {versions.name_in(spec) for spec in specs}:
             return True

@@ -15,6 +15,7 @@ from nox_native.model.lockfile import LockedTool
 from nox_native.model.recipes import Exports, Layout, Recipe, Variables
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
+from nox_native.plan import own_copies
 from nox_native.plan.catalogue import advice
 from nox_native.store import folders, library_records
 from nox_native.store.library_records import OUR_COPIES
@@ -58,8 +59,7 @@ def locate_libraries(
 def locate_own_copy(need: Need, platform: Platform, project_root: Path) -> Tool:
     """Describe the folder or program that `path` names under [tools]."""
     requirement = need.build_for(platform, 0)
-    written = os.path.expanduser(need.setting.path.strip().strip('"'))
-    path = Path(os.path.abspath(project_root / written))
+    path = own_copies.configured_path(requirement, project_root)
     if not path.exists() or (path.is_file() and not os.access(path, os.X_OK)):
         fix = f"name the folder that has its `bin` or `lib`, or {requirement.remove_path}"
         raise UsageError(f"{need.name}: there is no folder or program at {path}", fix)

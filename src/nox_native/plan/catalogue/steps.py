@@ -38,8 +38,8 @@ class Demand:
         if not any(crate.name == PKG_CONFIG for crate in graph):
             return []
         askers = [need.name for need in libraries if need.entry.signs.modules]
-        for name, recipe in self.config.recipes.items():
-            if recipe.user_defined and any(source.kind == "conda" for source in recipe.sources):
+        for name, recipe in self.config.users_recipes.items():
+            if any(source.kind == "conda" for source in recipe.sources):
                 askers.append(name)
         if system == "linux":  # elsewhere, most crates have another way
             unknown = needs.unknown_crates(graph, self.config, self.manifests)

@@ -71,8 +71,8 @@ class Supplier:
     pinner: GroupPinner
     is_essential: Callable[[Need], bool]
     """Whether the build cannot do without. In a plan for every feature, answering runs cargo."""
-    has_failed_before: bool
-    """If set, a download has failed, and only what is essential is tried again."""
+    a_download_failed: bool
+    """If set, only what is essential is tried again."""
     libraries_left_to: str
     """Set if the libraries are for another machine: to whom they are left, and why."""
     supply: Supply = field(default_factory=Supply)
@@ -116,7 +116,7 @@ class Supplier:
         return True
 
     def _users_tool_may_have(self, need: Need) -> bool:
-        """Step aside for a tool of the user's that shows builds libraries, which ours would hide.
+        """Step aside if a user's tool points builds at its own libraries, which ours would hide.
 
         What an archive holds is not known before it is installed. A conda tool needs no such
         care, since ours are solved to agree with it.
@@ -124,8 +124,8 @@ class Supplier:
         if need.entry.is_program:
             return False
         finders = catalogue_files.package_rules().env[self.host.system].keys()
-        for name, recipe in self.pinner.config.recipes.items():
-            for source in recipe.sources_for(self.host) if recipe.user_defined else ():
+        for name, recipe in self.pinner.config.users_recipes.items():
+            for source in recipe.sources_for(self.host):
                 if source.kind != "conda" and finders & source.exports.env.keys():
                     way_in = f'for ours, write `{need.name} = "default"` under [tools]'
                     left_to = f"your tool {name}, which may have it; {way_in}"
@@ -137,23 +137,26 @@ class Supplier:
         if need.entry.large and not self.is_essential(need):
             self.supply.left_out.append(f"{need} is a large download; name its feature to get it")
             return False
+        obstacle = self._obstacle_to(need)
+        if obstacle:
+            self._give_up(need, obstacle)
+        return obstacle is None
+
+    def _obstacle_to(self, need: Need) -> NoxNativeError | None:
+        """Return why asking the channel for a need would be pointless, if it would."""
         try:
             need.requirement.check_satisfiable()
-            if not need.entry.conda:
-                raise NotOfferedError("conda-forge does not have it")
-            if not platforms.has_glibc(need.entry.glibc):
-                raise NotOfferedError(f"conda-forge's build needs glibc {need.entry.glibc}")
-            if self.has_failed_before and not self.is_essential(need):
-                raise NotOfferedError("a download failed")
         except UsageError as error:
             if versions.satisfiable(need.requirement.reasons_constraint):
                 raise  # the configuration is at fault
-            self._give_up(need, ClashError(error.message, error.fix))
-        except NotOfferedError as error:
-            self._give_up(need, error)
-        else:
-            return True
-        return False
+            return ClashError(error.message, error.fix)
+        if not need.entry.conda:
+            return NotOfferedError("conda-forge does not have it")
+        if not platforms.has_glibc(need.entry.glibc):
+            return NotOfferedError(f"conda-forge's build needs glibc {need.entry.glibc}")
+        if self.a_download_failed and not self.is_essential(need):
+            return NotOfferedError("a download failed")
+        return None
 
     def _pin(self, needs: list[Need]) -> list[Pinned]:
         pinned = []
