@@ -1,6 +1,7 @@
 """NOX_NATIVE_VERBOSE=1 shows commands, downloads, and why the saved result was not used."""
 
 import pytest
+from support import program
 from support.archives import widget
 
 
@@ -45,3 +46,10 @@ def test_it_shows_no_credential(app, server):
 def test_without_it_a_warm_run_is_silent(app):
     details(app)
     assert app.cli("exec", "widget").stderr == ""
+
+
+def test_a_slow_step_says_what_it_waits_for(app, monkeypatch):
+    slow = app.write("bin/cc", f'#!/bin/sh\nsleep 2\nexec {program("cc")} "$@"\n')
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", str(slow.parent), prepend=":")
+    assert "waiting for cc\n" in app.cli("exec", "widget").stderr

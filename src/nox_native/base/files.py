@@ -12,8 +12,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from nox_native.base import patience
 from nox_native.base.errors import UsageError
 
+_BYTES_THAT_MAY_TAKE_LONG = 50_000_000
 _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2) if sys.platform == "win32" else ()
 
 
@@ -92,7 +94,9 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
 
 
 def sha256_of(path: str | Path) -> str:
-    with open(path, "rb") as file:
+    with open(path, "rb") as file, contextlib.ExitStack() as stack:
+        if os.fstat(file.fileno()).st_size > _BYTES_THAT_MAY_TAKE_LONG:
+            stack.enter_context(patience.announce_if_slow(f"reading {path}", is_detail=True))
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -60,7 +60,12 @@ def try_acquire(path: "str | os.PathLike[str]") -> "Mutex | None":
 
 def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> Mutex:
     """Take a mutex, waiting for as long as someone else holds it."""
-    held = _acquire(path, shared, wait=True)
+    held = _acquire(path, shared, wait=False)
+    if held is None:
+        from nox_native.base import patience
+
+        with patience.announce_if_slow(f"waiting for another process, which holds {path}"):
+            held = _acquire(path, shared, wait=True)
     if held is None:
         raise OSError(f"cannot lock {path}")
     return held

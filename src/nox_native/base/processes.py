@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
-from nox_native.base import batch_files, report
+from nox_native.base import batch_files, patience, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.base.relay import start_relays
 from nox_native.base.signals import SignalForwarder
@@ -45,14 +46,15 @@ def capture(
 ) -> Finished:
     """Run a program quietly, and return its standard output and standard error apart."""
     try:
-        done = subprocess.run(
-            _announce(command),
-            env=env,
-            cwd=cwd,
-            input=stdin.encode(),
-            capture_output=True,
-            timeout=timeout,
-        )
+        with _waiting_for(command):
+            done = subprocess.run(
+                _announce(command),
+                env=env,
+                cwd=cwd,
+                input=stdin.encode(),
+                capture_output=True,
+                timeout=timeout,
+            )
     except subprocess.TimeoutExpired:
         return Finished(None, "")
     output = done.stdout.decode(errors="replace")
@@ -71,7 +73,7 @@ def capture_log(
 
     They go to a file. A daemon that the program starts would hold a pipe open for ever.
     """
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, _waiting_for(command):
         code: int | None
         try:
             code = subprocess.run(
@@ -135,6 +137,10 @@ def run_visibly(
     if code < 0:  # killed by that signal
         code = 128 - code
     return code, printed.decode(errors="replace")
+
+
+def _waiting_for(command: Command) -> AbstractContextManager[None]:
+    return patience.announce_if_slow(f"waiting for {Path(command[0]).name}", is_detail=True)
 
 
 def _announce(command: Command) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from nox_native.base import report, settings
+from nox_native.base import patience, report, settings
 from nox_native.base.errors import UsageError
 from nox_native.cli import here, options
 from nox_native.diagnose import render
@@ -25,9 +25,11 @@ def main(arguments: list[str]) -> int:
     tree = ""
     findings: list[Finding] = []
     if given.library is None:
-        checks = _check_project(given, stated_gpus)
+        with patience.announce_if_slow("checking the project's tools, and this machine"):
+            checks = _check_project(given, stated_gpus)
     else:
-        tree, findings, checks = _check_library(given, stated_gpus)
+        with patience.announce_if_slow(f"checking {given.library}, and all that it loads"):
+            tree, findings, checks = _check_library(given, stated_gpus)
     for check in checks:
         findings += check.findings
 

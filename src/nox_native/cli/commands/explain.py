@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from nox_native.base import report
+from nox_native.base import patience, report
 from nox_native.base.errors import UsageError
 from nox_native.cli import options
 from nox_native.diagnose import render
@@ -21,7 +21,8 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     given = parser.parse_args(arguments)
-    findings = _explain_standard_input() if given.log == "-" else _explain_path(given.log)
+    with patience.announce_if_slow("reading the log"):
+        findings = _explain_standard_input() if given.log == "-" else _explain_path(given.log)
     if given.json:
         print(to_json(render.worst_first(findings)))
     elif findings:
