@@ -48,11 +48,14 @@ def feature_sensitive_crates(graph: Graph, config: Config) -> set[str]:
         features = recipe.provider_features
         if features and features.wanted(graph, None):
             names.update(name for name in features.crates if name in crates)
+        is_required = bool(_reasons_from_crates(recipe, crates))
         for rule in recipe.rules:
             feature_picks_version = rule.highest_feature and rule.versions.startswith("==")
             excludes_others = feature_picks_version or recipe.replaces
             for crate in crates.get(rule.crate, ()):
-                if recipe.is_cancelled_by(crate) or (excludes_others and _match(rule, crate)):
+                is_hidden = not is_required and crate.has_any_feature(rule.unless_features)
+                is_cancelled = is_hidden or recipe.is_cancelled_by(crate)
+                if is_cancelled or (excludes_others and _match(rule, crate)):
                     names.add(crate.name)
     return names
 

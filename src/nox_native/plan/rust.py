@@ -23,6 +23,7 @@ from nox_native.project.cargo_settings import GENERATED_FILE, CargoSettings, is_
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import TOOLCHAIN, Selection, last_value
+from nox_native.project.spare_lock import SpareLock
 from nox_native.sources.resolve import Indexes
 from nox_native.store import folders
 
@@ -169,4 +170,8 @@ def cargo_for(
     if settings.offline():
         flags.add("--offline")
     common_flags = tuple(sorted(flags))
-    return Cargo(program, project.manifest, project.working_folder, env, common_flags, read_only)
+    cargo = Cargo(program, project.manifest, project.working_folder, env, common_flags)
+    if not read_only:
+        return cargo
+    kept = folders.spare_cargo_lock(cargo.workspace)
+    return replace(cargo, spare_lock=SpareLock(cargo.lock_path, kept))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent import futures
-
 from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
 from nox_native.model.requirements import Requirement
@@ -13,8 +11,6 @@ from nox_native.project import features
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
 from nox_native.project.selection import Selection
-
-_QUESTIONS_AT_ONCE = 4
 
 
 def graphs_of(cargo: Cargo, selection: Selection, config: Config) -> list[Graph]:
@@ -39,11 +35,7 @@ def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> li
     if not sensitive:
         return [whole]
     selections = features.each_feature_alone(cargo, sensitive, base)
-    graphs = []
-    with futures.ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
-        for answer in pool.map(lambda selection: graphs_of(cargo, selection, config), selections):
-            graphs += answer
-    return [*graphs, whole]
+    return [*cargo.graphs(selections), whole]
 
 
 def requirements_of(

@@ -9,26 +9,26 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import os
 import re
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import files, processes, report
+from nox_native.base import patience, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import read_foreign_toml
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.selection import TOOLCHAIN, Selection
+from nox_native.project.spare_lock import SpareLock
 from nox_native.project.workspaces import workspace_root
 
-_SECONDS_BEFORE_NOTICE = 3
+_QUESTIONS_AT_ONCE = 4
+_WHY_IT_IS_SLOW = "waiting for cargo to resolve the crate graph, which may download crates"
 _FIRST_WITH_NEW_LAYOUT = (1, 100)
 _FLAGS_OF_EVERY_QUESTION = (TOOLCHAIN, "--manifest-path", "--locked", "--frozen", "--offline")
-_CARGO_LOCK_GUARD = threading.Lock()
 # As in "app v1.0.0 (proc-macro) (/path/to/app)|default,std (*)".
 _TREE_LINE = re.compile(
     r"(?P<name>\S+) v(?P<version>\S+?)(?: \(proc-macro\))?(?: \((?P<source>.*)\))?"
@@ -52,8 +52,8 @@ class Cargo:
     env: dict[str, str]
     common_flags: tuple[str, ...] = ()
     """Flags for every question, such as --offline."""
-    read_only: bool = False
-    """Leave Cargo.lock as it is."""
+    spare_lock: SpareLock | None = None
+    """Set if Cargo.lock must be left as it is."""
     _answers: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     @functools.cached_property
@@ -88,8 +88,18 @@ class Cargo:
             arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
         return parse_tree(self._ask(*arguments))
 
+    def graphs(self, selections: list[Selection]) -> list[Graph]:
+        """Ask about several selections side by side."""
+        doing = f"asking cargo about {report.counted(len(selections), 'more build')}"
+        with patience.announce_if_slow(doing), ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
+            return list(pool.map(self.graph, selections))
+
     def metadata(self) -> dict[str, Any]:
         """Describe the workspace's members, without resolving their dependencies."""
+        return self._metadata
+
+    @functools.cached_property
+    def _metadata(self) -> dict[str, Any]:
         answer: dict[str, Any] = json.loads(
             self._ask("metadata", "--no-deps", "--format-version=1")
         )
@@ -97,8 +107,24 @@ class Cargo:
 
     def locked_packages(self) -> list[dict[str, Any]]:
         """Read the packages in Cargo.lock, which covers every feature."""
-        packages: list[dict[str, Any]] = read_foreign_toml(self.lock_path).get("package", [])
+        lock = self.spare_lock.read() if self.spare_lock else read_foreign_toml(self.lock_path)
+        packages: list[dict[str, Any]] = lock.get("package", [])
         return packages
+
+    def dependents_of(self, names: set[str]) -> set[str] | None:
+        """Name these crates and all that can lead to them, or return None for lack of a lock.
+
+        Call this after `graph`, which brings Cargo.lock up to date.
+        """
+        users: dict[str, list[str]] = {}
+        for package in self.locked_packages():
+            for dependency in package.get("dependencies", ()):
+                users.setdefault(dependency.partition(" ")[0], []).append(package["name"])
+        found, latest = set(names), set(names)
+        while latest:
+            latest = {user for name in latest for user in users.get(name, ())} - found
+            found |= latest
+        return found if users else None
 
     def version(self) -> str:
         """Return what `cargo --version --verbose` prints."""
@@ -109,33 +135,25 @@ class Cargo:
         if arguments not in self._answers:
             command = [self.program, *arguments, f"--manifest-path={self.manifest}"]
             command += ["--color=never", *self.common_flags]
-            run = self._run_and_restore_lock if self.read_only else self._run
-            self._answers[arguments] = run(command)
+            if self.spare_lock:
+                self._answers[arguments] = self._run_without_writing(command, self.spare_lock)
+            else:
+                self._answers[arguments] = self._run(command)
         return self._answers[arguments]
 
-    def _run_and_restore_lock(self, command: list[str]) -> str:
-        with contextlib.suppress(NoxNativeError):
-            return self._run(command if "--locked" in command else [*command, "--locked"])
+    def _run_without_writing(self, command: list[str], spare_lock: SpareLock) -> str:
+        if "--locked" in command or "--frozen" in command:
+            return self._run(command)
+        if spare_lock.may_be_unneeded():
+            with contextlib.suppress(NoxNativeError):
+                return self._run([*command, "--locked"])
         # Cargo.lock is missing or out of date, and cargo cannot answer without writing it.
-        lock = Path(os.path.realpath(self.lock_path))  # cargo writes through a link
-        with _CARGO_LOCK_GUARD:
-            before = lock.read_bytes() if lock.exists() else None
-            try:
-                return self._run(command)
-            finally:
-                if before is None:
-                    lock.unlink(missing_ok=True)
-                else:
-                    files.write_atomically(lock, before)
+        with spare_lock.in_place():
+            return self._run(command)
 
     def _run(self, command: list[str]) -> str:
-        notice = threading.Timer(_SECONDS_BEFORE_NOTICE, _say_once_why_it_is_slow)
-        notice.daemon = True
-        notice.start()
-        try:
+        with patience.announce_if_slow(_WHY_IT_IS_SLOW):
             cargo = processes.capture(command, env=self.env, cwd=self.working_folder)
-        finally:
-            notice.cancel()
         if cargo.ok:
             return cargo.output
         message = cargo.errors.strip()
@@ -161,8 +179,3 @@ def parse_tree(text: str) -> Graph:
         commit = "" if folder else source.partition("#")[2]
         crates.append(Crate(match["name"], match["version"], features, folder, commit))
     return tuple(dict.fromkeys(crates))
-
-
-@functools.cache
-def _say_once_why_it_is_slow() -> None:
-    report.say("waiting for cargo to resolve the crate graph, which may download crates")

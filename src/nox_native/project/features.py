@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host.platforms import Platform
@@ -12,33 +11,57 @@ from nox_native.model.crates import Graph
 from nox_native.model.recipes import Mock, Recipe
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
+from nox_native.project.feature_effects import (
+    DEV_DEPENDENCIES,
+    ITSELF,
+    FeatureEffects,
+    Member,
+    Toggle,
+)
 from nox_native.project.selection import Selection
-
-Member = dict[str, Any]
-"""A workspace member, as `cargo metadata` describes it."""
 
 
 def each_feature_alone(cargo: Cargo, crate_names: set[str], base: Selection) -> list[Selection]:
-    """List selections for each member that can depend on one of these crates.
+    """List one build for each way in which the members can use these crates.
 
-    They are the member's defaults, no features, and each of its features alone.
+    The builds are chosen from each member's defaults, no features, and each of its features alone,
+    with and without dev-dependencies. What `--all-features` shows is left out.
     """
-    everything = base.plus("--workspace", "--all-features")
-    dependents = set()
-    for crate in cargo.graph(everything):
-        if crate.name in crate_names:
-            inverted = cargo.graph(everything.plus(f"--invert={crate.name}@{crate.version}"))
-            dependents |= {dependent.name for dependent in inverted}
+    effects = FeatureEffects(cargo, crate_names)
+    members = cargo.metadata()["packages"]
+    everything = [
+        Toggle(member["name"], item)
+        for member in members
+        for item in (ITSELF, DEV_DEPENDENCIES, *member["features"])
+    ]
+    covered = {effects.of([]), effects.of(everything)}
 
     selections = []
-    for member in cargo.metadata()["packages"]:
-        if member["name"] not in dependents:
-            continue
-        defaults = base.plus(f"--package={member['name']}@{member['version']}")
-        bare = defaults.plus("--no-default-features")
-        selections += [defaults, bare]
-        selections += [bare.plus(f"--features={name}") for name in _effective_features(member)]
+    for member in members:
+        name = member["name"]
+        for flags, items in _builds_of(member, base.dev):
+            asks = effects.of(Toggle(name, item) for item in items)
+            if asks not in covered:
+                covered.add(asks)
+                selected = base.plus(f"--package={name}@{member['version']}", *flags)
+                selections.append(Selection(selected.flags, dev=DEV_DEPENDENCIES in items))
     return selections
+
+
+def _builds_of(member: Member, dev: bool | None) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield the flags of each build of a member, and the items that it turns on."""
+    bare = "--no-default-features"
+    builds: list[tuple[list[str], list[str]]] = (
+        [([], ["default"])] if "default" in member["features"] else []
+    )
+    builds.append(([bare], []))
+    builds += [([bare, f"--features={name}"], [name]) for name in _effective_features(member)]
+    has_dev_dependencies = any(one["kind"] == "dev" for one in member["dependencies"])
+    for flags, features in builds:
+        if not (dev and has_dev_dependencies):
+            yield flags, [ITSELF, *features]
+        if has_dev_dependencies and dev is not False:
+            yield flags, [ITSELF, DEV_DEPENDENCIES, *features]
 
 
 def mock_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
@@ -51,7 +74,8 @@ def mock_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
 
     if is_mocked(cargo.graph(base)):
         return []
-    if features := _smallest_features(cargo, base, is_mocked):
+    mocks = {recipe.mock.crate for recipe in config.recipes.values() if recipe.mock}
+    if features := _smallest_features(cargo, base, mocks, is_mocked):
         return features
     for recipe in config.recipes.values():
         if recipe.mock and (features := _mock_through_dependency(cargo, base, recipe.mock)):
@@ -78,7 +102,8 @@ def gpu_features(cargo: Cargo, base: Selection, config: Config, host: Platform) 
         uses_gpu = functools.partial(_runs_on_gpu, group)
         if uses_gpu(cargo.graph(base)):
             return []
-        if features := _smallest_features(cargo, base, uses_gpu):
+        gpu_crates = {name for recipe in group for name in recipe.gpu_crates}
+        if features := _smallest_features(cargo, base, gpu_crates, uses_gpu):
             return features
     fix = 'add gpu-features = ["NAME"] to the config'
     raise UsageError("no feature of this project uses a GPU", fix)
@@ -101,7 +126,7 @@ def _mock_through_dependency(cargo: Cargo, base: Selection, mock: Mock) -> list[
             feature = f"{dependency['rename'] or mock.crate}/{mock.feature}"
             if uses_crate(cargo.graph(base)):
                 return [feature]
-            return [*_smallest_features(cargo, base, uses_crate), feature]
+            return [*_smallest_features(cargo, base, {mock.crate}, uses_crate), feature]
     return []
 
 
@@ -117,20 +142,30 @@ def _selected_members(cargo: Cargo, base: Selection) -> list[Member]:
 
 
 def _smallest_features(
-    cargo: Cargo, base: Selection, is_enough: Callable[[Graph], bool]
+    cargo: Cargo, base: Selection, crate_names: set[str], is_enough: Callable[[Graph], bool]
 ) -> list[str]:
-    """Find the features that are each enough alone, leaving out those that build on another."""
+    """Find the features that are each enough alone, leaving out those that build on another.
+
+    `is_enough` may look only at `crate_names`, and must not hold for `base`.
+    """
+    members = _selected_members(cargo, base)
     declared: dict[str, list[str]] = {}
-    for member in _selected_members(cargo, base):
+    for member in members:
         declared |= _effective_features(member)
 
+    effects = FeatureEffects(cargo, crate_names)
+    nothing = effects.of([])
+    verdicts = {(nothing, nothing): False}
     enough = []
     for name in declared:
-        try:
-            graph = cargo.graph(base.plus(f"--features={name}"))
-        except NoxNativeError:
-            continue  # a feature that cannot be resolved here is not the one
-        if is_enough(graph):
+        toggles = [Toggle(member["name"], name) for member in members]
+        asks = (effects.of(toggles), effects.of(toggles, assume_the_rest=True))
+        if asks not in verdicts:
+            try:
+                verdicts[asks] = is_enough(cargo.graph(base.plus(f"--features={name}")))
+            except NoxNativeError:
+                continue  # a feature that cannot be resolved here is not the one
+        if verdicts[asks]:
             enough.append(name)
 
     # cargo invents a feature for each optional dependency. The project's code is more likely

@@ -63,6 +63,15 @@ def local_lock(project_root: Path) -> Path:
     return home() / "local" / f"{path_digest(project_root)}.lock"
 
 
+def spare_cargo_locks() -> Path:
+    return home() / "cargo-locks"
+
+
+def spare_cargo_lock(workspace: Path) -> Path:
+    """Return where `list` and `doctor` keep the Cargo.lock of a workspace that has none."""
+    return spare_cargo_locks() / f"{path_digest(workspace)}.lock"
+
+
 def project_mutex(project_root: Path) -> Path:
     """Return the mutex that is held while a project's lock is written."""
     return home() / "locks" / f"{path_digest(project_root)}.project"

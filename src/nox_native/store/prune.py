@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.base import files, mutex
+from nox_native.base import files, mutex, patience
 from nox_native.store import cargo_configs, folders
 
 _TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
@@ -36,6 +36,7 @@ def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
     if not dry_run:
         _prune_files(folders.home() / "warm", cutoff)
         _prune_files(folders.package_lists(), cutoff)
+        _prune_files(folders.spare_cargo_locks(), cutoff)
         cargo_configs.forget_deleted()
 
 
@@ -45,7 +46,8 @@ def _prune_tools(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
         last_use = _last_use(root)
         if last_use > cutoff or root.is_symlink():
             continue
-        size = files.tree_size(root) + files.tree_size(folders.work_folder(root))
+        with patience.announce_if_slow(f"measuring {root.name}"):
+            size = files.tree_size(root) + files.tree_size(folders.work_folder(root))
         naming_it = [where for where, text in configs if root.name in text]
         if naming_it:
             yield Verdict(root, size, f"plain cargo uses it ({naming_it[0]})")
@@ -88,7 +90,8 @@ def _remove_if_idle(root: Path, last_use: float, dry_run: bool) -> str:
         if loaded := _loaded_file(root):
             return f"a running program has loaded {loaded.name}"
         if not dry_run:
-            _remove(root)
+            with patience.announce_if_slow(f"removing {root.name}"):
+                _remove(root)
     return ""
 
 
@@ -129,7 +132,8 @@ def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
         return
     idle.release()
     if not dry_run:
-        with contextlib.suppress(FileNotFoundError):  # another `prune` is at it too
+        another_prune_is_at_it = contextlib.suppress(FileNotFoundError)
+        with another_prune_is_at_it, patience.announce_if_slow(f"removing {cache.name}"):
             files.remove_tree(cache)
     yield Verdict(cache, size, "")
 

@@ -14,7 +14,7 @@ from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.model.crates import Graph
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
-from nox_native.project.features import Member
+from nox_native.project.feature_effects import Member
 from nox_native.project.guesses import OUR_BACKEND
 from nox_native.project.selection import Selection
 from nox_native.run import provisioning
