@@ -1,6 +1,8 @@
 """Installing from a server that misbehaves, and being interrupted."""
 
 import base64
+import os
+import random
 import resource
 import signal
 import ssl
@@ -9,7 +11,7 @@ import tarfile
 import pytest
 import trustme
 from support import Project
-from support.archives import tar, widget
+from support.archives import script, tar, widget
 from support.server import Server
 
 QUICK = {"PIP_RETRIES": "1", "NOX_NATIVE_TIMEOUT": "0.5"}
@@ -63,6 +65,84 @@ def test_a_lasting_fault_is_named_and_leaves_nothing(
     assert not installed(home) and not [
         path for path in home.glob("work/*/*") if path.is_dir() or path.stat().st_size
     ]
+
+
+class TestUnpackingWhileDownloading:
+    """Only an archive of some megabytes is unpacked that early."""
+
+    def packed(self, project, server, kind, says="widget 1.0", more=()):
+        """Serve a widget, and return where its archive is served."""
+        files = {"bin/widget": script(says), **dict(more)}
+        files["share/data"] = random.Random(0).randbytes(4_000_000)
+        if kind == "conda":
+            server.conda("widget", "1.0", files)
+            project.configure('[tools.widget]\nconda = "widget"')
+            return "/conda/noarch/widget-1.0-0.conda"
+        project.configure(server.tool(tar(files, kind)))
+        return "/widget-1.0.tar.gz"
+
+    @pytest.mark.parametrize("kind", ["conda", "gz", "xz", ""])
+    def test_files_are_staged_before_the_end_and_published_after_it(
+        self, project, server, home, kind
+    ):
+        self.packed(project, server, kind)
+        project.cli("lock")
+        server.faults = ["stall"]
+        with project.start("setup") as child:
+            assert server.stalled.wait(60)
+            while child.poll() is None and not list(home.glob("work/*/build/t/bin/widget")):
+                pass
+            assert child.poll() is None and not installed(home)
+            server.closing.set()
+            assert child.wait(50) == 0
+        assert works(project) and "has changed" not in project.cli("doctor").stdout
+
+    @pytest.mark.parametrize("kind", ["conda", "gz"])
+    def test_other_bytes_are_refused_and_leave_nothing(self, project, server, home, kind):
+        path = self.packed(project, server, kind, says="widget 6.6")
+        other = server.files[path]
+        self.packed(project, server, kind)
+        project.cli("lock")
+        server.files[path] = other
+        assert "has the wrong hash" in project.cli("setup", code=1).stderr
+        assert not installed(home) and not list(home.glob("work/*/*"))
+
+    @pytest.mark.parametrize("then", ["no-ranges", None])
+    def test_other_bytes_before_a_cut_leave_nothing(self, project, server, home, then):
+        path = self.packed(project, server, "", more={"bin/stranger": ""})
+        other = server.files[path]
+        self.packed(project, server, "")
+        project.cli("lock")
+        right, server.files[path] = server.files[path], other
+        server.faults = ["stall", then]
+        with project.start("setup") as child:
+            assert server.stalled.wait(60)
+            server.files[path] = right
+            server.closing.set()
+            assert child.wait(50) == (0 if then else 1)
+        assert works(project) and not list(home.glob("tools/*/bin/stranger"))
+
+    def test_the_limit_holds_before_the_hash_is_known(self, project, server, home):
+        files = {"bin/widget": "", "bomb": bytes(6_000_000), "after": ""}
+        files["data"] = random.Random(0).randbytes(4_000_000)
+        project.configure(server.tool(tar(files), more="max-unpacked-mb = 5"))
+        server.faults = ["stall"]
+        with project.start("setup", env={**os.environ, "NOX_NATIVE_TIMEOUT": "1"}) as child:
+            staged = set()
+            while child.poll() is None:
+                staged |= {name for _, _, names in os.walk(home / "work") for name in names}
+            assert "past the limit" in child.stderr.read()
+        assert "widget" in staged and not {"bomb", "after"} & staged
+
+
+def test_an_archive_of_two_tools_is_downloaded_once(project, server, home):
+    server.conda("shared", "1.0", {"share/data": random.Random(0).randbytes(4_000_000)})
+    for name in ("one", "two"):
+        server.conda(name, "1.0", {f"bin/{name}": script(name)}, depends=["shared"])
+    project.configure('tools = { one.conda = "one", two.conda = "two" }')
+    project.cli("setup")
+    assert len(list(home.glob("tools/*/share/data"))) == 2
+    assert sum("shared" in path for path, _ in server.downloads) == 1
 
 
 def test_a_full_disk_is_named(project, server, home):

@@ -11,7 +11,7 @@ from nox_native.model import edits
 from nox_native.model.tool import Tool
 from nox_native.plan import variables
 from nox_native.plan.plans import Plan
-from nox_native.run import failures, provisioning, startup
+from nox_native.run import provisioning, startup
 from nox_native.sources import crates
 from nox_native.store import folders, marker, staging
 
@@ -57,11 +57,13 @@ def _build(plan: Plan, tool: Tool) -> None:
     try:
         finished = processes.capture_log(command, env=env, cwd=plan.project.working_folder)
         if not finished.ok:
+            from nox_native.run import failures
+
             report.say("\n".join(finished.output.splitlines()[-_LINES_OF_A_FAILURE:]))
             failures.explain(finished.output)
             fix = f'choose another `version`, or a built one with conda = "{archive.package}"'
             raise NoxNativeError(f"cargo could not build {tool.label}", fix)
-        staging.put_in_place(staged, tool.root, tool.label)
+        staging.put_in_place(staged, tool.root, tool.label, checksums={})
     finally:
         with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
             files.remove_tree(work)

@@ -4,16 +4,32 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from http import HTTPStatus
 from pathlib import Path
+from typing import Protocol
+
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import HTTPError
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.sources.errors import NotFoundError, TransientError
 from nox_native.sources.network import Network, without_secrets
 
-_CHUNK_SIZE = 1 << 20
+_CHUNK_SIZE = 1 << 19
+_SECONDS_BETWEEN_WRITES = 0.1
 _START_OF_A_PAGE = rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)"
+
+
+class Watcher(Protocol):
+    """Is shown a download's bytes in order, before their hash is known."""
+
+    def feed(self, chunk: bytes) -> None:
+        """Take the next bytes."""
+
+    def start_again(self) -> None:
+        """Forget them all."""
 
 
 def download(
@@ -23,14 +39,14 @@ def download(
     *,
     sha256: str = "",
     size: int = 0,
-    on_progress: Callable[[int], None] = lambda _: None,
+    watchers: Sequence[Watcher] = (),
 ) -> str:
     """Fetch a file from the first address that has it, and return its SHA-256.
 
     A file whose hash is not `sha256` is deleted.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(network, path, size, on_progress)
+    transfer = _Transfer(network, path, size, watchers)
     if transfer.size and transfer.sha256 == sha256:
         return sha256
     first_miss = None
@@ -56,12 +72,12 @@ class _Transfer:
     """A file on its way to disk, with the hash of what has arrived so far."""
 
     def __init__(
-        self, network: Network, path: Path, expected_size: int, on_progress: Callable[[int], None]
+        self, network: Network, path: Path, expected_size: int, watchers: Sequence[Watcher]
     ) -> None:
         self._network = network
         self._path = path
         self._expected_size = expected_size
-        self._on_progress = on_progress
+        self._watchers = watchers
         self._digest = hashlib.sha256()
         self.size = 0
         if path.exists():
@@ -77,7 +93,8 @@ class _Transfer:
         return not sha256 or self.sha256 == sha256
 
     def restart(self) -> None:
-        self._on_progress(-self.size)
+        for watcher in self._watchers:
+            watcher.start_again()
         self._digest = hashlib.sha256()
         self.size = 0
         self._path.unlink(missing_ok=True)
@@ -88,7 +105,8 @@ class _Transfer:
     def _count(self, chunk: bytes) -> None:
         self._digest.update(chunk)
         self.size += len(chunk)
-        self._on_progress(len(chunk))
+        for watcher in self._watchers:
+            watcher.feed(chunk)
 
     def _attempt(self, url: str) -> None:
         headers = {"Accept-Encoding": "identity"}
@@ -104,9 +122,7 @@ class _Transfer:
                 raise TransientError("the server resumed at the wrong place")
 
             with self._path.open("ab") as file:
-                while chunk := response.raw.read1(_CHUNK_SIZE, decode_content=False):
-                    if self._network.stop.is_set():
-                        raise KeyboardInterrupt
+                for chunk in self._chunks_of(response.raw):
                     file.write(chunk)
                     self._count(chunk)
                     if 0 < self._expected_size < self.size:
@@ -118,6 +134,28 @@ class _Transfer:
             )
             if may_be_cut and not _is_web_page(self._path):
                 raise TransientError("the connection was cut")
+
+    def _chunks_of(self, body: BaseHTTPResponse) -> Iterator[bytes]:
+        """Join TLS's records of 16 kB. Handling each alone would cost more than decrypting it.
+
+        What arrived before a fault is still yielded, so that the next attempt goes on from there.
+        """
+        records: list[bytes] = []
+        size, due = 0, time.monotonic() + _SECONDS_BETWEEN_WRITES
+        try:
+            while record := body.read1(_CHUNK_SIZE, decode_content=False):
+                if self._network.stop.is_set():
+                    raise KeyboardInterrupt
+                records.append(record)
+                size += len(record)
+                if size >= _CHUNK_SIZE or time.monotonic() > due:
+                    yield b"".join(records)
+                    records.clear()
+                    size, due = 0, time.monotonic() + _SECONDS_BETWEEN_WRITES
+        except HTTPError:
+            yield b"".join(records)
+            raise
+        yield b"".join(records)
 
 
 def _mismatch_error(url: str, path: Path, found: str, expected: str) -> NoxNativeError:

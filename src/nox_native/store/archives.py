@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
 import stat
+import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,6 +28,11 @@ DAMAGE_ERRORS = (
     lzma.LZMAError,
     zstandard.ZstdError,
 )
+_PIECE_SIZE = 1 << 18  # small enough to stay in the processor's cache until it is written
+# Of the header before each file in a zip: the signature, flags, method, size, and two lengths.
+_ZIP_HEADER = struct.Struct("<4s2xHH8xI4xHH")
+_ZIP_SIZE_COMES_LATER = 8
+_ZIP64_SIZE = struct.Struct("<4xQ")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -40,8 +47,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 class Member:
     name: str
     kind: Literal["file", "folder", "symlink", "hardlink", "special"]
-    open: Callable[[], Any]
-    """Opens the content. Valid only until the next member is asked for."""
+    content: Iterable[bytes] = ()
+    """A file's bytes, in pieces. Valid only until the next member is asked for."""
     size: int = 0
     executable: bool = False
     target: str = ""
@@ -64,8 +71,21 @@ def members(path: Path, name: str) -> Iterator[Member]:
         elif head[257:262] == b"ustar" or is_named_like_archive(name):
             yield from _tar_members(file)
         else:
-            opener = partial(path.open, "rb")
-            yield Member(f"bin/{name}", "file", opener, path.stat().st_size, executable=True)
+            size = path.stat().st_size
+            yield Member(f"bin/{name}", "file", _pieces(file, size), size, executable=True)
+
+
+def members_in_one_pass(stream: io.BufferedReader, name: str) -> Iterator[Member]:
+    """Like `members`, for a download that is still arriving. Any zip but conda's is refused."""
+    if name.endswith(".conda"):
+        yield from _conda_members_in_one_pass(stream)
+    elif decompress := _decompressor_for(stream.peek()):
+        with decompress(stream) as decompressed:
+            yield from _tar_members(decompressed)
+    elif stream.peek()[257:262] == b"ustar":
+        yield from _tar_members(stream)
+    else:
+        raise io.UnsupportedOperation("only the whole file can be read")
 
 
 def _decompressor_for(head: bytes) -> Callable[[Any], Any] | None:
@@ -80,18 +100,18 @@ def _zip_members(file: IO[bytes]) -> Iterator[Member]:
         for info in archive.infolist():
             name = info.filename
             mode = info.external_attr >> 16
-            opener = partial(archive.open, info)
             if stat.S_ISLNK(mode):
-                with opener() as link:
+                with archive.open(info) as link:
                     target = link.read(4096).decode(errors="replace")
-                yield Member(name, "symlink", opener, target=target)
+                yield Member(name, "symlink", target=target)
             elif name.endswith(("/", "\\")):
-                yield Member(name, "folder", opener)
+                yield Member(name, "folder")
             else:
                 # Zip files often lose the mode, so the folder counts too.
                 in_program_folder = "bin" in name.split("/") or ".data/scripts/" in name
                 executable = bool(mode & 0o111) or in_program_folder
-                yield Member(name, "file", opener, info.file_size, executable)
+                content = _pieces_of(partial(archive.open, info))
+                yield Member(name, "file", content, info.file_size, executable)
 
 
 def _conda_members(file: IO[bytes]) -> Iterator[Member]:
@@ -105,18 +125,63 @@ def _conda_members(file: IO[bytes]) -> Iterator[Member]:
                     yield from _tar_members(stream)
 
 
+def _conda_members_in_one_pass(stream: io.BufferedReader) -> Iterator[Member]:
+    """Go by the header before each file, since zipfile needs the list at the end."""
+    while True:
+        header = stream.read(_ZIP_HEADER.size)
+        signature, flags, method, size, name_length, extra_length = _ZIP_HEADER.unpack(header)
+        if signature == b"PK\1\2":  # that list
+            return
+        if signature != b"PK\3\4" or flags & _ZIP_SIZE_COMES_LATER or method != zipfile.ZIP_STORED:
+            raise io.UnsupportedOperation("only the whole file can be read")
+        name, extra = stream.read(name_length), stream.read(extra_length)
+        if size == 0xFFFFFFFF:
+            (size,) = _ZIP64_SIZE.unpack_from(extra)
+        end = stream.tell() + size
+        if name.endswith(b".tar.zst"):
+            packed = _Section(stream, end)
+            with zstandard.ZstdDecompressor().stream_reader(packed) as tar:  # type: ignore[arg-type]
+                yield from _tar_members(tar)
+        stream.seek(end)
+
+
+@dataclass(frozen=True)
+class _Section:
+    """A stream, up to a position."""
+
+    stream: IO[bytes]
+    end: int
+
+    def read(self, size: int) -> bytes:
+        return self.stream.read(min(size, self.end - self.stream.tell()))
+
+
 def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
     # Random-access mode only seeks forward here, and copies far less than tarfile's stream mode.
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for info in archive:
-            opener = partial(archive.extractfile, info)
             if info.isreg():
-                yield Member(info.name, "file", opener, info.size, bool(info.mode & 0o111))
+                content = _pieces(stream, info.size)  # the stream stands at its start
+                if info.issparse():
+                    content = _pieces_of(partial(archive.extractfile, info))
+                yield Member(info.name, "file", content, info.size, bool(info.mode & 0o111))
             elif info.issym():
-                yield Member(info.name, "symlink", opener, target=info.linkname)
+                yield Member(info.name, "symlink", target=info.linkname)
             elif info.islnk():
-                yield Member(info.name, "hardlink", opener, target=info.linkname)
-            elif info.isdir():
-                yield Member(info.name, "folder", opener)
+                yield Member(info.name, "hardlink", target=info.linkname)
             else:
-                yield Member(info.name, "special", opener)
+                yield Member(info.name, "folder" if info.isdir() else "special")
+
+
+def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    while size > 0:
+        piece = stream.read(min(size, _PIECE_SIZE))
+        if not piece:
+            raise EOFError("it ends too soon")
+        size -= len(piece)
+        yield piece
+
+
+def _pieces_of(open_member: Callable[[], Any]) -> Iterator[bytes]:
+    with open_member() as file:
+        yield from iter(partial(file.read, _PIECE_SIZE), b"")

@@ -5,27 +5,22 @@ from __future__ import annotations
 import contextlib
 import errno
 import sys
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from nox_native.base import files, mutex, report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import catalogue_files, versions
-from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.lockfile import LockedTool
 from nox_native.model.tool import Tool
-from nox_native.sources import resolve
-from nox_native.sources.download import download
-from nox_native.sources.errors import NotFoundError
 from nox_native.sources.network import Network, network_for
 from nox_native.store import folders, library_records, marker, staging
+from nox_native.store.fetching import Fetcher, with_advice
 from nox_native.store.library_records import LibraryRecord
 from nox_native.store.progress import ProgressBars
-from nox_native.store.unpack import Unpacker
 from nox_native.store.workers import Workers
 
-_DOWNLOADS_AT_ONCE = 8
 _BYTES_WORTH_A_NOTICE = 300_000_000
 # A download needs the GIL for every 16 kB. By default it would wait 5 ms for it each time,
 # behind a thread that parses or imports.
@@ -40,7 +35,7 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
             f"{labels} must be downloaded, but NOX_NATIVE_OFFLINE is set",
             "run `nox-native setup` once with a network, or copy the toolchain directory from a machine that has one",
         )
-        raise tools[0].requirement.unavailable(_with_advice(cause, tools[0]))
+        raise tools[0].requirement.unavailable(with_advice(cause, tools[0]))
     usual_switch_seconds = sys.getswitchinterval()
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
@@ -59,10 +54,8 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
 
 class _Installer:
     def __init__(self, network: Network, bars: ProgressBars) -> None:
-        self._network = network
-        self._bars = bars
         self._workers = Workers(network.stop)
-        self._download_slots = threading.Semaphore(_DOWNLOADS_AT_ONCE)
+        self._fetcher = Fetcher(network, self._workers, bars)
 
     def install_all(self, tools: Sequence[Tool]) -> None:
         self._workers.run(
@@ -98,18 +91,8 @@ class _Installer:
         return held
 
     def _build(self, tool: Tool, locked: LockedTool, work: Path) -> None:
-        source = tool.requirement.source
         staged = work / "build" / "t"  # short, for Windows' limit on paths
-        files.remove_tree(staged.parent)
-        unpacker = Unpacker(staged, tool.root, source.layout, tool.version, source.max_unpacked_mb)
-        unpacker.stop = self._workers.stop
-        on_progress = self._bars.add(tool.label, locked.size)
-
-        largest_first = sorted(locked.archives, key=lambda archive: -archive.size)
-        self._workers.run_subtasks(
-            partial(self._add_archive, tool, archive, unpacker, on_progress)
-            for archive in largest_first
-        )
+        unpacker = self._fetcher.unpack_all(tool, locked, staged)
         unpacker.finish()
 
         if missing := _first_missing_file(tool, staged):
@@ -122,39 +105,9 @@ class _Installer:
         if tool.recipe.user_defined:
             _make_programs_executable(tool, staged)
             _warn_if_folders_are_missing(tool, staged)
-        staging.put_in_place(staged, tool.root, tool.label)
+        staging.put_in_place(staged, tool.root, tool.label, unpacker.checksums)
         with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
             files.remove_tree(work)
-
-    def _add_archive(
-        self, tool: Tool, archive: Archive, unpacker: Unpacker, on_progress: Callable[[int], None]
-    ) -> None:
-        source = tool.requirement.source
-        path = folders.work_folder(tool.root) / archive.sha256[:16]
-        # For a bare address, the size is only what the server once claimed.
-        size = 0 if source.kind == "url" else archive.size
-        with self._download_slots:
-            self._workers.give_up_if_stopped()
-            urls = resolve.addresses(source, archive, self._network)
-            try:
-                download(
-                    self._network,
-                    urls,
-                    path,
-                    sha256=archive.sha256,
-                    size=size,
-                    on_progress=on_progress,
-                )
-            except NotFoundError as error:
-                raise tool.requirement.unavailable(_with_advice(error, tool)) from None
-            except NoxNativeError as error:
-                raise _with_advice(error, tool) from None
-            file_name = archive.file.rpartition("/")[2]
-            try:
-                unpacker.add(path, file_name, archive.package, conda=source.kind == "conda")
-            except NoxNativeError:
-                path.unlink()
-                raise
 
     def _tidy_up(self, work: Path) -> None:
         """Remove what was unpacked. Downloads stay, to be resumed, unless the disk is full."""
@@ -162,16 +115,6 @@ class _Installer:
         with contextlib.suppress(OSError):
             files.remove_tree(work if disk_is_full else work / "build")
             work.rmdir()
-
-
-def _with_advice(error: NoxNativeError, tool: Tool) -> NoxNativeError:
-    """Add who needs a tool of the catalogue, and how the host could supply it instead."""
-    if not tool.host_advice:
-        return error
-    return NoxNativeError(
-        f"{tool.requirement.asked_by} needs {tool.label}: {error.message}",
-        f"{error.fix}; or {tool.host_advice}",
-    )
 
 
 def _record_libraries(tool: Tool, staged: Path, paths_by_package: dict[str, list[str]]) -> None:

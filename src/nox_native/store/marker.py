@@ -6,11 +6,11 @@ import json
 import os
 import stat
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from nox_native.base import files
+from nox_native.base import files, patience
 from nox_native.host.programs import MARKER
 
 VERSION = 1
@@ -18,8 +18,7 @@ _CHUNK_SIZE = 1 << 18
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-@dataclass(frozen=True)
-class Inventory:
+class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new checkout by a tenth
     """The files and links in a tool's folder, by their relative paths."""
 
     sizes: dict[str, int]
@@ -27,64 +26,72 @@ class Inventory:
     """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
     executables: frozenset[str]
     change_times: dict[str, int]
-    """Of the large files. Any write moves that time on, and no program can set it back."""
+    """Any write moves that time on, and no program can set it back."""
 
     def differing(self, root: Path, *, read_all: bool) -> list[str]:
         """List the files under `root` that are gone or have changed.
 
-        Without `read_all`, a large file that nothing has written to since is not read.
+        Without `read_all`, a file that nothing has written to since is not read.
         """
-        differing = [name for name in self.sizes if not self.looks_whole(root, name)]
-        for name, checksum in (self.checksums or {}).items():
-            if name in differing or (not read_all and self._is_untouched(root, name)):
-                continue
-            try:
-                is_same = _checksum(root / name) == checksum
-            except OSError:
-                is_same = False
-            if not is_same:
-                differing.append(name)
-        return differing
+        top = os.path.join(root, "")  # joining with pathlib would take longer than the checks
+        return [name for name in self.sizes if not self._is_same(top, name, read_all)]
 
-    def _is_untouched(self, root: Path, name: str) -> bool:
-        recorded = self.change_times.get(name)
-        return recorded is not None and recorded == (root / name).lstat().st_ctime_ns
+    def _is_same(self, top: str, name: str, read_all: bool) -> bool:
+        status = self._status_if_whole(top, name)
+        if status is None:
+            return False
+        checksum = (self.checksums or {}).get(name)
+        is_untouched = self.change_times.get(name) == status.st_ctime_ns
+        if checksum is None or (is_untouched and not read_all):
+            return True
+        try:
+            return _checksum(top + name) == checksum
+        except OSError:
+            return False
 
     def looks_whole(self, root: Path, name: str) -> bool:
         """Check one file's size and mode, and that a link still leads somewhere."""
-        try:
-            status = (root / name).lstat()
-            lost_its_mode = not _is_executable(status) and self._must_be_executable(root, name)
-        except OSError:
-            return False
-        if stat.S_ISLNK(status.st_mode) and not (root / name).exists():
-            return False
-        return status.st_size == self.sizes[name] and not lost_its_mode
+        return self._status_if_whole(os.path.join(root, ""), name) is not None
 
-    def _must_be_executable(self, root: Path, name: str) -> bool:
+    def _status_if_whole(self, top: str, name: str) -> os.stat_result | None:
+        try:
+            status = os.lstat(top + name)
+            lost_its_mode = not _is_executable(status) and self._must_be_executable(top, name)
+        except OSError:
+            return None
+        if stat.S_ISLNK(status.st_mode) and not os.path.exists(top + name):
+            return None
+        return status if status.st_size == self.sizes[name] and not lost_its_mode else None
+
+    def _must_be_executable(self, top: str, name: str) -> bool:
         if self.checksums is not None or not name.startswith("bin/"):
             return name in self.executables
-        with (root / name).open("rb") as file:  # an earlier release recorded no modes
+        with open(top + name, "rb") as file:  # an earlier release recorded no modes
             return file.read(4).startswith(_STARTS_OF_PROGRAMS)
 
 
-def measure(folder: Path) -> Inventory:
+def measure(folder: Path, known_checksums: Mapping[str, int]) -> Inventory:
     sizes, checksums, executables, change_times = {}, {}, set(), {}
-    for parent, folder_names, file_names in os.walk(folder, onerror=_raise):
-        for entry in (*file_names, *folder_names):
-            path = Path(parent, entry)
-            name = path.relative_to(folder).as_posix()
-            status = path.lstat()
-            if stat.S_ISDIR(status.st_mode) or name == MARKER:
-                continue
-            sizes[name] = status.st_size
-            if "__pycache__" not in name:  # Python rewrites those
-                checksums[name] = _checksum(path)
-            if status.st_mode & stat.S_IXUSR:
-                executables.add(name)
-            if status.st_size > _CHUNK_SIZE and os.name != "nt":  # Windows has no change time
-                change_times[name] = status.st_ctime_ns
+    for name, status in _files_under(os.fspath(folder), ""):
+        sizes[name] = status.st_size
+        if "__pycache__" not in name:  # Python rewrites those
+            known = known_checksums.get(name)
+            checksums[name] = _checksum(folder / name) if known is None else known
+        if status.st_mode & stat.S_IXUSR:
+            executables.add(name)
+        if os.name != "nt":  # Windows has no change time
+            change_times[name] = status.st_ctime_ns
     return Inventory(sizes, checksums, frozenset(executables), change_times)
+
+
+def _files_under(folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield from _files_under(entry.path, f"{name}/")
+            elif name != MARKER:
+                yield name, entry.stat(follow_symlinks=False)
 
 
 def write(folder: Path, label: str, inventory: Inventory) -> None:
@@ -116,7 +123,10 @@ def read(root: Path) -> Inventory | None:
 def damaged_files(root: Path, *, read_all: bool = False) -> list[str]:
     """List the files of an installed tool that are gone, have changed, or can no longer run."""
     inventory = read(root)
-    return inventory.differing(root, read_all=read_all) if inventory else [MARKER]
+    if inventory is None:
+        return [MARKER]
+    with patience.announce_if_slow(f"checking the files of {root}", is_detail=True):
+        return inventory.differing(root, read_all=read_all)
 
 
 def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
@@ -129,19 +139,15 @@ def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
     return all(inventory.looks_whole(root, name) for name in names)
 
 
-def _raise(error: OSError) -> None:
-    raise error  # a folder that was skipped would never be checked again
-
-
 def _is_executable(status: os.stat_result) -> bool:
     return os.name == "nt" or bool(status.st_mode & stat.S_IXUSR)
 
 
-def _checksum(path: Path) -> int:
-    if path.is_symlink():
+def _checksum(path: str | Path) -> int:
+    if os.path.islink(path):
         return zlib.crc32(os.fsencode(os.readlink(path)))
     checksum = 0
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         while chunk := file.read(_CHUNK_SIZE):
             checksum = zlib.crc32(chunk, checksum)
     return checksum

@@ -29,6 +29,7 @@ def unpack(requirement: PlatformRequirement, archive: Path) -> None:
             unpacker = Unpacker(staged, root, layout, version="", max_mb=limit)
             unpacker.add(archive, archive.name, requirement.name)
             unpacker.finish()
-            staging.put_in_place(staged, root, f"{requirement.name} from {archive.name}")
+            label = f"{requirement.name} from {archive.name}"
+            staging.put_in_place(staged, root, label, unpacker.checksums)
         finally:
             files.remove_tree(work)

@@ -1,13 +1,21 @@
-"""Show progress bars for downloads. rich is slow to import, so only a terminal pays for it."""
+"""Show how downloads are getting on: as bars on a terminal, and as a line now and then in a log.
+
+rich is slow to import, so only a terminal pays for it.
+"""
 
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from nox_native.base import report
+
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 class ProgressBars:
@@ -38,6 +46,36 @@ class ProgressBars:
         """Add a bar, and return the function that advances it by a number of bytes."""
         bars = self._progress
         if bars is None:
-            return lambda _: None
+            return _LogLines(label, total).advance
         task = bars.add_task(label, total=total or None)
         return lambda count: bars.advance(task, count)
+
+
+class Share:
+    """One download's share of a bar."""
+
+    def __init__(self, advance: Callable[[int], None]) -> None:
+        self._advance = advance
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        self._advance(len(chunk))
+
+    def start_again(self) -> None:
+        self._advance(-self._size)
+        self._size = 0
+
+
+class _LogLines:
+    def __init__(self, label: str, total: int) -> None:
+        self._label = label
+        self._of_total = f" of {report.size(total)}" if total else ""
+        self._size = 0
+        self._last_line = time.monotonic()
+
+    def advance(self, count: int) -> None:
+        self._size += count
+        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            report.say(f"downloading {self._label}: {report.size(self._size)}{self._of_total}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import filecmp
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from nox_native.base import files
@@ -15,12 +16,12 @@ from nox_native.store import marker
 _BYTES_WORTH_SHARING = 4_000_000
 
 
-def put_in_place(staged: Path, root: Path, label: str) -> None:
-    """Rename `staged` to `root`.
+def put_in_place(staged: Path, root: Path, label: str, checksums: Mapping[str, int]) -> None:
+    """Rename `staged` to `root`. `checksums` are those of its files that are known already.
 
     If a damaged copy is there, only its faulty files are replaced, since it may be in use.
     """
-    inventory = marker.measure(staged)
+    inventory = marker.measure(staged, checksums)
     # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
     if not root.exists() and os.name != "nt":
         for name, size in inventory.sizes.items():

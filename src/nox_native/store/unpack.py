@@ -1,16 +1,22 @@
-"""Build a tool's folder from verified archives, keeping only the files that its layout names.
+"""Build a tool's folder from archives, keeping only the files that its layout names.
 
 No link exists until every file is written, so nothing can be written through one.
 """
 
 from __future__ import annotations
 
+import contextlib
+import io
 import json
 import os
 import posixpath
 import shutil
 import sys
 import threading
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nox_native.base import files
@@ -27,10 +33,27 @@ _MOST_GROWTH = 100
 _BYTES_ALWAYS_ALLOWED = 500_000_000
 _MOST_FILES = 500_000
 _MEANINGFUL_TOP_FOLDERS = ("bin", "lib", "lib64", "include", "share")
+_MOST_BYTES_OF_FILE_LIST = 100_000_000
+
+
+@dataclass
+class Extracted:
+    """An archive whose files are written, and what is left to do once its hash is known."""
+
+    placement: Placement
+    package: str
+    conda: bool
+    paths: list[str] = field(default_factory=list)
+    """For conda, all that it holds."""
+    file_list: bytes = b""
+    """conda's `info/paths.json`."""
 
 
 class Unpacker:
-    """Call `add` for each archive, from any thread, and then `finish`."""
+    """Call `add` for each archive, from any thread, and then `finish`.
+
+    For an archive that is still arriving, `extract_early` and `accept` do the work of `add`.
+    """
 
     def __init__(
         self, folder: Path, final_folder: Path, layout: Layout, version: str, max_mb: int = 0
@@ -43,33 +66,46 @@ class Unpacker:
         self._max_mb = max_mb
         self.paths_by_package: dict[str, list[str]] = {}
         """What each conda package holds, including the files that were dropped."""
+        self.checksums: dict[str, int] = {}
+        """The CRC-32 of most files, taken as they were written. Whole only after `finish`."""
+        self._times_written: Counter[str] = Counter()
+        self._counting = threading.Lock()
+        self._names_may_be_alike = False
+        """Two names led to one file, as they can where the system ignores case."""
+        self._folders_made: set[str] = set()
         self._links: dict[str, str] = {}
         self._may_drop_top_folder = not layout.files
         folder.mkdir(parents=True)
 
     def add(self, path: Path, name: str, package: str, *, conda: bool = False) -> None:
-        """Unpack the archive at `path`, which its publisher calls `name`."""
-        if conda or name.endswith(".whl"):
-            self._may_drop_top_folder = False
-        placement = Placement(self._layout, self._version, name, package, conda=conda)
-        try:
-            to_relocate = self._extract(path, placement, package, conda)
-        except (FileExistsError, NotADirectoryError, IsADirectoryError):
-            problem = f"{name} holds a file and a folder of the same name"
-            raise NoxNativeError(problem, DO_NOT_USE) from None
-        except (*archives.DAMAGE_ERRORS, EOFError, RuntimeError, ValueError, OSError) as error:
-            if getattr(error, "errno", None):  # the system's own error; bz2's has no number
-                raise
-            raise NoxNativeError(
-                f"{name} is not an archive that can be unpacked ({error})",
-                "use a zip, wheel, conda or tar file (plain, gz, bz2, xz or zst), and not a web page about one",
-            ) from None
-        for entry in to_relocate:
-            destination = placement.destination(placement.safe_path(entry["_path"]))
-            file = self._folder / destination
-            if destination and file.is_file():
-                placeholder = entry["prefix_placeholder"]
-                relocate(file, placeholder, self._final_folder, entry.get("file_mode"))
+        """Unpack the verified archive at `path`, which its publisher calls `name`."""
+        members = archives.members(path, name)
+        with _plain_errors(name):
+            extracted = self._extract(members, path.stat().st_size, name, package, conda)
+        self.accept(extracted)
+
+    def extract_early(
+        self, stream: io.BufferedReader, size: int, name: str, package: str, *, conda: bool
+    ) -> Extracted:
+        """Write the files of an archive that is not verified yet. Every limit holds."""
+        members = archives.members_in_one_pass(stream, name)
+        return self._extract(members, size, name, package, conda)
+
+    def accept(self, extracted: Extracted) -> None:
+        """Fit the files of a verified archive to their final folder."""
+        if not extracted.conda:
+            return
+        self.paths_by_package[extracted.package] = extracted.paths
+        placement = extracted.placement
+        with _plain_errors(placement.archive_name):
+            entries = json.loads(extracted.file_list)["paths"] if extracted.file_list else ()
+        for entry in entries:
+            if placeholder := entry.get("prefix_placeholder"):
+                destination = placement.destination(placement.safe_path(entry["_path"]))
+                file = self._folder / destination
+                if destination and file.is_file():
+                    self._times_written[destination] += 1
+                    relocate(file, placeholder, self._final_folder, entry.get("file_mode"))
 
     def finish(self) -> None:
         """Add the links, aliases and scripts."""
@@ -79,8 +115,15 @@ class Unpacker:
             target = versions.fill(target_template, placeholders)
             if alias != target and not (self._folder / alias).exists():
                 self._links.setdefault(alias, target)
-        self._make_links(dropped_prefix=self._drop_lone_top_folder())
+        dropped_prefix = self._drop_lone_top_folder()
+        self._make_links(dropped_prefix)
+        self.checksums = {
+            name.removeprefix(dropped_prefix): checksum
+            for name, checksum in self.checksums.items()
+            if self._times_written[name] == 1 and not self._names_may_be_alike
+        }
         for name, text in self._layout.scripts.items():
+            self.checksums.pop(name, None)
             script = self._folder / name
             script.parent.mkdir(parents=True, exist_ok=True)
             script.unlink(missing_ok=True)
@@ -89,15 +132,16 @@ class Unpacker:
             script.chmod(0o755)
 
     def _extract(
-        self, path: Path, placement: Placement, package: str, conda: bool
-    ) -> list[dict[str, str]]:
-        """Write the members that are kept. Returns conda's entries for the files to relocate."""
-        name = placement.archive_name
-        usual_limit = max(_MOST_GROWTH * path.stat().st_size, _BYTES_ALWAYS_ALLOWED)
-        limit = self._max_mb * 1_000_000 or usual_limit
+        self, members: Iterable[Member], size: int, name: str, package: str, conda: bool
+    ) -> Extracted:
+        """Write the members that are kept. `size` is the archive's."""
+        if conda or name.endswith(".whl"):
+            self._may_drop_top_folder = False
+        placement = Placement(self._layout, self._version, name, package, conda=conda)
+        extracted = Extracted(placement, package, conda)
+        limit = self._max_mb * 1_000_000 or max(_MOST_GROWTH * size, _BYTES_ALWAYS_ALLOWED)
         total_size = 0
-        to_relocate = []
-        for count, member in enumerate(archives.members(path, name)):
+        for count, member in enumerate(members):
             if self.stop.is_set():
                 raise KeyboardInterrupt
             total_size += member.size
@@ -108,13 +152,14 @@ class Unpacker:
                 )
             member_path = placement.safe_path(member.name)
             if conda and member_path == "info/paths.json":
-                entries = json.load(member.open())["paths"]
-                to_relocate = [entry for entry in entries if "prefix_placeholder" in entry]
+                if member.size > _MOST_BYTES_OF_FILE_LIST:
+                    raise NoxNativeError(f"{name} has too long a list of files", DO_NOT_USE)
+                extracted.file_list = b"".join(member.content)
             else:
                 if conda:
-                    self.paths_by_package.setdefault(package, []).append(member_path)
+                    extracted.paths.append(member_path)
                 self._write(member, member_path, placement)
-        return to_relocate
+        return extracted
 
     def _write(self, member: Member, member_path: str, placement: Placement) -> None:
         destination = placement.destination(member_path)
@@ -123,18 +168,12 @@ class Unpacker:
         if member.kind == "special":
             problem = f"{placement.archive_name} holds {member.name}, which is a device or a pipe"
             raise NoxNativeError(problem, DO_NOT_USE)
-        path = self._folder / destination
         if member.kind == "folder":
-            path.mkdir(parents=True, exist_ok=True)
+            self._make_folder(destination)
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
+        self._make_folder(posixpath.dirname(destination))
         if member.kind == "file":
-            if path.is_dir():  # opening it would say so too, but not on Windows
-                raise IsADirectoryError(path)
-            with member.open() as source, path.open("wb") as file:
-                shutil.copyfileobj(source, file, 1 << 20)
-            if member.executable:
-                path.chmod(0o755)
+            self._write_file(member, destination)
             return
         # A symbolic link's target starts at its own folder, and a hard link's at the top.
         start = posixpath.dirname(member_path) if member.kind == "symlink" else ""
@@ -143,6 +182,33 @@ class Unpacker:
             placement.safe_path(target, link=member.name)
         ):
             self._links[destination] = target_destination
+
+    def _make_folder(self, relative: str) -> None:
+        if relative not in self._folders_made:
+            os.makedirs(os.path.join(self._folder, relative), exist_ok=True)
+            self._folders_made.add(relative)
+
+    def _write_file(self, member: Member, destination: str) -> None:
+        path = os.path.join(self._folder, destination)
+        with self._counting:
+            self._times_written[destination] += 1
+        try:
+            file = open(path, "xb", buffering=0)  # noqa: SIM115
+        except (FileExistsError, PermissionError):  # Windows gives the second for a folder
+            if os.path.isdir(path):
+                raise IsADirectoryError(path) from None
+            if self._times_written[destination] == 1:
+                self._names_may_be_alike = True
+            file = open(path, "wb", buffering=0)  # noqa: SIM115
+        checksum = 0
+        with file:
+            for piece in member.content:
+                checksum = zlib.crc32(piece, checksum)
+                while piece:
+                    piece = piece[file.write(piece) :]
+        self.checksums[destination] = checksum
+        if member.executable:
+            os.chmod(path, 0o755)
 
     def _make_links(self, dropped_prefix: str) -> None:
         """Make each link anew from two paths inside the folder, so that none can lead out."""
@@ -177,6 +243,23 @@ class Unpacker:
         self._folder.rmdir()
         files.replace(aside, self._folder)
         return prefix
+
+
+@contextlib.contextmanager
+def _plain_errors(name: str) -> Iterator[None]:
+    """Turn what a faulty archive raises into a message."""
+    try:
+        yield
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        problem = f"{name} holds a file and a folder of the same name"
+        raise NoxNativeError(problem, DO_NOT_USE) from None
+    except (*archives.DAMAGE_ERRORS, EOFError, RuntimeError, ValueError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's own error; bz2's has no number
+            raise
+        raise NoxNativeError(
+            f"{name} is not an archive that can be unpacked ({error})",
+            "use a zip, wheel, conda or tar file (plain, gz, bz2, xz or zst), and not a web page about one",
+        ) from None
 
 
 def _make_link(path: Path, target: Path) -> None:

@@ -1,0 +1,129 @@
+"""Download a tool's archives, and unpack them into its staging folder.
+
+A large archive is unpacked while it arrives. Nothing leaves the staging folder, and nothing in it
+is run, before every hash has matched.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from functools import partial
+from pathlib import Path
+
+from nox_native.base import files
+from nox_native.base.errors import NoxNativeError
+from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.tool import Tool
+from nox_native.sources import resolve
+from nox_native.sources.download import Watcher, download
+from nox_native.sources.errors import NotFoundError
+from nox_native.sources.network import Network
+from nox_native.store import folders
+from nox_native.store.arrivals import EarlyReader
+from nox_native.store.progress import ProgressBars, Share
+from nox_native.store.unpack import Unpacker
+from nox_native.store.workers import Workers
+
+_DOWNLOADS_AT_ONCE = 8
+_BYTES_WORTH_A_THREAD = 2_000_000
+
+
+class Fetcher:
+    """Serves all the tools of one install."""
+
+    def __init__(self, network: Network, workers: Workers, bars: ProgressBars) -> None:
+        self._network = network
+        self._workers = workers
+        self._bars = bars
+        self._slots = threading.Semaphore(_DOWNLOADS_AT_ONCE)
+        # By hash, since tools share archives such as libstdc++'s:
+        self._turns: dict[str, threading.Lock] = {}
+        self._downloaded: dict[str, Path] = {}
+
+    def unpack_all(self, tool: Tool, locked: LockedTool, staged: Path) -> Unpacker:
+        """Fill `staged`. Only the unpacker's `finish` is left to do."""
+        source = tool.requirement.source
+        largest_first = sorted(locked.archives, key=lambda archive: -archive.size)
+        while True:
+            files.remove_tree(staged.parent)
+            unpacker = Unpacker(
+                staged, tool.root, source.layout, tool.version, source.max_unpacked_mb
+            )
+            unpacker.stop = self._workers.stop
+            advance = self._bars.add(tool.label, locked.size)
+            is_tainted = threading.Event()
+            self._workers.run_subtasks(
+                partial(self._add, tool, archive, unpacker, Share(advance), is_tainted)
+                for archive in largest_first
+            )
+            if not is_tainted.is_set():  # a second round has only verified files to read
+                return unpacker
+
+    def _add(
+        self,
+        tool: Tool,
+        archive: Archive,
+        unpacker: Unpacker,
+        progress: Watcher,
+        is_tainted: threading.Event,
+    ) -> None:
+        path = folders.work_folder(tool.root) / archive.sha256[:16]
+        name = archive.file.rpartition("/")[2]
+        conda = tool.requirement.source.kind == "conda"
+        early = EarlyReader(
+            lambda stream: unpacker.extract_early(
+                stream, archive.size, name, archive.package, conda=conda
+            )
+        )
+        with self._turns.setdefault(archive.sha256, threading.Lock()), self._slots:
+            self._workers.give_up_if_stopped()
+            self._take_from_other_tool(archive, path)
+            if archive.size < _BYTES_WORTH_A_THREAD or path.exists():
+                self._download(tool, archive, path, [progress])
+            else:
+                with early:
+                    self._download(tool, archive, path, [progress, early])
+            self._downloaded[archive.sha256] = path
+
+        if early.saw_other_bytes:
+            is_tainted.set()
+            return
+        try:
+            with self._slots:
+                # The limit on unpacking went by the size in the lock.
+                if early.result and path.stat().st_size == archive.size:
+                    unpacker.accept(early.result)
+                else:
+                    unpacker.add(path, name, archive.package, conda=conda)
+        except NoxNativeError:
+            path.unlink()
+            raise
+
+    def _take_from_other_tool(self, archive: Archive, path: Path) -> None:
+        theirs = self._downloaded.get(archive.sha256)
+        if theirs and not path.exists():
+            with contextlib.suppress(OSError):  # that tool is finished, and has deleted it
+                files.link_or_copy(theirs, path)
+
+    def _download(self, tool: Tool, archive: Archive, path: Path, watchers: list[Watcher]) -> None:
+        source = tool.requirement.source
+        # For a bare address, the size is only what the server once claimed.
+        size = 0 if source.kind == "url" else archive.size
+        urls = resolve.addresses(source, archive, self._network)
+        try:
+            download(self._network, urls, path, sha256=archive.sha256, size=size, watchers=watchers)
+        except NotFoundError as error:
+            raise tool.requirement.unavailable(with_advice(error, tool)) from None
+        except NoxNativeError as error:
+            raise with_advice(error, tool) from None
+
+
+def with_advice(error: NoxNativeError, tool: Tool) -> NoxNativeError:
+    """Add who needs a tool of the catalogue, and how the host could supply it instead."""
+    if not tool.host_advice:
+        return error
+    return NoxNativeError(
+        f"{tool.requirement.asked_by} needs {tool.label}: {error.message}",
+        f"{error.fix}; or {tool.host_advice}",
+    )
