@@ -9,27 +9,26 @@ from pathlib import Path
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
 from nox_native.host.stamps import Stamp, stamp
-from nox_native.plan.plans import Request
+from nox_native.plan.plans import Plan, Request
 from nox_native.project import guesses
 from nox_native.project.discovery import find_project
 from nox_native.project.exec_line import Guess
 from nox_native.project.selection import Selection
-from nox_native.run import dependencies, pipeline, provisioning
+from nox_native.run import dependencies, lending, pipeline, provisioning, saved_result
 from nox_native.run.environment import Environment
+from nox_native.run.saved_result import Key, SavedResult
 
 
 def prepare(
-    working_folder: str, selection: Selection, guess: Guess | None, extra_tools: tuple[str, ...]
-) -> tuple[Environment, dict[str, Stamp], dict[str, bool]]:
-    """Plan and install. Also returns the stamps and probes under which the result holds.
-
-    Each file is stamped as early as it can be, so that a later edit is never missed. There are no
-    stamps if a file may have been edited between being read and being stamped.
-    """
+    key: Key,
+    working_folder: str,
+    selection: Selection,
+    guess: Guess | None,
+    extra_tools: tuple[str, ...],
+) -> Environment:
+    """Plan, install, and save the result under `key`."""
     folder = Path(working_folder)
-    started = time.time_ns()
-    stamps = _stamp_all(dependencies.known_before_planning(folder))
-
+    recorder = Recorder(key, working_folder)
     warnings: list[str] = []
     if guess:
         selection, warnings = guesses.settle(
@@ -37,21 +36,41 @@ def prepare(
         )
     project = find_project(folder, selection.manifest_path)
     plan = pipeline.plan_and_lock(Request(project, selection, extra_tools))
-    read = _stamp_all(
-        path for path in dependencies.read_by_planning(plan) if str(path) not in stamps
-    )
-    stamps |= _stamp_all(dependencies.written_by_planning(plan)) | read
-
+    recorder.note_plan(plan)
     environment = pipeline.install(plan)
     environment.warnings += warnings
-    if any(unmet.is_failure for unmet in plan.supply.unmet):
-        return environment, {}, {}  # the network may be back next time
-    for path, file_stamp in read.items():
-        if file_stamp and started < max(file_stamp[:2]) <= time.time_ns():
-            report.detail(f"the result is not saved: {path} changed during this run")
-            return environment, {}, {}
-    written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
-    return environment, stamps | _stamp_all(written), plan.probes
+    recorder.save(plan, environment, summary=[])
+    return environment
+
+
+class Recorder:
+    """Stamps each file as early as it can be, so that a later edit is never missed."""
+
+    def __init__(self, key: Key, working_folder: str) -> None:
+        """Call this before anything of the project is read."""
+        self._key = key
+        self._started = time.time_ns()
+        self._stamps = _stamp_all(dependencies.known_before_planning(Path(working_folder)))
+        self._read: dict[str, Stamp] = {}
+
+    def note_plan(self, plan: Plan) -> None:
+        read = dependencies.read_by_planning(plan)
+        self._read |= _stamp_all(path for path in read if str(path) not in self._stamps)
+        self._stamps |= _stamp_all(dependencies.written_by_planning(plan)) | self._read
+
+    def save(self, plan: Plan, environment: Environment, summary: list[str]) -> None:
+        """Save the result, unless a file may have been edited between being read and stamped."""
+        if any(unmet.is_failure for unmet in plan.supply.unmet):
+            return  # the network may be back next time
+        for path, file_stamp in self._read.items():
+            if file_stamp and self._started < max(file_stamp[:2]) <= time.time_ns():
+                report.detail(f"the result is not saved: {path} changed during this run")
+                return
+        written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
+        stamps = self._stamps | _stamp_all(written)
+        saved = SavedResult(self._key, stamps, plan.probes, environment, summary)
+        saved_result.save(saved)
+        lending.offer(plan, saved)
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -10,9 +10,10 @@ from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.engine_cache.watch import has_wildcard
+from nox_native.host.programs import cargo_home
 from nox_native.model import recipe_files
 from nox_native.plan.plans import Plan
-from nox_native.project import discovery, rust_toolchain, workspaces
+from nox_native.project import cargo_settings, discovery, rust_toolchain, workspaces
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.run import plain_cargo, system_libraries
@@ -20,20 +21,34 @@ from nox_native.store import folders
 
 
 def known_before_planning(working_folder: Path) -> set[Path]:
+    return {
+        *discovery.files_that_locate_a_project(working_folder),
+        *CargoSettings(working_folder).files,
+        *rust_toolchain.places(working_folder),
+        *of_every_project(),
+    }
+
+
+def of_every_project() -> set[Path]:
     rustup_home = rust_toolchain.rustup_home()
     # In a wheel, the recipes change only along with this file.
     patterns = ("*.toml", "scripts/*", "catalogue/**/*.toml") if recipe_files.IN_CHECKOUT else ()
     recipes = [path for pattern in patterns for path in recipe_files.FOLDER.glob(pattern)]
     return {
-        *discovery.files_that_locate_a_project(working_folder),
-        *CargoSettings(working_folder).files,
-        *rust_toolchain.places(working_folder),
+        *(Path(cargo_home(), name) for name in cargo_settings.FILE_NAMES),
         rustup_home / "settings.toml",  # the default toolchain, and each folder's override
         rustup_home / "toolchains",
         *recipes,
         recipe_files.FOLDER,
         Path(__file__),  # changes when nox-native is upgraded
     }
+
+
+def names_sought_above(folder: Path) -> list[str]:
+    """List the files that are looked for in a folder, and then in each one above it."""
+    paths = (*discovery.files_that_locate_a_project(folder), *rust_toolchain.places(folder))
+    names = {path.name for path in paths}
+    return sorted(names | {os.path.join(".cargo", name) for name in cargo_settings.FILE_NAMES})
 
 
 def read_by_planning(plan: Plan) -> set[Path]:

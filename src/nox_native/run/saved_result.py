@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 6
+TWIN_PREFIX = "twin-"
+"""Starts the names of the files that `run.twins` keeps among the results."""
+
+_FORMAT = 7
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "NOX_NATIVE_HERMETIC"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -41,12 +44,19 @@ class SavedResult:
     """An environment, and all that must be unchanged for it to be used again."""
 
     def __init__(
-        self, key: Key, stamps: dict[str, Stamp], probes: dict[str, bool], environment: Environment
+        self,
+        key: Key,
+        stamps: dict[str, Stamp],
+        probes: dict[str, bool],
+        environment: Environment,
+        summary: list[str],
     ) -> None:
         self.key = key
         self.stamps = stamps
         self.probes = probes
         self.environment = environment
+        self.summary = summary
+        """What `setup` said of it."""
 
 
 def prepare(
@@ -56,37 +66,55 @@ def prepare(
     extra_tools: tuple[str, ...] = (),
 ) -> Environment:
     """Return the environment for a selection, installing what is missing."""
-    key = _make_key((working_folder, selection.flags, selection.dev, guess, extra_tools))
-    path = os.path.join(_results_folder(), _file_name(key))
-    environment = _load(path, key)
-    if environment is None:
+    key = make_key(working_folder, (selection.flags, selection.dev, guess, extra_tools))
+    if saved := _load(key) or borrow(key, working_folder):
+        environment = saved.environment
+    else:
         from nox_native.run import cold_path
 
-        environment, stamps, probes = cold_path.prepare(
-            working_folder, selection, guess, extra_tools
-        )
-        if stamps:
-            _save(path, marshal.dumps((key, stamps, probes, environment.to_record())))
+        environment = cold_path.prepare(key, working_folder, selection, guess, extra_tools)
     report.warn_once(*environment.warnings)
     return environment
 
 
+def borrow(key: Key, folder: str) -> "SavedResult | None":
+    """Take a twin's result, and save it as this folder's own."""
+    from nox_native.run import twins
+
+    borrowed = twins.find(key, folder)
+    if borrowed is None or not _still_holds(borrowed, "a twin's result"):
+        return None
+    report.detail("borrowing the result of a checkout with the same files")
+    save(borrowed)
+    return borrowed
+
+
+def save(saved: SavedResult) -> None:
+    fields = {**vars(saved), "environment": saved.environment.to_record()}
+    write(_path_for(saved.key), marshal.dumps(fields))
+
+
+def has_any(project_root: str) -> bool:
+    return bool(_results_of(project_root))
+
+
 def forget(project_root: str) -> None:
-    """Delete a project's saved results, so that its next commands work everything out anew."""
-    for path in _all_results():
-        saved = _read(path)
-        if saved and saved.environment.project_root == project_root:
-            try:
-                os.unlink(path)
-            except OSError as error:
-                report.detail(f"a saved result cannot be deleted: {error}")
+    """Delete what a project could reuse, so that its next commands work everything out anew."""
+    from nox_native.run import twins
+
+    for path in (*_results_of(project_root), *twins.all_paths(project_root)):
+        try:
+            os.unlink(path)
+        except OSError as error:
+            report.detail(f"a saved result cannot be deleted: {error}")
 
 
-def _make_key(request: tuple[object, ...]) -> Key:
+def make_key(working_folder: str, request: tuple[object, ...]) -> Key:
     variables = activation.users_variables()
     cargo = programs.host_cargo() or ""
     cargo_is_on_path = os.path.dirname(cargo) in variables.get("PATH", "").split(os.pathsep)
     key: Key = {
+        "the folder": working_folder,
         "the request": request,
         "nox-native": (_FORMAT, __file__),
         "Python": sys.version,
@@ -99,12 +127,13 @@ def _make_key(request: tuple[object, ...]) -> Key:
     return key
 
 
-def _file_name(key: Key) -> str:
+def _path_for(key: Key) -> str:
     # This hash needs no import. A collision costs only time, since the file holds its whole key.
-    return f"{int.from_bytes(ascii(key).encode()) % _LARGEST_32_BIT_PRIME:08x}"
+    name = f"{int.from_bytes(ascii(key).encode()) % _LARGEST_32_BIT_PRIME:08x}"
+    return os.path.join(results_folder(), name)
 
 
-def _results_folder() -> str:
+def results_folder() -> str:
     """Find `warm/` in the toolchain directory.
 
     This guesses platformdirs' answer to spare its import. A wrong guess harms nothing.
@@ -122,48 +151,67 @@ def _results_folder() -> str:
 
 
 def _all_results() -> list[str]:
-    folder = _results_folder()
+    folder = results_folder()
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in names]
+    return [os.path.join(folder, name) for name in names if not name.startswith(TWIN_PREFIX)]
 
 
-def _load(path: str, key: Key) -> "Environment | None":
+def _results_of(project_root: str) -> list[str]:
+    paths = []
+    for path in _all_results():
+        saved = _read(path)
+        if saved and saved.environment.project_root == project_root:
+            paths.append(path)
+    return paths
+
+
+def _load(key: Key) -> "SavedResult | None":
+    path = _path_for(key)
     saved = _read(path)
     if saved is None or saved.key != key:
         if settings.verbose():
             report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
         return None
+    if not _still_holds(saved, "the saved result"):
+        return None
+    report.detail(f"using the saved result {path}")
+    return saved
+
+
+def _still_holds(saved: SavedResult, name: str) -> bool:
     # Lease before checking, so that a tool that is found to be there also stays there.
     for lease_file in saved.environment.lease_files:
         mutex.lease(lease_file)
+    if change := _first_change(saved):
+        report.detail(f"{name} is not used: {change}")
+    return not change
+
+
+def _first_change(saved: SavedResult) -> str:
     for file, saved_stamp in saved.stamps.items():
         if stamp(file) != saved_stamp:
-            report.detail(f"the saved result is not used: {file} has changed")
-            return None
+            return f"{file} has changed"
     variables = activation.users_variables()
     for name, value in saved.environment.variables_read.items():
         if variables.get(name, "") != value:
-            report.detail(f"the saved result is not used: {name} changed")
-            return None
+            return f"{name} changed"
     for name, found in saved.environment.programs_found.items():
         if (programs.find(name, variables.get("PATH", "")) or "") != found:
-            report.detail(f"the saved result is not used: PATH leads to another {name}")
-            return None
+            return f"PATH leads to another {name}"
     for command, succeeded in saved.probes.items():
         from nox_native.host import probing
 
         if probing.succeeds(command) != succeeded:
-            report.detail(f"the saved result is not used: `{command}` ends differently now")
-            return None
-    report.detail(f"using the saved result {path}")
-    return saved.environment
+            return f"`{command}` ends differently now"
+    return ""
 
 
 def _read(path: str) -> "SavedResult | None":
     try:
         with open(path, "rb") as file:
-            key, stamps, probes, record = marshal.loads(file.read())
-        return SavedResult(key, stamps, probes, Environment.from_record(record))
+            fields = marshal.loads(file.read())
+        fields["environment"] = Environment.from_record(fields["environment"])
+        return SavedResult(**fields)
     except (OSError, EOFError, ValueError, TypeError, KeyError):
         return None
 
@@ -174,13 +222,15 @@ def _why_none_matches(path: str, key: Key) -> str:
         return f"{path} is damaged"
     for other in sorted(_all_results(), key=lambda other: stamp(other) or (), reverse=True):
         saved = _read(other)
-        if saved and saved.key.get("the request") == key["the request"]:
+        if saved and all(
+            saved.key.get(name) == key[name] for name in ("the folder", "the request")
+        ):
             changed = [name for name in saved.key | key if saved.key.get(name) != key.get(name)]
             return f"{', '.join(changed)} changed"
     return "there is none for this folder and these flags"
 
 
-def _save(path: str, data: bytes) -> None:
+def write(path: str, data: bytes) -> None:
     from nox_native.base.files import write_atomically
 
     try:

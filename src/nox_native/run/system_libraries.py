@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import uuid
 from pathlib import Path
 
 from nox_native.base import report
@@ -104,6 +103,6 @@ def _read(path: Path) -> Binary | None:
 
 def _aim(link: Path, target: Path) -> None:
     """Replace a link in one step, since programs may be starting."""
-    temporary = link.with_name(f".{uuid.uuid4().hex}")
+    temporary = link.with_name(f".{os.urandom(16).hex()}")
     temporary.symlink_to(target)
     os.replace(temporary, link)

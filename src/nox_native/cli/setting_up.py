@@ -1,0 +1,69 @@
+"""Plan and install for `setup`, and say how the project stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nox_native.base import report
+from nox_native.base.errors import NoxNativeError
+from nox_native.cli import here
+from nox_native.model.tool import Tool
+from nox_native.plan import hermetic
+from nox_native.plan.catalogue.supply import Supply
+from nox_native.plan.plans import Plan
+from nox_native.project.selection import Selection
+from nox_native.run import pipeline, saved_result
+from nox_native.run.cold_path import Recorder
+from nox_native.run.saved_result import Key
+from nox_native.store import folders, marker
+
+
+def from_scratch(key: Key, folder: str, selection: Selection) -> None:
+    recorder = Recorder(key, folder)
+    request = here.wide_request(selection)
+    saved_result.forget(str(request.project.root))
+    plan, _ = pipeline.plan_and_download(request, verify=True, on_plan=recorder.note_plan)
+    environment = pipeline.install(plan)
+    summary = []
+    for line in _summary(plan):
+        report.say(line)
+        summary.append(line)
+    recorder.save(plan, environment, [*plan.supply.notes, *summary])
+
+
+def _summary(plan: Plan) -> Iterator[str]:
+    for note in plan.left_out:
+        yield f"not installed: {note}"
+    yield from map(str, plan.not_supplied)
+    if from_host := [copy.need.name for copy in plan.supply.from_host]:
+        yield f"the host has {', '.join(from_host)}"
+    yield from map(str, plan.unknown_crates)
+    for part in hermetic.still_the_hosts(plan):
+        yield f"still the host's: {part}"
+    yield _verdict(plan)
+    if names := [tool.name for tool in plan.tools if _lacks_checksums(tool)]:
+        yield (
+            f"only the sizes of {', '.join(names)} were checked, since an earlier release kept no "
+            f"checksums; to get them, delete a tool from {folders.tools_folder()} and run this again"
+        )
+
+
+def _verdict(plan: Plan) -> str:
+    essential = [unmet for unmet in plan.supply.unmet if unmet.is_essential]
+    lacking = f"the build lacks {', '.join(str(unmet.need) for unmet in essential)}"
+    if any(unmet.is_failure for unmet in essential):
+        raise NoxNativeError(lacking, "see the warnings above")
+
+    labels = ", ".join(tool.label for tool in plan.tools)
+    if essential:
+        return f"not ready: {lacking}"
+    if labels:
+        return f"ready: {labels}"
+    if plan.left_out or plan.not_supplied or plan.supply != Supply() or plan.unknown_crates:
+        return "ready: nothing else to install"
+    return "ready: this project needs no tools"
+
+
+def _lacks_checksums(tool: Tool) -> bool:
+    inventory = marker.read(tool.root) if tool.locked else None
+    return inventory is not None and inventory.checksums is None
