@@ -28,7 +28,10 @@ _TYPE_NAMES = {
 
 def read_text(path: Path) -> str:
     """Read a text file in UTF-8, or in UTF-16 as Notepad and PowerShell may save it."""
-    data = path.read_bytes()
+    return _decode(path.read_bytes(), path)
+
+
+def _decode(data: bytes, path: Path) -> str:
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -39,7 +42,11 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
     """Parse a TOML file. `fix` replaces the usual advice for one that is invalid."""
-    text = read_text(path)
+    return parse_toml(path.read_bytes(), path, fix)
+
+
+def parse_toml(content: bytes, path: Path, fix: str) -> dict[str, Any]:
+    text = _decode(content, path)
     try:
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except tomllib.TOMLDecodeError as error:
@@ -51,6 +58,11 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
     elif "Unescaped '\\'" in problem or re.search(r'"[A-Za-z]:\\[^\\]', text):
         usual_fix = "write Windows paths with forward slashes, or in 'single quotes'"
     raise UsageError(f"{path} {problem}", fix or usual_fix)
+
+
+def read_shipped_toml(path: Path) -> dict[str, Any]:
+    """Parse a file that comes with nox-native. tomli is compiled, and so faster than tomllib."""
+    return tomli.loads(path.read_text("utf-8"))
 
 
 def read_foreign_toml(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from fnmatch import fnmatchcase
 
-from nox_native.base.toml_files import Table, read_toml
+from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.host.platforms import PLATFORMS, SYSTEMS
 from nox_native.model import recipe_files, versions
 from nox_native.model.catalogue import CatalogueRule, Claim, Entry, HostSigns, PackageRules
@@ -34,7 +34,7 @@ _ENTRY_KEYS = (
 def entries() -> dict[str, Entry]:
     found = {}
     for path in sorted(FOLDER.glob("*.toml")):
-        area = Table(read_toml(path), path)
+        area = Table(read_shipped_toml(path), path)
         for name in area.values:
             found[name] = _parse_entry(name, path.stem, area.table(name))
     return found
@@ -98,7 +98,7 @@ def package_rules() -> PackageRules:
 
 def _common(name: str) -> Table:
     path = FOLDER / "common" / name
-    return Table(read_toml(path), path)
+    return Table(read_shipped_toml(path), path)
 
 
 def _parse_entry(name: str, area: str, table: Table) -> Entry:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
-from nox_native.base.toml_files import Table, read_toml, toml_value
+from nox_native.base.toml_files import Table, parse_toml, read_toml, toml_value
 from nox_native.model import recipe_files, revisions, versions
 
 VERSION = 1
@@ -52,9 +52,13 @@ class LockedTool:
 
 def read(path: Path) -> list[LockedTool] | None:
     """Read a lock, or return None if there is none."""
-    if not path.exists():
-        return None
-    table = Table(read_toml(path, _HOW_TO_REMAKE), path)
+    return list(_parse(path, path.read_bytes())) if path.exists() else None
+
+
+@functools.lru_cache(maxsize=8)
+def _parse(path: Path, content: bytes) -> list[LockedTool]:
+    """One plan reads the lock many times, and parsing takes far longer than reading."""
+    table = Table(parse_toml(content, path, _HOW_TO_REMAKE), path)
     version = table.values.get("version")
     if type(version) is int and version > VERSION:
         problem = f"{path} has format {version}, which is newer than this nox-native"

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from nox_native.base.toml_files import Table, read_toml
+from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model.providers import parse_provider_features
 from nox_native.model.recipes import (
@@ -62,7 +62,7 @@ def shipped() -> dict[str, Recipe]:
 
 
 def _read_with_inherited_keys(path: Path) -> Table:
-    table = Table(read_toml(path), path)
+    table = Table(read_shipped_toml(path), path)
     if base := table.get("based-on", ""):
         for key, value in _read_with_inherited_keys(FOLDER / f"{base}.toml").values.items():
             if key not in _NOT_INHERITED:
@@ -111,7 +111,7 @@ def _with_former_scripts(name: str, source: Source) -> Source:
 @functools.cache
 def _former_scripts() -> Table:
     path = FOLDER / "history" / "scripts.toml"
-    return Table(read_toml(path), path)
+    return Table(read_shipped_toml(path), path)
 
 
 def with_defaults(table: Table, defaults: dict[str, object]) -> Table:

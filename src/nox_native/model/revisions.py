@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from dataclasses import replace
 
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.model import recipe_files
 from nox_native.model.recipes import CrateRule, Recipe
 
@@ -73,5 +73,5 @@ def _revision_of(name: str) -> int:
 
 @functools.cache
 def listed() -> dict[str, int]:
-    revisions = read_toml(recipe_files.FOLDER / "history" / "revisions.toml")
+    revisions = read_shipped_toml(recipe_files.FOLDER / "history" / "revisions.toml")
     return {name: int(number) for number, names in revisions.items() for name in names}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph, group_by_name
 from nox_native.model.findings import Finding
@@ -13,7 +13,7 @@ from nox_native.model.findings import Finding
 def mismatches(graph: Graph) -> list[Finding]:
     crates = group_by_name(graph)
     findings = []
-    for pair in read_toml(Path(__file__).with_name("crate_pairs.toml"))["pair"]:
+    for pair in read_shipped_toml(Path(__file__).with_name("crate_pairs.toml"))["pair"]:
         if not all(name in crates for name in pair["crates"]):
             continue
         older, newer = sorted((crates[name][0] for name in pair["crates"]), key=_patch)

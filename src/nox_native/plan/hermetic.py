@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import dig, read_toml
+from nox_native.base.toml_files import dig, read_shipped_toml
 from nox_native.host import activation
 from nox_native.model import catalogue_files
 from nox_native.model.edits import Edit, SetVariable, Withhold, plain_spelling
@@ -87,4 +87,4 @@ def _users_settings(plan: Plan, withhold: Withhold) -> list[str]:
 
 @functools.cache
 def _rules() -> dict[str, Any]:
-    return read_toml(Path(__file__).with_name("hermetic.toml"))
+    return read_shipped_toml(Path(__file__).with_name("hermetic.toml"))

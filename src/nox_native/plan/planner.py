@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
+from nox_native.model import catalogue_files
 from nox_native.model.crates import Graph, union
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
@@ -68,13 +70,19 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
     cargo_settings = CargoSettings(project.working_folder)
     triples = cargo_settings.target_triples(selection, host)
     target_triple = triples[0] if triples else ""
-    graphs = _survey(request, cargo, selection)
-    graph = union(graphs or [])
     runs_on = platforms.for_triple(target_triple) or host
     probes: dict[str, bool] = {}
     search = HostSearch(
         host, cargo_settings, project.root, project.variables_over(activation.users_variables())
     )
+
+    with ThreadPoolExecutor(1) as meanwhile:
+        if cargo:  # these remember their answers, and a fault comes up again where it matters
+            meanwhile.submit(catalogue_files.rules_by_crate)
+        if cargo and not request.in_container:
+            meanwhile.submit(CompilerChooser(project, project.config, (), search).choose, "")
+        graphs = _survey(request, cargo, selection)
+    graph = union(graphs or [])
 
     def is_needed_by_plain_build(config: Config, name: str) -> bool:
         essential = survey.requirements_of_plain_build(cargo, request.selection, config, runs_on)

@@ -6,13 +6,11 @@ import re
 import shlex
 import sys
 from dataclasses import dataclass, replace
-from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging import tags
-from packaging.requirements import InvalidRequirement
-from packaging.requirements import Requirement as Dependency
-from packaging.utils import NormalizedName, canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import scripts, versions
@@ -21,6 +19,9 @@ from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.store import scripts as stored_scripts
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
 
 # conda leaves the packages that suit any Python in the first of these, for its installer to move.
 _CONDAS_FOLDERS = ("site-packages", "lib/python3.*/site-packages", "Lib/site-packages")
@@ -71,15 +72,18 @@ def find(tool: Tool) -> PythonPrograms:
     source = tool.requirement.source
     if not (source.may_be_python and tool.locked):
         return PythonPrograms()
+    from nox_native.plan import python_packages
+
     folders = _import_folders(tool)
-    installed = _packages_in(folders)
+    installed = python_packages.found_in(folders)
     names = [canonicalize_name(versions.name_in(spec)) for spec in source.specs]
     named = [installed[name] for name in names if name in installed]
-    dependencies = [name for package in named for name in _dependencies_of(package)]
+    dependencies = [name for package in named for name in python_packages.dependencies_of(package)]
 
     is_conda = source.kind == "conda"
     if is_conda:  # any other package has put its programs into `bin`
-        is_only_python = set(names) <= set(_packages_in([str(tool.root / _CONDAS_FOLDERS[0])]))
+        for_any_python = python_packages.found_in([str(tool.root / _CONDAS_FOLDERS[0])])
+        is_only_python = set(names) <= set(for_any_python)
     else:
         is_only_python = not (tool.root / "bin").exists()
     programs = _programs_of(named) or _plain_scripts(tool, is_only_python)
@@ -93,11 +97,6 @@ def find(tool: Tool) -> PythonPrograms:
         problem = f"{tool.name} cannot be run, since the lock lacks its dependency {lacking[0]}"
         return PythonPrograms(warning=f"{problem}; run `nox -s lock -- {tool.name}`")
     return PythonPrograms(_launchers(tool, folders, programs), is_conda and is_only_python)
-
-
-def _packages_in(folders: list[str]) -> dict[NormalizedName, Distribution]:
-    found = distributions(path=folders)
-    return {canonicalize_name(one.name): one for one in found if "Name" in one.metadata}
 
 
 def _import_folders(tool: Tool) -> list[str]:
@@ -131,18 +130,6 @@ def _programs_of(packages: list[Distribution]) -> dict[str, str]:
             if _PLAIN_NAME.fullmatch(entry.name):
                 programs[entry.name] = f"{entry.module}:{entry.attr}"
     return programs
-
-
-def _dependencies_of(package: Distribution) -> list[NormalizedName]:
-    names = []
-    for text in package.requires or ():
-        try:
-            dependency = Dependency(text)
-        except InvalidRequirement:
-            continue  # old packages have some that only old installers took
-        if not dependency.marker or dependency.marker.evaluate({"extra": ""}):
-            names.append(canonicalize_name(dependency.name))
-    return names
 
 
 def _launchers(tool: Tool, folders: list[str], programs: dict[str, str]) -> tuple[Script, ...]:

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host.platforms import WINDOWS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Graph
@@ -98,7 +98,7 @@ def choose(
 
 def longest_below_target(crates: Collection[str], *, new_layout: bool = False) -> int:
     """Estimate the length of the longest path below the target folder."""
-    known = read_toml(Path(__file__).with_name("deepest_paths.toml"))
+    known = read_shipped_toml(Path(__file__).with_name("deepest_paths.toml"))
     templates = list(known["new-layout" if new_layout else "old-layout"])
     for crate in crates:
         templates += known["with-crate"].get(crate, [])

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from nox_native.base import settings
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
 from nox_native.model import catalogue_files, scripts, versions
@@ -201,7 +201,9 @@ def _is_search_path(name: str) -> bool:
 
 @functools.cache
 def _search_path_patterns() -> list[str]:
-    patterns: list[str] = read_toml(Path(__file__).with_name("search_paths.toml"))["variables"]
+    patterns: list[str] = read_shipped_toml(Path(__file__).with_name("search_paths.toml"))[
+        "variables"
+    ]
     return patterns
 
 

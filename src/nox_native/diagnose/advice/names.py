@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.diagnose.advice.setting import Advice
 from nox_native.host.platforms import SYSTEMS
 from nox_native.model import catalogue_files
@@ -107,7 +107,7 @@ def _first_with(kind: str, names: Iterable[str]) -> Known | None:
 @functools.cache
 def everything() -> list[Known]:
     by_name = {name: _from_entry(entry) for name, entry in catalogue_files.entries().items()}
-    for name, table in read_toml(catalogue_files.FOLDER / "common" / "names.toml").items():
+    for name, table in read_shipped_toml(catalogue_files.FOLDER / "common" / "names.toml").items():
         is_program = table.get("program", False)
         known = by_name.get(name) or _named(name, is_program=is_program)
         by_name[name] = _extended(known, table)

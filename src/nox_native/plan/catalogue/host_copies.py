@@ -59,6 +59,8 @@ class HostSearch:
     """The variables that cargo is started with."""
     target: str = ""
     """Set to look for another Rust target's libraries, which only pkg-config can show."""
+    trials: dict[tuple[str, str], bool] = field(default_factory=dict)
+    """Whether each compiler that has been tried works, by its path and the language."""
 
     def find(self, need: Need) -> HostCopy | None:
         """Return the host's copy, which may be of an unsuitable version."""

@@ -176,6 +176,11 @@ class CompilerChooser:
         # These change when the answer does.
         self.search.program("ld")
         self.search.exists(_HEADERS / ("stdlib.h" if language == "c" else "c++"))
+        if (program, language) not in self.search.trials:
+            self.search.trials[program, language] = self._compiles(program, language)
+        return self.search.trials[program, language]
+
+    def _compiles(self, program: str, language: str) -> bool:
         with tempfile.TemporaryDirectory() as scratch:
             source = Path(scratch, "empty")
             source.write_text("int main() { return 0; }\n")

@@ -6,7 +6,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import read_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host.platforms import Platform
 from nox_native.model.recipes import GCC, Recipe
 from nox_native.project.config import Config
@@ -57,4 +57,4 @@ def recipe_for(triple: str, host: Platform, config: Config) -> Recipe | None:
 
 @functools.cache
 def _read() -> dict[str, Any]:
-    return read_toml(Path(__file__).with_name("compilers.toml"))
+    return read_shipped_toml(Path(__file__).with_name("compilers.toml"))
