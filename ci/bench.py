@@ -1,6 +1,6 @@
 """Compare nox-native with pixi and with cargo, as ratios in one run.
 
-It needs Linux, cargo, pixi, a network, and nox-native's own dependencies.
+It needs Linux, cargo, pixi and a network, and a Python that has nox-native installed.
 """
 
 from __future__ import annotations

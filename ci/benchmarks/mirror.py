@@ -7,9 +7,11 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pypi_simple
 import rattler
 import requests
+
+from nox_native.sources.index_pages import DEFAULT_INDEX, list_files
+from nox_native.sources.network import network_for
 
 CHANNEL = rattler.Channel("conda-forge").base_url.rstrip("/")
 _PIECE_SIZE = 1 << 16
@@ -47,8 +49,7 @@ class Mirror(ThreadingHTTPServer):
     def _fetch(self, path: str) -> bytes:
         kind, _, name = path.strip("/").partition("/")
         if kind == "simple":
-            with pypi_simple.PyPISimple() as index:
-                wheels = index.get_project_page(name).packages
+            wheels = list_files(DEFAULT_INDEX, name, network_for(Path.cwd()))
             self._wheels |= {wheel.filename: wheel.url for wheel in wheels}
             links = [f'<a href="/wheels/{one.filename}">{one.filename}</a>' for one in wheels]
             return "\n".join(links).encode()

@@ -1,5 +1,6 @@
 """The `nox-native` command. On the warm path, so a command's module is imported only to run it."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, SkippedError, UsageError
 
 INTERRUPTED = 130
+# At the usual 700, looking for garbage among what imports create takes a tenth of a cold run.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Command:
@@ -20,6 +23,7 @@ class Command:
     def call(self, arguments: list[str]) -> int:
         """Run the command, and turn any error into a message and an exit code."""
         _fill_closed_streams()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             module = __import__(f"nox_native.cli.{self.module}", fromlist=[self.function])
             code: int = getattr(module, self.function)(arguments)
@@ -87,6 +91,9 @@ def main(argv: "list[str] | None" = None) -> int:
         except SkippedError as skipped:
             report.say(f"skipped: {skipped}")
             return 0
+        finally:
+            if argv is None:  # the process is ending, and need not look for garbage first
+                gc.freeze()
     if name in ("-h", "--help", "help"):
         return Command("main", "", "show_usage").call(arguments)
     if name in ("-V", "--version"):

@@ -60,7 +60,8 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
     cargo = provisioning.find_cargo(project, request.selection)
     indexes = provisioning.indexes(project)
     while True:
-        plan = planner.make_plan(request, cargo, indexes, extend_lock=write_lock)
+        with provisioning.preparing_downloads(project):
+            plan = planner.make_plan(request, cargo, indexes, extend_lock=write_lock)
         if plan.lock_update is None:
             break
         if _write_lock(project, plan.lock_update):

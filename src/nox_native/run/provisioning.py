@@ -6,10 +6,12 @@ it is imported only when it is needed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from nox_native.base import mutex, report
+from nox_native.base import mutex, report, settings
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import platforms, programs
 from nox_native.model.recipes import RUST, UV
@@ -38,6 +40,22 @@ def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = F
 
         install.install(list(missing.values()), project.working_folder)
     return list(missing.values())
+
+
+@contextlib.contextmanager
+def preparing_downloads(project: Project) -> Iterator[None]:
+    """On a machine that has no tools yet, load the HTTP client while the block waits for cargo."""
+
+    def prepare() -> None:
+        from nox_native.store import install
+
+        install.prepare(project.working_folder)
+
+    is_first_run = project.lock_path.exists() and not folders.tools_folder().exists()
+    with ThreadPoolExecutor(1) as meanwhile:
+        if is_first_run and project.manifest and not settings.offline():
+            meanwhile.submit(prepare)  # a fault comes up again in the download
+        yield
 
 
 def lease_and_check(tool: Tool, *, verify: bool) -> bool:

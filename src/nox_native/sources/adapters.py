@@ -34,12 +34,14 @@ class TlsAdapter(HTTPAdapter):
     ) -> Any:
         server, _ = super().build_connection_pool_key_attributes(request, verify, cert)
         names = {server["host"], f"{server['host']}:{server['port']}"}
-        verified = names.isdisjoint(self._settings.trusted_hosts)
+        context = self.context(verified=names.isdisjoint(self._settings.trusted_hosts))
+        return server, {"ssl_context": context, "cert_reqs": context.verify_mode}
+
+    def context(self, *, verified: bool) -> ssl.SSLContext:
         with self._loading:
             if verified not in self._contexts:
                 self._contexts[verified] = self._make_context(verified)
-        context = self._contexts[verified]
-        return server, {"ssl_context": context, "cert_reqs": context.verify_mode}
+            return self._contexts[verified]
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """Do nothing: the context already holds the certificates."""

@@ -10,17 +10,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import packaging.requirements
-import pypi_simple
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from pypi_simple import DistributionPackage
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.errors import UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.sources.download import download
 from nox_native.sources.errors import NotFoundError, NotPublishedError
+from nox_native.sources.index_pages import DEFAULT_INDEX, IndexFile, list_files
 from nox_native.sources.network import Network, without_secrets
 
 _PLATFORM_TAGS = {
@@ -35,7 +34,7 @@ _GLIBC_OF_OLD_TAGS = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux20
 
 def indexes(network: Network) -> list[str]:
     """List the user's indexes, the main one first."""
-    main = network.settings.index or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    main = network.settings.index or DEFAULT_INDEX
     return [main, *network.settings.extra_indexes]
 
 
@@ -43,7 +42,7 @@ def addresses(archive: Archive, network: Network) -> Iterator[str]:
     """Yield where the user's indexes serve a locked wheel, asking each only when needed."""
     found = False
     for index in indexes(network):
-        for file in _list_files(index, archive.package, network):
+        for file in list_files(index, archive.package, network):
             if file.filename == archive.file:
                 found = True
                 yield file.url
@@ -96,7 +95,7 @@ def newest(
     return version, [_archive_of(wheel, network) for wheel in distinct.values()]
 
 
-def _is_python_package(wheel: DistributionPackage, network: Network) -> bool:
+def _is_python_package(wheel: IndexFile, network: Network) -> bool:
     """Tell a package of Python code from a wheel that only carries a program."""
     if "-none-" in wheel.filename and not wheel.filename.endswith("-any.whl"):
         return False  # it is for one platform and any Python, so spare the download
@@ -104,7 +103,7 @@ def _is_python_package(wheel: DistributionPackage, network: Network) -> bool:
     return any(name.endswith(".py") for name in names)
 
 
-def _has_dependencies(wheel: DistributionPackage, others: list[str], network: Network) -> bool:
+def _has_dependencies(wheel: IndexFile, others: list[str], network: Network) -> bool:
     _, metadata = _look_inside(wheel.url, network)
     return bool(others) or b"\nRequires-Dist:" in metadata
 
@@ -123,39 +122,18 @@ def _look_inside(url: str, network: Network) -> tuple[list[str], bytes]:
             return names, archive.read(found[0]) if found else b""
 
 
-def _for_other_pythons(
-    wheel: DistributionPackage, platform: Platform, network: Network
-) -> list[DistributionPackage]:
+def _for_other_pythons(wheel: IndexFile, platform: Platform, network: Network) -> list[IndexFile]:
     """List a release's wheel for each CPython, and any that is for them all."""
     name, release, _, _ = parse_wheel_filename(wheel.filename)
-    wheels: list[DistributionPackage] = []
+    wheels: list[IndexFile] = []
     for tag in ("py3", "abi3", *(f"{python}-{python}" for python in _PYTHON_TAGS)):
         wheels += _best_wheels(f"{name}=={release}", platform, network, tag).values()
     return wheels
 
 
-@functools.cache
-def _list_files(index: str, package: str, network: Network) -> list[DistributionPackage]:
-    url = f"{index.rstrip('/')}/{canonicalize_name(package)}/"
-
-    def attempt() -> list[DistributionPackage]:
-        with network.request(url, {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}) as response:
-            response.content  # noqa: B018 - read it now, so that a cut connection is retried
-            try:
-                return pypi_simple.ProjectPage.from_response(response, package).packages
-            except (ValueError, pypi_simple.UnsupportedRepoVersionError):
-                problem = f"{without_secrets(url)} is not a page of a package index"
-                raise NoxNativeError(problem, "check the index; most end in /simple") from None
-
-    try:
-        return network.retry(url, attempt)
-    except NotFoundError:
-        return []
-
-
 def _best_wheels(
     spec: str, platform: Platform, network: Network, python_tag: str = ""
-) -> dict[str, DistributionPackage]:
+) -> dict[str, IndexFile]:
     """Map each matching release to its best wheel, oldest release first.
 
     Pre-releases count only where there is nothing else.
@@ -168,13 +146,13 @@ def _best_wheels(
 
     ranked = []
     for index in indexes(network):
-        for file in _list_files(index, wanted.name, network):
+        for file in list_files(index, wanted.name, network):
             if file.is_yanked or (python_tag and f"-{python_tag}-" not in file.filename):
                 continue
             if rank := _rank(file.filename, platform):
                 ranked.append((rank, file))
 
-    best: dict[str, DistributionPackage] = {}
+    best: dict[str, IndexFile] = {}
     for _, file in sorted(ranked, key=lambda pair: pair[0]):
         _, release, _, _ = parse_wheel_filename(file.filename)
         best.setdefault(str(release), file)
@@ -204,10 +182,9 @@ def _rank(filename: str, platform: Platform) -> tuple[object, ...] | None:
     return min(ranks, default=None)
 
 
-def _archive_of(wheel: DistributionPackage, network: Network) -> Archive:
+def _archive_of(wheel: IndexFile, network: Network) -> Archive:
     name, version, _, _ = parse_wheel_filename(wheel.filename)
-    sha256 = wheel.digests.get("sha256", "").lower()
-    size = wheel.size or 0
+    sha256, size = wheel.sha256, wheel.size
     if not sha256:  # an index need not state one
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "wheel")

@@ -1,7 +1,7 @@
 """Find a tool's newest release, and its addresses, in whichever kind of source it has.
 
-Each client is imported only when it is needed. requests, rattler and pypi-simple take longer to
-import than a whole run that downloads nothing.
+Each client is imported only when it is needed. requests and rattler take longer to import
+than a whole run that downloads nothing.
 """
 
 from __future__ import annotations
@@ -78,6 +78,11 @@ class Indexes:
             )
         report.say_once(*(f"resolving {requirement}" for requirement in requirements))
         return _network(self.folder)
+
+
+def load_clients() -> None:
+    """Import what `addresses` needs."""
+    from nox_native.sources import package_lists, pypi  # noqa: F401
 
 
 def addresses(source: Source, archive: Archive, network: Network) -> Iterable[str]:

@@ -28,7 +28,7 @@ DAMAGE_ERRORS = (
     lzma.LZMAError,
     zstandard.ZstdError,
 )
-_PIECE_SIZE = 1 << 18  # small enough to stay in the processor's cache until it is written
+_PIECE_SIZE = 1 << 20
 # Of the header before each file in a zip: the signature, flags, method, size, and two lengths.
 _ZIP_HEADER = struct.Struct("<4s2xHH8xI4xHH")
 _ZIP_SIZE_COMES_LATER = 8

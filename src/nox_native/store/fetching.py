@@ -7,6 +7,7 @@ is run, before every hash has matched.
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from functools import partial
 from pathlib import Path
@@ -25,8 +26,10 @@ from nox_native.store.progress import ProgressBars, Share
 from nox_native.store.unpack import Unpacker
 from nox_native.store.workers import Workers
 
-_DOWNLOADS_AT_ONCE = 8
-_BYTES_WORTH_A_THREAD = 2_000_000
+_BYTES_OF_A_LARGE_ARCHIVE = 2_000_000
+# A large archive keeps a core busy. More of them at once only delay the largest, which ends last.
+_LARGE_AT_ONCE = min(max(os.cpu_count() or 1, 2), 6)
+_SMALL_AT_ONCE = 4  # these mostly wait for the server's answer
 
 
 class Fetcher:
@@ -36,7 +39,10 @@ class Fetcher:
         self._network = network
         self._workers = workers
         self._bars = bars
-        self._slots = threading.Semaphore(_DOWNLOADS_AT_ONCE)
+        self._large_slots = threading.Semaphore(_LARGE_AT_ONCE)
+        self._small_slots = threading.Semaphore(_SMALL_AT_ONCE)
+        # Unpacking small files holds the GIL, so a second thread at it would only slow the first.
+        self._small_unpacking = threading.Semaphore()
         # By hash, since tools share archives such as libstdc++'s:
         self._turns: dict[str, threading.Lock] = {}
         self._downloaded: dict[str, Path] = {}
@@ -76,10 +82,12 @@ class Fetcher:
                 stream, archive.size, name, archive.package, conda=conda
             )
         )
-        with self._turns.setdefault(archive.sha256, threading.Lock()), self._slots:
+        is_large = archive.size > _BYTES_OF_A_LARGE_ARCHIVE
+        slot = self._large_slots if is_large else self._small_slots
+        with self._turns.setdefault(archive.sha256, threading.Lock()), slot:
             self._workers.give_up_if_stopped()
             self._take_from_other_tool(archive, path)
-            if archive.size < _BYTES_WORTH_A_THREAD or path.exists():
+            if not is_large or path.exists():
                 self._download(tool, archive, path, [progress])
             else:
                 with early:
@@ -90,7 +98,7 @@ class Fetcher:
             is_tainted.set()
             return
         try:
-            with self._slots:
+            with slot if is_large else self._small_unpacking:
                 # The limit on unpacking went by the size in the lock.
                 if early.result and path.stat().st_size == archive.size:
                     unpacker.accept(early.result)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -22,9 +21,12 @@ from nox_native.store.progress import ProgressBars
 from nox_native.store.workers import Workers
 
 _BYTES_WORTH_A_NOTICE = 300_000_000
-# A download needs the GIL for every 16 kB. By default it would wait 5 ms for it each time,
-# behind a thread that parses or imports.
-_THREAD_SWITCH_SECONDS = 0.0005
+
+
+def prepare(working_folder: Path) -> None:
+    """Do the slow work that comes before any download. Nothing is asked of the network."""
+    network_for(working_folder).load_certificates()
+    resolve.load_clients()
 
 
 def install(tools: Sequence[Tool], working_folder: Path) -> None:
@@ -36,8 +38,6 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
             "run `nox-native setup` once with a network, or copy the toolchain directory from a machine that has one",
         )
         raise tools[0].requirement.unavailable(with_advice(cause, tools[0]))
-    usual_switch_seconds = sys.getswitchinterval()
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     try:
         with ProgressBars() as bars:
             _Installer(network_for(working_folder), bars).install_all(tools)
@@ -48,8 +48,6 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
             f"no space is left on the disk of {folders.home()}",
             "free some (`nox-native prune`), or set NOX_NATIVE_HOME to a folder on another disk",
         ) from None
-    finally:
-        sys.setswitchinterval(usual_switch_seconds)
 
 
 class _Installer:
@@ -58,9 +56,9 @@ class _Installer:
         self._fetcher = Fetcher(network, self._workers, bars)
 
     def install_all(self, tools: Sequence[Tool]) -> None:
-        self._workers.run(
-            partial(self._install, tool, tool.locked) for tool in tools if tool.locked
-        )
+        jobs = [(tool, tool.locked) for tool in tools if tool.locked]
+        jobs.sort(key=lambda job: -job[1].size)
+        self._workers.run(partial(self._install, *job) for job in jobs)
 
     def _install(self, tool: Tool, locked: LockedTool) -> None:
         with self._wait_for_mutex(tool):
