@@ -13,6 +13,7 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.model import catalogue_files, versions
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.tool import Tool
+from nox_native.sources import resolve
 from nox_native.sources.network import Network, network_for
 from nox_native.store import folders, library_records, marker, staging
 from nox_native.store.fetching import Fetcher, with_advice
