@@ -29,6 +29,7 @@ class Server(ThreadingHTTPServer):
         self.unchanged = []
         """The paths for which the client's copy was current."""
         self.authorization = None
+        self.type_of_pages = "text/html"
         self.stalled = threading.Event()
         self.closing = threading.Event()
         self._conda = {}
@@ -122,7 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("ETag", etag)
         self.send_header("Content-Length", str(len(data) - start))
         self.send_header(
-            "Content-Type", "text/html" if path.endswith("/") else "application/octet-stream"
+            "Content-Type",
+            server.type_of_pages if path.endswith("/") else "application/octet-stream",
         )
         if start:
             self.send_header("Content-Range", f"bytes {start}-{len(data) - 1}/{len(data)}")

@@ -1,5 +1,6 @@
 """The `nox-native` command. On the warm path, so a command's module is imported only to run it."""
 
+import atexit
 import gc
 import os
 import sys
@@ -8,7 +9,6 @@ from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, SkippedError, UsageError
 
 INTERRUPTED = 130
-# At the usual 700, looking for garbage among what imports create takes a tenth of a cold run.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -23,7 +23,7 @@ class Command:
     def call(self, arguments: list[str]) -> int:
         """Run the command, and turn any error into a message and an exit code."""
         _fill_closed_streams()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        _collect_garbage_less()
         try:
             module = __import__(f"nox_native.cli.{self.module}", fromlist=[self.function])
             code: int = getattr(module, self.function)(arguments)
@@ -91,9 +91,6 @@ def main(argv: "list[str] | None" = None) -> int:
         except SkippedError as skipped:
             report.say(f"skipped: {skipped}")
             return 0
-        finally:
-            if argv is None:  # the process is ending, and need not look for garbage first
-                gc.freeze()
     if name in ("-h", "--help", "help"):
         return Command("main", "", "show_usage").call(arguments)
     if name in ("-V", "--version"):
@@ -113,6 +110,12 @@ def show_version(_arguments: list[str]) -> int:
 
     report.show(f"nox-native {version('nox-native')}")
     return 0
+
+
+def _collect_garbage_less() -> None:
+    """Spare the search for garbage among what imports create, while running and at the exit."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _drop_unwritten_output() -> None:

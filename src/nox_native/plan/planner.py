@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -76,11 +77,9 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
         host, cargo_settings, project.root, project.variables_over(activation.users_variables())
     )
 
-    with ThreadPoolExecutor(1) as meanwhile:
-        if cargo:  # these remember their answers, and a fault comes up again where it matters
-            meanwhile.submit(catalogue_files.rules_by_crate)
-        if cargo and not request.in_container:
-            meanwhile.submit(CompilerChooser(project, project.config, (), search).choose, "")
+    with ThreadPoolExecutor(2) as meanwhile:
+        for chore in _chores(request, project, cargo, search, extend_lock) if cargo else ():
+            meanwhile.submit(chore)
         graphs = _survey(request, cargo, selection)
     graph = union(graphs or [])
 
@@ -176,6 +175,23 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
         lock_update=pins.lock_update,
         local_lock=pins.local_lock,
     )
+
+
+def _chores(
+    request: Request, project: Project, cargo: Cargo, search: HostSearch, extend_lock: bool
+) -> Iterator[Callable[[], object]]:
+    """Yield the slow steps that can be taken while cargo answers the first question.
+
+    Each remembers its outcome for when the plan comes to it. A fault comes up again then.
+    """
+    writes_first_lock = extend_lock and not (settings.locked() or project.lock_path.exists())
+    if writes_first_lock:
+        yield lambda: coverage.graphs_of_project(cargo, project.shared_config)
+    yield catalogue_files.rules_by_crate
+    if writes_first_lock:
+        yield cargo.metadata
+    if not request.in_container:
+        yield lambda: CompilerChooser(project, project.config, (), search).choose("")
 
 
 def _supply(
