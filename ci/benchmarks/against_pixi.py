@@ -76,6 +76,11 @@ def tools(bench: Bench) -> Iterator[Row]:
     yield _new_checkout(bench, project, "New checkout", "1.0")
     yield from _nothing_changed(bench, project, "Nothing changed")
 
+    with (project / "nox-native.toml").open("a") as config:
+        config.write('env = { DATA = "{project}/data" }\n')  # so the result holds its folder's path
+    bench.run([bench.ours, "setup"], project)
+    yield _new_checkout(bench, project, "New checkout that cannot borrow a result", "none")
+
 
 def libraries(bench: Bench) -> Iterator[Row]:
     project = bench.write("libraries", LIBRARIES)
@@ -115,6 +120,8 @@ def _cold_sides(bench: Bench, project: Path, variables: dict[str, str]) -> tuple
             [bench.pixi, "install", "--locked"],
             lambda: without(bench.pixi_cache, project / ".pixi"),
             variables,
+            # Where some name cannot be looked up, pixi waits seconds for that before it exits.
+            last_words="has been installed",
         ),
     )
 

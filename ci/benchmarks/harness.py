@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 REPOSITORY = Path(__file__).parents[2]
 # Prints our own share of a command, without cargo's: seconds of CPU, and the peak in megabytes.
@@ -46,6 +47,8 @@ class Side:
     prepare: Callable[[], Path]
     """Runs untimed before each turn, and returns the folder for it."""
     env: Mapping[str, str] = field(default_factory=dict)
+    last_words: str = ""
+    """If set, the clock stops when the command prints this, and not when it exits."""
 
 
 class Bench:
@@ -83,11 +86,24 @@ class Bench:
         times: tuple[list[float], list[float]] = ([], [])
         for _ in range(repeat * self.rounds):
             for side, milliseconds in zip((ours, other), times, strict=True):
-                folder = side.prepare()
-                start = time.perf_counter()
-                self.run(side.command, folder, side.env)
-                milliseconds.append((time.perf_counter() - start) * 1000)
+                milliseconds.append(self._time(side) * 1000)
         return Row(label, "ms", statistics.median(times[0]), statistics.median(times[1]), target)
+
+    def _time(self, side: Side) -> float:
+        folder, env = side.prepare(), {**self._env, **side.env}
+        start = time.perf_counter()
+        printed, said_so_at = "", 0.0
+        with subprocess.Popen(
+            side.command, cwd=folder, env=env, stdout=PIPE, stderr=STDOUT, text=True
+        ) as child:
+            for line in child.stdout or ():
+                printed += line
+                if side.last_words and side.last_words in line:
+                    said_so_at = time.perf_counter()
+        end = said_so_at if side.last_words else time.perf_counter()
+        if child.returncode or not end:
+            raise SystemExit(f"{' '.join(side.command)} failed:\n{printed}")
+        return end - start
 
     def own_cost(self, folder: Path, *arguments: str) -> tuple[float, float]:
         """Run nox-native, and return its milliseconds of CPU and its peak memory in megabytes."""

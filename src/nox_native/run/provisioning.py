@@ -14,6 +14,7 @@ from dataclasses import replace
 from nox_native.base import mutex, report, settings
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import platforms, programs
+from nox_native.model import lockfile
 from nox_native.model.recipes import RUST, UV
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
@@ -51,11 +52,18 @@ def preparing_downloads(project: Project) -> Iterator[None]:
 
         install.prepare(project.working_folder)
 
-    is_first_run = project.lock_path.exists() and not folders.tools_folder().exists()
     with ThreadPoolExecutor(1) as meanwhile:
-        if is_first_run and project.manifest and not settings.offline():
+        if project.manifest and not settings.offline() and _is_download_likely(project):
             meanwhile.submit(prepare)  # a fault comes up again in the download
         yield
+
+
+def _is_download_likely(project: Project) -> bool:
+    if folders.tools_folder().exists():
+        return False
+    recipes = project.config.recipes.values()
+    spare = {recipe.name for recipe in recipes if recipe.on_request} - set(project.config.tools)
+    return any(tool.name not in spare for tool in lockfile.read(project.lock_path) or ())
 
 
 def lease_and_check(tool: Tool, *, verify: bool) -> bool:

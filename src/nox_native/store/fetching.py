@@ -24,7 +24,7 @@ from nox_native.store import folders
 from nox_native.store.arrivals import EarlyReader
 from nox_native.store.progress import ProgressBars, Share
 from nox_native.store.unpack import Unpacker
-from nox_native.store.workers import Workers
+from nox_native.store.workers import Lane, Workers
 
 _BYTES_OF_A_LARGE_ARCHIVE = 2_000_000
 # A large archive keeps a core busy. More of them at once only delay the largest, which ends last.
@@ -39,10 +39,10 @@ class Fetcher:
         self._network = network
         self._workers = workers
         self._bars = bars
-        self._large_slots = threading.Semaphore(_LARGE_AT_ONCE)
-        self._small_slots = threading.Semaphore(_SMALL_AT_ONCE)
+        self._large_lane = Lane(workers, _LARGE_AT_ONCE)
+        self._small_lane = Lane(workers, _SMALL_AT_ONCE)
         # Unpacking small files holds the GIL, so a second thread at it would only slow the first.
-        self._small_unpacking = threading.Semaphore()
+        self._small_unpacking = threading.Lock()
         # By hash, since tools share archives such as libstdc++'s:
         self._turns: dict[str, threading.Lock] = {}
         self._downloaded: dict[str, Path] = {}
@@ -59,10 +59,14 @@ class Fetcher:
             unpacker.stop = self._workers.stop
             advance = self._bars.add(tool.label, locked.size)
             is_tainted = threading.Event()
-            self._workers.run_subtasks(
-                partial(self._add, tool, archive, unpacker, Share(advance), is_tainted)
-                for archive in largest_first
-            )
+            endings = []
+            for archive in largest_first:
+                lane = self._large_lane if _is_large(archive) else self._small_lane
+                task = partial(self._add, tool, archive, unpacker, Share(advance), is_tainted)
+                endings.append(lane.submit(archive.size, task))
+            for ended in endings:
+                ended.wait()
+            self._workers.give_up_if_stopped()
             if not is_tainted.is_set():  # a second round has only verified files to read
                 return unpacker
 
@@ -82,12 +86,10 @@ class Fetcher:
                 stream, archive.size, name, archive.package, conda=conda
             )
         )
-        is_large = archive.size > _BYTES_OF_A_LARGE_ARCHIVE
-        slot = self._large_slots if is_large else self._small_slots
-        with self._turns.setdefault(archive.sha256, threading.Lock()), slot:
+        with self._turns.setdefault(archive.sha256, threading.Lock()):
             self._workers.give_up_if_stopped()
             self._take_from_other_tool(archive, path)
-            if not is_large or path.exists():
+            if not _is_large(archive) or path.exists():
                 self._download(tool, archive, path, [progress])
             else:
                 with early:
@@ -98,7 +100,7 @@ class Fetcher:
             is_tainted.set()
             return
         try:
-            with slot if is_large else self._small_unpacking:
+            with contextlib.nullcontext() if _is_large(archive) else self._small_unpacking:
                 # The limit on unpacking went by the size in the lock.
                 if early.result and path.stat().st_size == archive.size:
                     unpacker.accept(early.result)
@@ -125,6 +127,10 @@ class Fetcher:
             raise tool.requirement.unavailable(with_advice(error, tool)) from None
         except NoxNativeError as error:
             raise with_advice(error, tool) from None
+
+
+def _is_large(archive: Archive) -> bool:
+    return archive.size > _BYTES_OF_A_LARGE_ARCHIVE
 
 
 def with_advice(error: NoxNativeError, tool: Tool) -> NoxNativeError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -35,25 +36,53 @@ class Workers:
             raise self.errors[0]
         self.stop.clear()
 
-    def run_subtasks(self, tasks: Iterable[Task]) -> None:
-        """Run further tasks side by side, from inside a task."""
-        for thread in self._start(tasks):
-            thread.join()
-        self.give_up_if_stopped()
-
     def give_up_if_stopped(self) -> None:
         if self.stop.is_set():
             raise KeyboardInterrupt
 
     def _start(self, tasks: Iterable[Task]) -> list[threading.Thread]:
-        threads = [threading.Thread(target=self._work, args=(task,), daemon=True) for task in tasks]
+        threads = [threading.Thread(target=self.work, args=(task,), daemon=True) for task in tasks]
         for thread in threads:
             thread.start()
         return threads
 
-    def _work(self, task: Task) -> None:
+    def work(self, task: Task) -> None:
+        """Run one task in this thread. If it fails, all the others are stopped."""
         try:
             task()
         except BaseException as error:
             self.errors.append(error)
             self.stop.set()
+
+
+class Lane:
+    """A few threads that take the largest waiting task first.
+
+    A thread for each task would cost memory: the allocator keeps what each one has freed.
+    """
+
+    def __init__(self, workers: Workers, width: int) -> None:
+        self._workers = workers
+        self._idle_places = width
+        self._waiting: list[tuple[int, Task, threading.Event]] = []
+        self._guard = threading.Lock()
+
+    def submit(self, size: int, task: Task) -> threading.Event:
+        """Queue a task. The event is set when it has ended, however it ends."""
+        ended = threading.Event()
+        with self._guard:
+            bisect.insort_left(self._waiting, (size, task, ended), key=lambda entry: entry[0])
+            if self._idle_places:
+                self._idle_places -= 1
+                threading.Thread(target=self._serve, daemon=True).start()
+        return ended
+
+    def _serve(self) -> None:
+        while True:
+            with self._guard:
+                if not self._waiting:
+                    self._idle_places += 1
+                    return
+                _, task, ended = self._waiting.pop()
+            self._workers.work(task)
+            ended.set()
