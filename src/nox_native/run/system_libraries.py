@@ -7,6 +7,7 @@ Programs are linked against ours. The name that they load is a link, which is ai
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from pathlib import Path
 
@@ -66,21 +67,23 @@ def _systems_copy(name: str, tool: Tool) -> Path | None:
 
 def _suitable(candidates: dict[Path, Path | None], folder: Path) -> dict[Path, Path]:
     """Pick the system's copies that have every symbol which our other libraries take from ours."""
-    binaries = {}
-    for path in folder.glob("*.so*"):
-        if not path.is_symlink() and (binary := _read(path)):
-            binaries[path] = binary
+
+    @functools.cache
+    def our_libraries() -> list[Binary]:
+        paths = [path for path in folder.glob("*.so*") if not path.is_symlink()]
+        return [binary for binary in map(_read, paths) if binary]
+
     suitable = {}
     for ours, systems in candidates.items():
-        our_binary = binaries.get(ours.resolve()) or _read(ours)
         systems_binary = _read(systems) if systems else None
+        our_binary = _read(ours) if systems_binary else None
         if not (systems and our_binary and systems_binary):
             continue
         if ours.name in catalogue_files.package_rules().compilers_libraries:
             # A program is compiled with the host's headers, so the newer of the two must serve.
             is_suitable = our_binary.versions <= systems_binary.versions
         else:
-            users = [other for other in binaries.values() if _imports(other, ours.name)]
+            users = [other for other in our_libraries() if _imports(other, ours.name)]
             taken = {name for user in users for name in user.undefined}
             taken &= our_binary.exports or frozenset()
             is_suitable = taken <= (systems_binary.exports or frozenset())

@@ -48,17 +48,17 @@ class Placement:
         placeholders = {**versions.placeholders(version), "python": ""}
         if is_wheel and archive_name.count("-") > 3:  # NAME-VERSION-PYTHON-ABI-PLATFORM.whl
             placeholders["python"] = archive_name.split("-")[-3]
-        self._rules = [
-            (_compile(versions.fill(pattern, placeholders)), versions.fill(folder, placeholders))
-            for pattern, folder in folders.items()
-        ]
+        self._folders = [versions.fill(folder, placeholders) for folder in folders.values()]
+        patterns = [_as_regex(versions.fill(pattern, placeholders)) for pattern in folders]
+        self._any_rule = re.compile("|".join(patterns), re.DOTALL)
 
     def destination(self, path: str) -> str:
         """Return where a member goes, or "" if it is dropped. The first matching rule decides."""
-        for pattern, folder in self._rules:
-            if match := pattern.fullmatch(path):
-                return posixpath.normpath(f"{folder}/{match[1]}") if folder else ""
-        return ""
+        match = self._any_rule.fullmatch(path)
+        if match is None or match.lastindex is None:
+            return ""
+        folder = self._folders[match.lastindex - 1]  # each rule has one group
+        return posixpath.normpath(f"{folder}/{match[match.lastindex]}") if folder else ""
 
     def safe_path(self, name: str, *, link: str = "") -> str:
         """Normalise a member's path, refusing one that could leave the folder on any system."""
@@ -72,8 +72,8 @@ class Placement:
         return path
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    """Compile a glob whose one group is the part of the path that is kept.
+def _as_regex(pattern: str) -> str:
+    """Turn a glob into a regular expression, whose one group is the part of the path that is kept.
 
     That part is what a final `**` matched, or else the file's name.
     """
@@ -82,4 +82,4 @@ def _compile(pattern: str) -> re.Pattern[str]:
         return re.escape(glob).replace(r"\*\*", ".+").replace(r"\*", "[^/]*")
 
     folder, slash, last = pattern.rpartition("/")
-    return re.compile(f"{translate(folder)}{slash}({translate(last)})", re.DOTALL)
+    return f"{translate(folder)}{slash}({translate(last)})"

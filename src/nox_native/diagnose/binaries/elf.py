@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import Section
 
 from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
 
@@ -34,7 +35,16 @@ _VERSION_INDEX_MASK = 0x7FFF
 
 def read_elf(path: Path) -> Binary:
     with path.open("rb") as file:
-        return _ElfReader(path, ELFFile(file)).read()
+        return _ElfReader(path, _ElfWithoutHashTables(file)).read()
+
+
+class _ElfWithoutHashTables(ELFFile):
+    """pyelftools would parse those word by word, each time that it lists the sections."""
+
+    def _make_section(self, section_header: Any) -> Any:
+        if section_header["sh_type"] in ("SHT_HASH", "SHT_GNU_HASH"):
+            return Section(section_header, "", self)
+        return super()._make_section(section_header)
 
 
 class _ElfReader:
