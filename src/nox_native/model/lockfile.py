@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
-from nox_native.base.toml_files import Table, parse_toml, read_toml, toml_value
+from nox_native.base.toml_files import Table, parse_toml, read_shipped_toml, read_toml, toml_value
 from nox_native.model import recipe_files, revisions, versions
 
 VERSION = 1
@@ -151,4 +151,6 @@ def pins_path(name: str) -> Path:
 @functools.cache
 def read_pins(name: str) -> list[LockedTool]:
     """Read the tested pins of a shipped recipe."""
-    return read(pins_path(name)) or []
+    path = pins_path(name)
+    tools = Table(read_shipped_toml(path), path).tables("tool") if path.exists() else []
+    return [_parse_tool(tool) for tool in tools]

@@ -20,6 +20,7 @@ from typing import IO, Any, Literal
 import zstandard
 
 from nox_native.store.placement import is_named_like_archive
+from nox_native.store.streams import ForwardStream
 
 DAMAGE_ERRORS = (
     tarfile.TarError,
@@ -47,7 +48,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 class Member:
     name: str
     kind: Literal["file", "folder", "symlink", "hardlink", "special"]
-    content: Iterable[bytes] = ()
+    content: Iterable[bytes | memoryview] = ()
     """A file's bytes, in pieces. Valid only until the next member is asked for."""
     size: int = 0
     executable: bool = False
@@ -67,22 +68,25 @@ def members(path: Path, name: str) -> Iterator[Member]:
             yield from _conda_members(file) if name.endswith(".conda") else _zip_members(file)
         elif decompress := _decompressor_for(head):
             with decompress(file) as stream:
-                yield from _tar_members(stream)
+                yield from _tar_members(_in_chunks(stream))
         elif head[257:262] == b"ustar" or is_named_like_archive(name):
-            yield from _tar_members(file)
+            yield from _tar_members(_in_chunks(file))
         else:
             size = path.stat().st_size
-            yield Member(f"bin/{name}", "file", _pieces(file, size), size, executable=True)
+            yield Member(
+                f"bin/{name}", "file", _in_chunks(file).pieces(size), size, executable=True
+            )
 
 
-def members_in_one_pass(stream: io.BufferedReader, name: str) -> Iterator[Member]:
+def members_in_one_pass(stream: ForwardStream, name: str) -> Iterator[Member]:
     """Like `members`, for a download that is still arriving. Any zip but conda's is refused."""
+    head = bytes(stream.peek()[:512])
     if name.endswith(".conda"):
         yield from _conda_members_in_one_pass(stream)
-    elif decompress := _decompressor_for(stream.peek()):
+    elif decompress := _decompressor_for(head):
         with decompress(stream) as decompressed:
-            yield from _tar_members(decompressed)
-    elif stream.peek()[257:262] == b"ustar":
+            yield from _tar_members(_in_chunks(decompressed))
+    elif head[257:262] == b"ustar":
         yield from _tar_members(stream)
     else:
         raise io.UnsupportedOperation("only the whole file can be read")
@@ -122,10 +126,10 @@ def _conda_members(file: IO[bytes]) -> Iterator[Member]:
                     archive.open(name) as packed,
                     zstandard.ZstdDecompressor().stream_reader(packed) as stream,
                 ):
-                    yield from _tar_members(stream)
+                    yield from _tar_members(_in_chunks(stream))
 
 
-def _conda_members_in_one_pass(stream: io.BufferedReader) -> Iterator[Member]:
+def _conda_members_in_one_pass(stream: ForwardStream) -> Iterator[Member]:
     """Go by the header before each file, since zipfile needs the list at the end."""
     while True:
         header = stream.read(_ZIP_HEADER.size)
@@ -141,7 +145,7 @@ def _conda_members_in_one_pass(stream: io.BufferedReader) -> Iterator[Member]:
         if name.endswith(b".tar.zst"):
             packed = _Section(stream, end)
             with zstandard.ZstdDecompressor().stream_reader(packed) as tar:  # type: ignore[arg-type]
-                yield from _tar_members(tar)
+                yield from _tar_members(_in_chunks(tar))
         stream.seek(end)
 
 
@@ -149,19 +153,23 @@ def _conda_members_in_one_pass(stream: io.BufferedReader) -> Iterator[Member]:
 class _Section:
     """A stream, up to a position."""
 
-    stream: IO[bytes]
+    stream: ForwardStream
     end: int
 
     def read(self, size: int) -> bytes:
         return self.stream.read(min(size, self.end - self.stream.tell()))
 
 
-def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
+def _in_chunks(file: Any) -> ForwardStream:
+    return ForwardStream(partial(file.read1, _PIECE_SIZE))
+
+
+def _tar_members(stream: ForwardStream) -> Iterator[Member]:
     # Random-access mode only seeks forward here, and copies far less than tarfile's stream mode.
-    with tarfile.open(fileobj=stream, mode="r:") as archive:
+    with tarfile.open(fileobj=stream, mode="r:") as archive:  # type: ignore[call-overload]
         for info in archive:
             if info.isreg():
-                content = _pieces(stream, info.size)  # the stream stands at its start
+                content: Iterable[bytes | memoryview] = _pieces(stream, info.size)
                 if info.issparse():
                     content = _pieces_of(partial(archive.extractfile, info))
                 yield Member(info.name, "file", content, info.size, bool(info.mode & 0o111))
@@ -173,13 +181,11 @@ def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
                 yield Member(info.name, "folder" if info.isdir() else "special")
 
 
-def _pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
-    while size > 0:
-        piece = stream.read(min(size, _PIECE_SIZE))
-        if not piece:
-            raise EOFError("it ends too soon")
-        size -= len(piece)
-        yield piece
+def _pieces(stream: ForwardStream, size: int) -> Iterator[memoryview]:
+    end = stream.tell() + size
+    yield from stream.pieces(size)
+    if stream.tell() < end:
+        raise EOFError("it ends too soon")
 
 
 def _pieces_of(open_member: Callable[[], Any]) -> Iterator[bytes]:

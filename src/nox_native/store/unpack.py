@@ -6,7 +6,6 @@ No link exists until every file is written, so nothing can be written through on
 from __future__ import annotations
 
 import contextlib
-import io
 import json
 import os
 import posixpath
@@ -27,6 +26,7 @@ from nox_native.store import archives
 from nox_native.store.archives import Member
 from nox_native.store.placement import DO_NOT_USE, Placement
 from nox_native.store.relocate import relocate
+from nox_native.store.streams import ForwardStream
 
 # The limits that stop an archive from filling the disk.
 _MOST_GROWTH = 100
@@ -85,7 +85,7 @@ class Unpacker:
         self.accept(extracted)
 
     def extract_early(
-        self, stream: io.BufferedReader, size: int, name: str, package: str, *, conda: bool
+        self, stream: ForwardStream, size: int, name: str, package: str, *, conda: bool
     ) -> Extracted:
         """Write the files of an archive that is not verified yet. Every limit holds."""
         members = archives.members_in_one_pass(stream, name)

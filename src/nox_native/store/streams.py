@@ -1,0 +1,47 @@
+"""Present a series of chunks as a file that can be read once, from start to end."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator
+
+
+class ForwardStream:
+    """Small reads and skips cost no call to the source, which would give up the GIL each time."""
+
+    def __init__(self, next_chunk: Callable[[], bytes]) -> None:
+        """`next_chunk` returns nothing at the end."""
+        self._chunks = iter(next_chunk, b"")
+        self._unread = memoryview(b"")
+        self._position = 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def peek(self) -> memoryview:
+        """Show some of what comes next."""
+        if not self._unread:
+            self._unread = memoryview(next(self._chunks, b""))
+        return self._unread
+
+    def pieces(self, size: int) -> Iterator[memoryview]:
+        """Take the next `size` bytes, or as many as are left, without copying them."""
+        while size > 0 and (unread := self.peek()):
+            piece, self._unread = unread[:size], unread[size:]
+            self._position += len(piece)
+            size -= len(piece)
+            yield piece
+
+    def read(self, size: int) -> bytes:
+        return b"".join(self.pieces(size))
+
+    def seek(self, position: int) -> int:
+        if position < self._position:
+            raise io.UnsupportedOperation("it refers back to an earlier part")
+        for _ in self.pieces(position - self._position):
+            pass
+        return self._position
+
+    def skip_the_rest(self) -> None:
+        for _ in self._chunks:
+            pass
