@@ -4,6 +4,8 @@ import os
 import tarfile
 import tempfile
 import zipfile
+import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,9 @@ from support.archives import tar
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.recipes import Layout
+from nox_native.store.archives import members_in_one_pass
 from nox_native.store.relocate import relocate
+from nox_native.store.streams import ForwardStream
 from nox_native.store.unpack import Unpacker
 
 LINK, HARD = tarfile.SYMTYPE, tarfile.LNKTYPE
@@ -33,9 +37,9 @@ def unpack(folder, data, name="x.tar.gz", max_mb=0, **layout):
     }
 
 
-def zipped(members):
+def zipped(members, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", method) as archive:
         for name, text in members.items():
             archive.writestr(name, text)
     return buffer.getvalue()
@@ -106,6 +110,40 @@ def test_unpacking_stops_at_the_limit(tmp_path):
     with pytest.raises(NoxNativeError, match="past the limit of 1 MB"):
         unpack(tmp_path, zipped({"a": "0" * 1_000_001}), max_mb=1)
     assert not (tmp_path / "deep/tool/a").exists()
+
+
+@pytest.mark.parametrize(
+    ("size", "message"), [(2_000_000, "past the limit"), (20_000_000, "header that is too large")]
+)
+def test_headers_count_against_the_limit(tmp_path, size, message):
+    with pytest.raises(NoxNativeError, match=message):
+        unpack(tmp_path, tar({"a": (LINK, "b" * size)}), max_mb=1)
+
+
+def test_a_file_that_is_written_twice_or_by_a_script_gets_no_stale_checksum(tmp_path):
+    root = tmp_path / "tool"
+    unpacker = Unpacker(root, root, Layout(scripts={"bin/c": "ours"}), "1")
+    for members in ({"x/bin/a": "1", "x/bin/b": "2", "x/bin/c": "3"}, {"x/bin/b": "other"}):
+        (tmp_path / "archive").write_bytes(tar(members))
+        unpacker.add(tmp_path / "archive", "x.tar.gz", "x")
+    unpacker.finish()
+    assert unpacker.checksums == {"bin/a": zlib.crc32(b"1")}
+
+
+@settings(max_examples=60)
+@given(
+    st.dictionaries(st.text("ab", min_size=1, max_size=120), st.binary(max_size=2000), min_size=1),
+    st.sampled_from(["", "gz", "bz2", "xz", "conda"]),
+    st.integers(512, 5000),
+)
+def test_an_archive_in_any_chunks_gives_the_same_files(members, kind, chunk_size):
+    data = tar(members, "" if kind == "conda" else kind)
+    if kind == "conda":
+        parts = {"metadata.json": "{}", "pkg-x.tar.zst": zstandard.compress(data)}
+        data = zipped(parts, zipfile.ZIP_STORED)
+    stream = ForwardStream(partial(io.BytesIO(data).read, chunk_size))
+    found = members_in_one_pass(stream, f"x.{kind}")
+    assert {member.name: b"".join(member.content) for member in found} == members
 
 
 @pytest.mark.parametrize(

@@ -68,12 +68,13 @@ def capture_log(
     cwd: str | Path | None = None,
     stdin: str = "",
     timeout: float | None = None,
+    known_as: str = "",
 ) -> Finished:
     """Run a program quietly, and return the last megabyte of both its streams, merged.
 
     They go to a file. A daemon that the program starts would hold a pipe open for ever.
     """
-    with tempfile.TemporaryFile() as log, _waiting_for(command):
+    with tempfile.TemporaryFile() as log, _waiting_for(command, known_as):
         code: int | None
         try:
             code = subprocess.run(
@@ -139,8 +140,9 @@ def run_visibly(
     return code, printed.decode(errors="replace")
 
 
-def _waiting_for(command: Command) -> AbstractContextManager[None]:
-    return patience.announce_if_slow(f"waiting for {Path(command[0]).name}", is_detail=True)
+def _waiting_for(command: Command, known_as: str = "") -> AbstractContextManager[None]:
+    name = known_as or Path(command[0]).name
+    return patience.announce_if_slow(f"waiting for {name}", is_detail=True)
 
 
 def _announce(command: Command) -> list[str]:

@@ -37,7 +37,10 @@ def run_isolated(
         result_file = Path(scratch, "result.json")
         # -P keeps the scripts' folders off sys.path, so they import nothing of ours by accident.
         command = [sys.executable, "-P", str(_RUNNER), str(script), str(result_file)]
-        child = processes.capture_log(command, stdin=json.dumps(request), env=env, timeout=timeout)
+        name = f"the {script.stem.removesuffix('_child')} process"
+        child = processes.capture_log(
+            command, stdin=json.dumps(request), env=env, timeout=timeout, known_as=name
+        )
         if child.ok and result_file.exists():
             return Outcome(json.loads(result_file.read_text()), "", False, child.output)
     return Outcome(None, _describe_ending(child.code, timeout), child.code is None, child.output)

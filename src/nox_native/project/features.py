@@ -51,10 +51,7 @@ def each_feature_alone(cargo: Cargo, crate_names: set[str], base: Selection) -> 
 def _builds_of(member: Member, dev: bool | None) -> Iterator[tuple[list[str], list[str]]]:
     """Yield the flags of each build of a member, and the items that it turns on."""
     bare = "--no-default-features"
-    builds: list[tuple[list[str], list[str]]] = (
-        [([], ["default"])] if "default" in member["features"] else []
-    )
-    builds.append(([bare], []))
+    builds: list[tuple[list[str], list[str]]] = [([], ["default"]), ([bare], [])]
     builds += [([bare, f"--features={name}"], [name]) for name in _effective_features(member)]
     has_dev_dependencies = any(one["kind"] == "dev" for one in member["dependencies"])
     for flags, features in builds:

@@ -12,7 +12,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -30,6 +30,7 @@ DAMAGE_ERRORS = (
     zstandard.ZstdError,
 )
 _PIECE_SIZE = 1 << 20
+_USUAL_HEADER_SIZE = 4096
 # Of the header before each file in a zip: the signature, flags, method, size, and two lengths.
 _ZIP_HEADER = struct.Struct("<4s2xHH8xI4xHH")
 _ZIP_SIZE_COMES_LATER = 8
@@ -51,6 +52,7 @@ class Member:
     content: Iterable[bytes | memoryview] = ()
     """A file's bytes, in pieces. Valid only until the next member is asked for."""
     size: int = 0
+    """What counts against the limit on unpacking: the content, and an unusually long header."""
     executable: bool = False
     target: str = ""
 
@@ -167,18 +169,26 @@ def _in_chunks(file: Any) -> ForwardStream:
 def _tar_members(stream: ForwardStream) -> Iterator[Member]:
     # Random-access mode only seeks forward here, and copies far less than tarfile's stream mode.
     with tarfile.open(fileobj=stream, mode="r:") as archive:  # type: ignore[call-overload]
-        for info in archive:
-            if info.isreg():
-                content: Iterable[bytes | memoryview] = _pieces(stream, info.size)
-                if info.issparse():
-                    content = _pieces_of(partial(archive.extractfile, info))
-                yield Member(info.name, "file", content, info.size, bool(info.mode & 0o111))
-            elif info.issym():
-                yield Member(info.name, "symlink", target=info.linkname)
-            elif info.islnk():
-                yield Member(info.name, "hardlink", target=info.linkname)
-            else:
-                yield Member(info.name, "folder" if info.isdir() else "special")
+        while info := archive.next():
+            archive.members.clear()  # it would keep every header
+            member = _tar_member(archive, info, stream)
+            excess = max(0, info.offset_data - info.offset - _USUAL_HEADER_SIZE)
+            yield replace(member, size=member.size + excess) if excess else member
+
+
+def _tar_member(archive: tarfile.TarFile, info: tarfile.TarInfo, stream: ForwardStream) -> Member:
+    if info.isreg():
+        content: Iterable[bytes | memoryview] = _pieces(stream, info.size)
+        if info.issparse():
+            content = _pieces_of(partial(archive.extractfile, info))
+        return Member(info.name, "file", content, info.size, bool(info.mode & 0o111))
+    if info.issym():
+        return Member(info.name, "symlink", target=info.linkname)
+    if info.islnk():
+        return Member(info.name, "hardlink", target=info.linkname)
+    if info.isdir():
+        return Member(info.name, "folder")
+    return Member(info.name, "special", size=info.size)
 
 
 def _pieces(stream: ForwardStream, size: int) -> Iterator[memoryview]:

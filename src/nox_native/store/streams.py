@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator
 
+_MOST_BYTES_IN_ONE_READ = 16 << 20  # tarfile reads a header whole, whatever size it claims
+
 
 class ForwardStream:
     """Small reads and skips cost no call to the source, which would give up the GIL each time."""
@@ -33,6 +35,8 @@ class ForwardStream:
             yield piece
 
     def read(self, size: int) -> bytes:
+        if size > _MOST_BYTES_IN_ONE_READ:
+            raise ValueError("it has a header that is too large")
         return b"".join(self.pieces(size))
 
     def seek(self, position: int) -> int:
