@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import tarfile
 
 import pytest
@@ -52,12 +53,27 @@ def test_no_run_falls_through_to_the_systems_copy(project, root, name, kind):
     assert done.stdout == "ours\n" and "repairing widget" in done.stderr and (root / name).exists()
 
 
-def test_only_doctor_reads_a_large_file_that_nothing_wrote_to(project, root):
+@pytest.mark.parametrize("history", ["installed", "copied", "shared"])
+def test_only_doctor_reads_a_file_that_nothing_wrote_to(project, root, tmp_path, history):
+    if history == "copied":
+        shutil.copytree(root.rename(tmp_path / "original"), root, symlinks=True)
+    if history == "shared":
+        os.link(root / "bin/uname", tmp_path / "another-tools")
+    assert "repairing" not in project.cli("setup").stderr
     marker = json.loads((root / ".nox-native.json").read_text())
     marker["crc32"]["bin/uname"] ^= 1  # as if the disk had changed the file
     (root / ".nox-native.json").write_text(json.dumps(marker))
     assert "repairing" not in project.cli("setup").stderr
     assert "check the disk" in project.cli("doctor", code=1).stdout
+
+
+def test_damage_is_found_in_a_file_that_was_read_again(project, root, tmp_path):
+    program = root / "bin/uname"
+    os.link(program, tmp_path / "another-tools")
+    project.cli("setup")
+    change_in_place(program)
+    assert "repairing widget" in project.cli("setup").stderr
+    assert b"ours" in program.read_bytes()
 
 
 def test_a_marker_without_checksums_is_checked_as_far_as_it_can_be(project, root):

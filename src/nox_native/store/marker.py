@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from nox_native.base import files, patience
 from nox_native.host.programs import MARKER
+from nox_native.store import rechecks
 
 VERSION = 1
 _CHUNK_SIZE = 1 << 18
+_HAS_CHANGE_TIMES = os.name != "nt"
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
@@ -31,7 +33,8 @@ class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new chec
     def differing(self, root: Path, *, read_all: bool) -> list[str]:
         """List the files under `root` that are gone or have changed.
 
-        Without `read_all`, a file that nothing has written to since is not read.
+        Without `read_all`, a file that nothing has written to since is not read. One that is read
+        and found whole gets its new time in `change_times`.
         """
         top = os.path.join(root, "")  # joining with pathlib would take longer than the checks
         return [name for name in self.sizes if not self._is_same(top, name, read_all)]
@@ -45,9 +48,12 @@ class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new chec
         if checksum is None or (is_untouched and not read_all):
             return True
         try:
-            return _checksum(top + name) == checksum
+            is_same = _checksum(top + name) == checksum
         except OSError:
             return False
+        if is_same and _HAS_CHANGE_TIMES:
+            self.change_times[name] = status.st_ctime_ns
+        return is_same
 
     def looks_whole(self, root: Path, name: str) -> bool:
         """Check one file's size and mode, and that a link still leads somewhere."""
@@ -79,7 +85,7 @@ def measure(folder: Path, known_checksums: Mapping[str, int]) -> Inventory:
             checksums[name] = _checksum(folder / name) if known is None else known
         if status.st_mode & stat.S_IXUSR:
             executables.add(name)
-        if os.name != "nt":  # Windows has no change time
+        if _HAS_CHANGE_TIMES:
             change_times[name] = status.st_ctime_ns
     return Inventory(sizes, checksums, frozenset(executables), change_times)
 
@@ -125,8 +131,13 @@ def damaged_files(root: Path, *, read_all: bool = False) -> list[str]:
     inventory = read(root)
     if inventory is None:
         return [MARKER]
+    inventory.change_times.update(rechecks.read(root))
+    known_times = dict(inventory.change_times)
     with patience.announce_if_slow(f"checking the files of {root}", is_detail=True):
-        return inventory.differing(root, read_all=read_all)
+        damaged = inventory.differing(root, read_all=read_all)
+    if not read_all and inventory.change_times != known_times:  # `doctor` writes nothing
+        rechecks.write(root, inventory.change_times)
+    return damaged
 
 
 def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
