@@ -44,7 +44,7 @@ def choose(tool: Tool) -> None:
         suitable = _suitable(candidates, tool.root / "lib")
         for ours in our_copies:
             _aim(_link_for(ours), suitable.get(ours) or Path(ours.parent.name, ours.name))
-            if ours.name in catalogue_files.package_rules().compilers_libraries:
+            if _is_compilers(ours):
                 _aim(_link_for(ours).with_suffix(""), Path(ours.name))  # the linker's name for it
         record.write_text(state)
     except OSError as error:
@@ -69,8 +69,13 @@ def _suitable(candidates: dict[Path, Path | None], folder: Path) -> dict[Path, P
     """Pick the system's copies that have every symbol which our other libraries take from ours."""
 
     @functools.cache
-    def our_libraries() -> list[Binary]:
+    def possible_users() -> list[Binary]:
+        from nox_native.diagnose.binaries.elf import may_import  # slow to import
+
+        on_the_system = [ours for ours, systems in candidates.items() if systems]
+        names = [ours.name for ours in on_the_system if not _is_compilers(ours)]
         paths = [path for path in folder.glob("*.so*") if not path.is_symlink()]
+        paths = [path for path in paths if may_import(path, names)]
         return [binary for binary in map(_read, paths) if binary]
 
     suitable = {}
@@ -79,17 +84,21 @@ def _suitable(candidates: dict[Path, Path | None], folder: Path) -> dict[Path, P
         our_binary = _read(ours) if systems_binary else None
         if not (systems and our_binary and systems_binary):
             continue
-        if ours.name in catalogue_files.package_rules().compilers_libraries:
+        if _is_compilers(ours):
             # A program is compiled with the host's headers, so the newer of the two must serve.
             is_suitable = our_binary.versions <= systems_binary.versions
         else:
-            users = [other for other in our_libraries() if _imports(other, ours.name)]
+            users = [other for other in possible_users() if _imports(other, ours.name)]
             taken = {name for user in users for name in user.undefined}
             taken &= our_binary.exports or frozenset()
             is_suitable = taken <= (systems_binary.exports or frozenset())
         if is_suitable and systems_binary.arch == our_binary.arch:
             suitable[ours] = systems
     return suitable
+
+
+def _is_compilers(ours: Path) -> bool:
+    return ours.name in catalogue_files.package_rules().compilers_libraries
 
 
 def _imports(binary: Binary, name: str) -> bool:

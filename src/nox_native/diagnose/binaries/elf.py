@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section
 
@@ -36,6 +38,16 @@ _VERSION_INDEX_MASK = 0x7FFF
 def read_elf(path: Path) -> Binary:
     with path.open("rb") as file:
         return _ElfReader(path, _ElfWithoutHashTables(file)).read()
+
+
+def may_import(path: Path, names: Iterable[str]) -> bool:
+    """Rule out, in a fraction of `read_elf`'s time, a file that names none of some libraries."""
+    with contextlib.suppress(ELFError, OSError), path.open("rb") as file:
+        for table in _ElfWithoutHashTables(file).iter_sections("SHT_STRTAB"):
+            if table.name == ".dynstr":
+                strings = table.data()
+                return any(name.encode() in strings for name in names)
+    return True
 
 
 class _ElfWithoutHashTables(ELFFile):
