@@ -71,6 +71,20 @@ def test_a_session_keeps_the_streams_apart_and_fails_with_its_command(project):
     )
 
 
+def test_a_file_that_the_noxfile_leaves_open_is_still_written(project):
+    leaves_open = """
+import nox
+log = open("log.txt", "w")
+@nox.session(python=False)
+def note(session):
+    log.write("kept")
+    session.notify("setup")
+"""
+    project.write("noxfile.py", NOXFILE + leaves_open)
+    project.nox("note")
+    assert (project.root / "log.txt").read_text() == "kept"
+
+
 def test_a_session_keeps_cargos_colours_on_a_terminal(project):
     project.crate(main="fn main() { mistake }")
     ours, theirs = pty.openpty()

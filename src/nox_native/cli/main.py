@@ -23,7 +23,6 @@ class Command:
     def call(self, arguments: list[str]) -> int:
         """Run the command, and turn any error into a message and an exit code."""
         _fill_closed_streams()
-        _collect_garbage_less()
         try:
             module = __import__(f"nox_native.cli.{self.module}", fromlist=[self.function])
             code: int = getattr(module, self.function)(arguments)
@@ -80,6 +79,8 @@ COMMANDS = {
 
 def main(argv: "list[str] | None" = None) -> int:
     _fill_closed_streams()
+    if argv is None:
+        _collect_garbage_less()
     words = sys.argv[1:] if argv is None else argv
     if not words or not words[0]:
         report.say(_usage())
@@ -113,7 +114,10 @@ def show_version(_arguments: list[str]) -> int:
 
 
 def _collect_garbage_less() -> None:
-    """Spare the search for garbage among what imports create, while running and at the exit."""
+    """Spare the search for garbage among what imports create, while running and at the exit.
+
+    Only for a process of our own: a file that a noxfile leaves open would never be flushed.
+    """
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
