@@ -4,12 +4,14 @@ The crates and the host's pkg-config files are empty stand-ins, since nothing is
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from benchmarks import turns
 
 from nox_native.model import catalogue_files
 
@@ -64,8 +66,8 @@ def main() -> None:
             make_project(root / "native", crates),
             make_project(root / "plain", [f"plain-{name}" for name in crates]),
         ]
-        times = [[seconds(project, env) for project in projects] for _ in range(ROUNDS)]
-    native, plain = (statistics.median(column) for column in zip(*times, strict=True))
+        measures = [partial(seconds, project, env) for project in projects]
+        native, plain = turns.medians(measures, ROUNDS)
     print(f"{len(crates)} libraries: {native * 1000:.1f} ms; none: {plain * 1000:.1f} ms")
     print(f"ratio {native / plain:.2f}")
 

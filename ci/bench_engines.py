@@ -6,12 +6,14 @@ Caches and records go to a temporary folder. TensorRT-RTX goes into the usual to
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from benchmarks import turns
 
 from nox_native.diagnose.probes import conv
 from nox_native.store import folders
@@ -28,9 +30,10 @@ def _once(command: list[str], folder: Path) -> float:
 
 
 def _medians(cases: list[tuple[list[str], Path]], runs: int) -> list[float]:
-    """Time the cases in turns, so that a busy machine slows them alike, after one warm-up."""
-    rounds = [[_once(*case) for case in cases] for _ in range(runs + 1)]
-    return [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
+    measures = [partial(_once, *case) for case in cases]
+    for warm_up in measures:
+        warm_up()
+    return turns.medians(measures, runs)
 
 
 def _project(folder: Path, watched: int) -> Path:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, STDOUT
+
+from benchmarks import turns
 
 REPOSITORY = Path(__file__).parents[2]
 # Prints our own share of a command, without cargo's: seconds of CPU, and the peak in megabytes.
@@ -82,12 +84,9 @@ class Bench:
         return done.stdout
 
     def race(self, label: str, target: str, ours: Side, other: Side, *, repeat: int = 1) -> Row:
-        """Compare medians. The two take turns, so that both meet the same load."""
-        times: tuple[list[float], list[float]] = ([], [])
-        for _ in range(repeat * self.rounds):
-            for side, milliseconds in zip((ours, other), times, strict=True):
-                milliseconds.append(self._time(side) * 1000)
-        return Row(label, "ms", statistics.median(times[0]), statistics.median(times[1]), target)
+        measures = [partial(self._time, side) for side in (ours, other)]
+        our_seconds, other_seconds = turns.medians(measures, repeat * self.rounds)
+        return Row(label, "ms", our_seconds * 1000, other_seconds * 1000, target)
 
     def _time(self, side: Side) -> float:
         folder, env = side.prepare(), {**self._env, **side.env}
