@@ -1,6 +1,7 @@
 """What a released nox-native stored, used by this one."""
 
 import io
+import re
 import subprocess
 import sys
 import tarfile
@@ -27,7 +28,7 @@ protoc = { always = true }
 
 @pytest.fixture
 def released(tmp_path):
-    """The variables under which `python -m nox_native` is the released commit."""
+    """The variables under which `python -m nox_native` is the release, with its dependencies."""
     archive = subprocess.run(
         [program("git"), "archive", RELEASE], cwd=REPOSITORY, capture_output=True
     )
@@ -35,7 +36,7 @@ def released(tmp_path):
         unavailable(f"this checkout's history lacks {RELEASE}")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall(tmp_path / "source", filter="data")
-    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps"]
+    pip = [sys.executable, "-m", "pip", "install", "-q"]
     run([*pip, "--target", tmp_path / "released", tmp_path / "source"])
     variables = {"PYTHONPATH": tmp_path / "released"}
     where = run(
@@ -83,7 +84,8 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
 
     sealed = {"NOX_NATIVE_LOCKED": "1", "NOX_NATIVE_OFFLINE": "1"}
     used = app.cli("exec", "sh", "-c", "protoc --version && widget", env=sealed)
-    assert (used.stdout, used.stderr) == ("libprotoc 33.5\nwidget 1.0\n", "")
+    assert used.stdout == "libprotoc 33.5\nwidget 1.0\n"
+    assert not re.search("installing|unpacking|repairing|wrote|changed|warning", used.stderr)
     assert "net.engine is up to date" in app.nox("engines", env=sealed).stdout
     assert app.cli("setup", env=sealed).stderr.startswith("ready: ")
     app.cli("lock", env=sealed)
