@@ -28,6 +28,8 @@ import ctypes, json, os, pathlib, shutil, subprocess, sys
 def ours(*arguments, module="nox_native"):
     done = subprocess.run([sys.executable, "-m", module, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
     return (done.stdout + done.stderr).decode("cp1252", "replace")
+def our_variables(*flags):
+    return json.loads(subprocess.check_output([sys.executable, "-m", "nox_native", "env", "--json", *flags]))["env"]
 """
 
 
@@ -162,7 +164,7 @@ shutil.rmtree(".cargo")
 def test_clangs_stand_in_prints_no_trailing_space(wine, probe):
     """clang-sys would read one as an include folder with no name, which means the current one."""
     script = r"""
-env = {**os.environ, **json.loads(ours("env", "--json", "-F", "generates"))["env"]}
+env = {**os.environ, **our_variables("-F", "generates")}
 lines = subprocess.run([env["CLANG_PATH"]], env=env, capture_output=True, text=True).stderr.splitlines()
 seen = [lines, os.path.isfile(lines[1] + r"\stddef.h"), env["BINDGEN_EXTRA_CLANG_ARGS"]]
 """
@@ -240,7 +242,7 @@ def test_a_loaded_dll_outlasts_prune_and_a_brief_lock_is_waited_out(wine, projec
     script = r"""
 import threading
 from nox_native.base import files
-root = json.loads(subprocess.check_output([sys.executable, "-m", "nox_native", "env", "--json"]))["env"]["WIDGET"]
+root = our_variables()["WIDGET"]
 library = ctypes.CDLL(root + r"\lib\widget.dll")
 os.remove(root + r"\share\a")
 seen = [ours("setup"), os.path.exists(root + r"\share\a"), ours("prune", "--older-than", "0")]
