@@ -1,7 +1,6 @@
 """What a released nox-native stored, used by this one."""
 
 import io
-import re
 import subprocess
 import sys
 import tarfile
@@ -84,8 +83,7 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
 
     sealed = {"NOX_NATIVE_LOCKED": "1", "NOX_NATIVE_OFFLINE": "1"}
     used = app.cli("exec", "sh", "-c", "protoc --version && widget", env=sealed)
-    assert used.stdout == "libprotoc 33.5\nwidget 1.0\n"
-    assert not re.search("installing|unpacking|repairing|wrote|changed|warning", used.stderr)
+    assert (used.stdout, used.stderr) == ("libprotoc 33.5\nwidget 1.0\n", "")
     assert "net.engine is up to date" in app.nox("engines", env=sealed).stdout
     assert app.cli("setup", env=sealed).stderr.startswith("ready: ")
     app.cli("lock", env=sealed)
