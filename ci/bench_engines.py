@@ -30,6 +30,7 @@ def _once(command: list[str], folder: Path) -> float:
 
 
 def _medians(cases: list[tuple[list[str], Path]], runs: int) -> list[float]:
+    """Return each case's median milliseconds, after one run to warm it up."""
     measures = [partial(_once, *case) for case in cases]
     for warm_up in measures:
         warm_up()

@@ -84,6 +84,7 @@ class Bench:
         return done.stdout
 
     def race(self, label: str, target: str, ours: Side, other: Side, *, repeat: int = 1) -> Row:
+        """Time the two sides by turns, and compare their medians."""
         measures = [partial(self._time, side) for side in (ours, other)]
         our_seconds, other_seconds = turns.medians(measures, repeat * self.rounds)
         return Row(label, "ms", our_seconds * 1000, other_seconds * 1000, target)
