@@ -1,7 +1,5 @@
 """The `nox-native` command. On the warm path, so a command's module is imported only to run it."""
 
-import atexit
-import gc
 import os
 import sys
 
@@ -9,7 +7,6 @@ from nox_native.base import report
 from nox_native.base.errors import EXPECTED_ERRORS, SkippedError, UsageError, for_user
 
 INTERRUPTED = 130
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Command:
@@ -79,8 +76,6 @@ COMMANDS = {
 
 def main(argv: "list[str] | None" = None) -> int:
     _fill_closed_streams()
-    if argv is None:
-        _collect_garbage_less()
     words = sys.argv[1:] if argv is None else argv
     if not words or not words[0]:
         report.say(_usage())
@@ -111,15 +106,6 @@ def show_version(_arguments: list[str]) -> int:
 
     report.show(f"nox-native {version('nox-native')}")
     return 0
-
-
-def _collect_garbage_less() -> None:
-    """Spare the search for garbage among what imports create, while running and at the exit.
-
-    Only for a process of our own: a file that a noxfile leaves open would never be flushed.
-    """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
 
 
 def _drop_unwritten_output() -> None:

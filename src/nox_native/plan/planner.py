@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +10,6 @@ from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
-from nox_native.model import catalogue_files
 from nox_native.model.crates import Graph, union
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
@@ -77,10 +74,7 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
         host, cargo_settings, project.root, project.variables_over(activation.users_variables())
     )
 
-    with ThreadPoolExecutor(2) as meanwhile:
-        for chore in _chores(request, project, cargo, search, extend_lock) if cargo else ():
-            meanwhile.submit(chore)
-        graphs = _survey(request, cargo, selection)
+    graphs = _survey(request, cargo, selection)
     graph = union(graphs or [])
 
     def is_needed_by_plain_build(config: Config, name: str) -> bool:
@@ -175,23 +169,6 @@ def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_loc
         lock_update=pins.lock_update,
         local_lock=pins.local_lock,
     )
-
-
-def _chores(
-    request: Request, project: Project, cargo: Cargo, search: HostSearch, extend_lock: bool
-) -> Iterator[Callable[[], object]]:
-    """Yield the slow steps that can be taken while cargo answers the first question.
-
-    Each remembers its outcome for when the plan comes to it. A fault comes up again then.
-    """
-    writes_first_lock = extend_lock and not (settings.locked() or project.lock_path.exists())
-    if writes_first_lock:
-        yield lambda: coverage.graphs_of_project(cargo, project.shared_config)
-    yield catalogue_files.rules_by_crate
-    if writes_first_lock:
-        yield cargo.metadata
-    if not request.in_container:
-        yield lambda: CompilerChooser(project, project.config, (), search).choose("")
 
 
 def _supply(

@@ -14,7 +14,7 @@ from nox_native.project import guesses
 from nox_native.project.discovery import find_project
 from nox_native.project.exec_line import Guess
 from nox_native.project.selection import Selection
-from nox_native.run import dependencies, lending, pipeline, provisioning, saved_result
+from nox_native.run import dependencies, pipeline, provisioning, saved_result
 from nox_native.run.environment import Environment
 from nox_native.run.saved_result import Key, SavedResult
 
@@ -28,7 +28,7 @@ def prepare(
 ) -> Environment:
     """Plan, install, and save the result under `key`."""
     folder = Path(working_folder)
-    recorder = Recorder(key, working_folder)
+    recorder = _Recorder(key, working_folder)
     warnings: list[str] = []
     if guess:
         selection, warnings = guesses.settle(
@@ -39,11 +39,11 @@ def prepare(
     recorder.note_plan(plan)
     environment = pipeline.install(plan)
     environment.warnings += warnings
-    recorder.save(plan, environment, summary=[])
+    recorder.save(plan, environment)
     return environment
 
 
-class Recorder:
+class _Recorder:
     """Stamps each file as early as it can be, so that a later edit is never missed."""
 
     def __init__(self, key: Key, working_folder: str) -> None:
@@ -58,7 +58,7 @@ class Recorder:
         self._read |= _stamp_all(path for path in read if str(path) not in self._stamps)
         self._stamps |= _stamp_all(dependencies.written_by_planning(plan)) | self._read
 
-    def save(self, plan: Plan, environment: Environment, summary: list[str]) -> None:
+    def save(self, plan: Plan, environment: Environment) -> None:
         """Save the result, unless a file may have been edited between being read and stamped."""
         if any(unmet.is_failure for unmet in plan.supply.unmet):
             return  # the network may be back next time
@@ -68,9 +68,7 @@ class Recorder:
                 return
         written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
         stamps = self._stamps | _stamp_all(written)
-        saved = SavedResult(self._key, stamps, plan.probes, environment, summary)
-        saved_result.save(saved)
-        lending.offer(plan, saved)
+        saved_result.save(SavedResult(self._key, stamps, plan.probes, environment))
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

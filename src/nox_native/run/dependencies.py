@@ -25,11 +25,11 @@ def known_before_planning(working_folder: Path) -> set[Path]:
         *discovery.files_that_locate_a_project(working_folder),
         *CargoSettings(working_folder).files,
         *rust_toolchain.places(working_folder),
-        *of_every_project(),
+        *_of_every_project(),
     }
 
 
-def of_every_project() -> set[Path]:
+def _of_every_project() -> set[Path]:
     rustup_home = rust_toolchain.rustup_home()
     # In a wheel, the recipes change only along with this file.
     patterns = ("*.toml", "scripts/*", "catalogue/**/*.toml") if recipe_files.IN_CHECKOUT else ()
@@ -42,13 +42,6 @@ def of_every_project() -> set[Path]:
         recipe_files.FOLDER,
         Path(__file__),  # changes when nox-native is upgraded
     }
-
-
-def names_sought_above(folder: Path) -> list[str]:
-    """List the files that are looked for in a folder, and then in each one above it."""
-    paths = (*discovery.files_that_locate_a_project(folder), *rust_toolchain.places(folder))
-    names = {path.name for path in paths}
-    return sorted(names | {os.path.join(".cargo", name) for name in cargo_settings.FILE_NAMES})
 
 
 def read_by_planning(plan: Plan) -> set[Path]:

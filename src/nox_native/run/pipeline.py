@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 
 from nox_native.base import mutex, report, settings
@@ -36,16 +36,13 @@ def preview(request: Request, *, ask_cargo: bool = True, say_findings: bool = Tr
     return plan
 
 
-def plan_and_download(
-    request: Request, *, verify: bool, on_plan: Callable[[Plan], None] = lambda _: None
-) -> tuple[Plan, list[Tool]]:
+def plan_and_download(request: Request, *, verify: bool) -> tuple[Plan, list[Tool]]:
     """Plan, lock and download, going on without an optional feature's tool that cannot be had.
 
     With `verify`, damaged tools are repaired. Also returns the tools that were downloaded.
     """
     while True:
         plan = plan_and_lock(request)
-        on_plan(plan)
         try:
             downloaded = provisioning.install_missing(plan.tools, plan.project, verify=verify)
             return plan, [*downloaded, *cargo_tools.build_missing(plan, verify=verify)]
@@ -60,8 +57,7 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
     cargo = provisioning.find_cargo(project, request.selection)
     indexes = provisioning.indexes(project)
     while True:
-        with provisioning.preparing_downloads(project):
-            plan = planner.make_plan(request, cargo, indexes, extend_lock=write_lock)
+        plan = planner.make_plan(request, cargo, indexes, extend_lock=write_lock)
         if plan.lock_update is None:
             break
         if _write_lock(project, plan.lock_update):

@@ -6,15 +6,12 @@ it is imported only when it is needed.
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
 from dataclasses import replace
 
-from nox_native.base import mutex, report, settings
+from nox_native.base import mutex, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import platforms, programs
-from nox_native.model import lockfile
 from nox_native.model.recipes import RUST, UV
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.tool import Tool
@@ -41,29 +38,6 @@ def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = F
 
         install.install(list(missing.values()), project.working_folder)
     return list(missing.values())
-
-
-@contextlib.contextmanager
-def preparing_downloads(project: Project) -> Iterator[None]:
-    """On a machine that has no tools yet, load the HTTP client while the block waits for cargo."""
-
-    def prepare() -> None:
-        from nox_native.store import install
-
-        install.prepare(project.working_folder)
-
-    with ThreadPoolExecutor(1) as meanwhile:
-        if project.manifest and not settings.offline() and _is_download_likely(project):
-            meanwhile.submit(prepare)  # a fault comes up again in the download
-        yield
-
-
-def _is_download_likely(project: Project) -> bool:
-    if folders.tools_folder().exists():
-        return False
-    recipes = project.config.recipes.values()
-    spare = {recipe.name for recipe in recipes if recipe.on_request} - set(project.config.tools)
-    return any(tool.name not in spare for tool in lockfile.read(project.lock_path) or ())
 
 
 def lease_and_check(tool: Tool, *, verify: bool) -> bool:

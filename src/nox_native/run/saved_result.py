@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-TWIN_PREFIX = "twin-"
-"""Starts the names of the files that `run.twins` keeps among the results."""
-
-_FORMAT = 7
+_FORMAT = 8
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "NOX_NATIVE_HERMETIC"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -49,14 +46,11 @@ class SavedResult:
         stamps: dict[str, Stamp],
         probes: dict[str, bool],
         environment: Environment,
-        summary: list[str],
     ) -> None:
         self.key = key
         self.stamps = stamps
         self.probes = probes
         self.environment = environment
-        self.summary = summary
-        """What `setup` said of it."""
 
 
 def prepare(
@@ -66,8 +60,8 @@ def prepare(
     extra_tools: tuple[str, ...] = (),
 ) -> Environment:
     """Return the environment for a selection, installing what is missing."""
-    key = make_key(working_folder, (selection.flags, selection.dev, guess, extra_tools))
-    if saved := _load(key) or borrow(key, working_folder):
+    key = _make_key(working_folder, (selection.flags, selection.dev, guess, extra_tools))
+    if saved := _load(key):
         environment = saved.environment
     else:
         from nox_native.run import cold_path
@@ -77,39 +71,26 @@ def prepare(
     return environment
 
 
-def borrow(key: Key, folder: str) -> "SavedResult | None":
-    """Take a twin's result, and save it as this folder's own."""
-    from nox_native.run import twins
-
-    borrowed = twins.find(key, folder)
-    if borrowed is None or not _still_holds(borrowed, "a twin's result"):
-        return None
-    report.detail("borrowing the result of a checkout with the same files")
-    save(borrowed)
-    return borrowed
-
-
 def save(saved: SavedResult) -> None:
+    from nox_native.base.files import write_atomically
+
     fields = {**vars(saved), "environment": saved.environment.to_record()}
-    write(_path_for(saved.key), marshal.dumps(fields))
-
-
-def has_any(project_root: str) -> bool:
-    return bool(_results_of(project_root))
+    try:
+        write_atomically(_path_for(saved.key), marshal.dumps(fields))
+    except OSError as error:  # only speed is lost
+        report.detail(f"the result cannot be saved: {error}")
 
 
 def forget(project_root: str) -> None:
     """Delete what a project could reuse, so that its next commands work everything out anew."""
-    from nox_native.run import twins
-
-    for path in (*_results_of(project_root), *twins.all_paths(project_root)):
+    for path in _results_of(project_root):
         try:
             os.unlink(path)
         except OSError as error:
             report.detail(f"a saved result cannot be deleted: {error}")
 
 
-def make_key(working_folder: str, request: tuple[object, ...]) -> Key:
+def _make_key(working_folder: str, request: tuple[object, ...]) -> Key:
     variables = activation.users_variables()
     cargo = programs.host_cargo() or ""
     cargo_is_on_path = os.path.dirname(cargo) in variables.get("PATH", "").split(os.pathsep)
@@ -130,10 +111,10 @@ def make_key(working_folder: str, request: tuple[object, ...]) -> Key:
 def _path_for(key: Key) -> str:
     # This hash needs no import. A collision costs only time, since the file holds its whole key.
     name = f"{int.from_bytes(ascii(key).encode()) % _LARGEST_32_BIT_PRIME:08x}"
-    return os.path.join(results_folder(), name)
+    return os.path.join(_results_folder(), name)
 
 
-def results_folder() -> str:
+def _results_folder() -> str:
     """Find `warm/` in the toolchain directory.
 
     This guesses platformdirs' answer to spare its import. A wrong guess harms nothing.
@@ -151,9 +132,9 @@ def results_folder() -> str:
 
 
 def _all_results() -> list[str]:
-    folder = results_folder()
+    folder = _results_folder()
     names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in names if not name.startswith(TWIN_PREFIX)]
+    return [os.path.join(folder, name) for name in names]
 
 
 def _results_of(project_root: str) -> list[str]:
@@ -172,18 +153,18 @@ def _load(key: Key) -> "SavedResult | None":
         if settings.verbose():
             report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
         return None
-    if not _still_holds(saved, "the saved result"):
+    if not _still_holds(saved):
         return None
     report.detail(f"using the saved result {path}")
     return saved
 
 
-def _still_holds(saved: SavedResult, name: str) -> bool:
+def _still_holds(saved: SavedResult) -> bool:
     # Lease before checking, so that a tool that is found to be there also stays there.
     for lease_file in saved.environment.lease_files:
         mutex.lease(lease_file)
     if change := _first_change(saved):
-        report.detail(f"{name} is not used: {change}")
+        report.detail(f"the saved result is not used: {change}")
     return not change
 
 
@@ -228,12 +209,3 @@ def _why_none_matches(path: str, key: Key) -> str:
             changed = [name for name in saved.key | key if saved.key.get(name) != key.get(name)]
             return f"{', '.join(changed)} changed"
     return "there is none for this folder and these flags"
-
-
-def write(path: str, data: bytes) -> None:
-    from nox_native.base.files import write_atomically
-
-    try:
-        write_atomically(path, data)
-    except OSError as error:  # only speed is lost
-        report.detail(f"the result cannot be saved: {error}")

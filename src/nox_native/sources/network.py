@@ -51,13 +51,8 @@ class Network:
         self._credentials: dict[tuple[str, str], tuple[str, str]] = {}
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "nox-native"
-        self._tls = TlsAdapter(settings)
-        self._session.mount("https://", self._tls)
+        self._session.mount("https://", TlsAdapter(settings))
         self._session.mount("file://", FileAdapter())
-
-    def load_certificates(self) -> None:
-        """Do now what the first HTTPS request would."""
-        self._tls.context(verified=True)
 
     def request(
         self, url: str, headers: dict[str, str] | None = None, method: str = "GET"

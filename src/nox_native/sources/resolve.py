@@ -80,11 +80,6 @@ class Indexes:
         return _network(self.folder)
 
 
-def load_clients() -> None:
-    """Import what `addresses` needs."""
-    from nox_native.sources import package_lists, pypi  # noqa: F401
-
-
 def addresses(source: Source, archive: Archive, network: Network) -> Iterable[str]:
     """List where a locked archive can be downloaded from, best first."""
     if source.kind == "conda":

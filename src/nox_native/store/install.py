@@ -13,7 +13,6 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.model import catalogue_files, versions
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.tool import Tool
-from nox_native.sources import resolve
 from nox_native.sources.network import Network, network_for
 from nox_native.store import folders, library_records, marker, staging
 from nox_native.store.fetching import Fetcher, with_advice
@@ -22,12 +21,6 @@ from nox_native.store.progress import ProgressBars
 from nox_native.store.workers import Workers
 
 _BYTES_WORTH_A_NOTICE = 300_000_000
-
-
-def prepare(working_folder: Path) -> None:
-    """Do the slow work that comes before any download. Nothing is asked of the network."""
-    network_for(working_folder).load_certificates()
-    resolve.load_clients()
 
 
 def install(tools: Sequence[Tool], working_folder: Path) -> None:

@@ -7,34 +7,31 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from nox_native.base import files, patience
 from nox_native.host.programs import MARKER
-from nox_native.store import rechecks
 
 VERSION = 1
 _CHUNK_SIZE = 1 << 18
-_HAS_CHANGE_TIMES = os.name != "nt"
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new checkout by a tenth
+@dataclass(frozen=True)
+class Inventory:
     """The files and links in a tool's folder, by their relative paths."""
 
     sizes: dict[str, int]
     checksums: dict[str, int] | None
     """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
     executables: frozenset[str]
-    change_times: dict[str, int]
-    """Any write moves that time on, and no program can set it back."""
+    mtimes: dict[str, int]
 
     def differing(self, root: Path, *, read_all: bool) -> list[str]:
         """List the files under `root` that are gone or have changed.
 
-        Without `read_all`, a file that nothing has written to since is not read. One that is read
-        and found whole gets its new time in `change_times`.
+        Without `read_all`, a file that has kept its size and mtime is not read.
         """
         top = os.path.join(root, "")  # joining with pathlib would take longer than the checks
         return [name for name in self.sizes if not self._is_same(top, name, read_all)]
@@ -44,16 +41,13 @@ class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new chec
         if status is None:
             return False
         checksum = (self.checksums or {}).get(name)
-        is_untouched = self.change_times.get(name) == status.st_ctime_ns
+        is_untouched = self.mtimes.get(name) == status.st_mtime_ns
         if checksum is None or (is_untouched and not read_all):
             return True
         try:
-            is_same = _checksum(top + name) == checksum
+            return _checksum(top + name) == checksum
         except OSError:
             return False
-        if is_same and _HAS_CHANGE_TIMES:
-            self.change_times[name] = status.st_ctime_ns
-        return is_same
 
     def looks_whole(self, root: Path, name: str) -> bool:
         """Check one file's size and mode, and that a link still leads somewhere."""
@@ -77,7 +71,7 @@ class Inventory(NamedTuple):  # a dataclass would slow the `setup` of a new chec
 
 
 def measure(folder: Path, known_checksums: Mapping[str, int]) -> Inventory:
-    sizes, checksums, executables, change_times = {}, {}, set(), {}
+    sizes, checksums, executables, mtimes = {}, {}, set(), {}
     for name, status in _files_under(os.fspath(folder), ""):
         sizes[name] = status.st_size
         if "__pycache__" not in name:  # Python rewrites those
@@ -85,9 +79,8 @@ def measure(folder: Path, known_checksums: Mapping[str, int]) -> Inventory:
             checksums[name] = _checksum(folder / name) if known is None else known
         if status.st_mode & stat.S_IXUSR:
             executables.add(name)
-        if _HAS_CHANGE_TIMES:
-            change_times[name] = status.st_ctime_ns
-    return Inventory(sizes, checksums, frozenset(executables), change_times)
+        mtimes[name] = status.st_mtime_ns
+    return Inventory(sizes, checksums, frozenset(executables), mtimes)
 
 
 def _files_under(folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
@@ -107,7 +100,7 @@ def write(folder: Path, label: str, inventory: Inventory) -> None:
         "files": inventory.sizes,
         "crc32": inventory.checksums,
         "executable": sorted(inventory.executables),
-        "changed": inventory.change_times,
+        "mtimes": inventory.mtimes,
     }
     files.write_atomically(folder / MARKER, json.dumps(marker))
 
@@ -120,7 +113,7 @@ def read(root: Path) -> Inventory | None:
             sizes=dict(marker["files"]),
             checksums=dict(marker["crc32"]) if "crc32" in marker else None,
             executables=frozenset(marker.get("executable", ())),
-            change_times=dict(marker.get("changed", {})),
+            mtimes=dict(marker.get("mtimes", {})),
         )
     except (OSError, ValueError, KeyError, TypeError):
         return None
@@ -131,13 +124,8 @@ def damaged_files(root: Path, *, read_all: bool = False) -> list[str]:
     inventory = read(root)
     if inventory is None:
         return [MARKER]
-    inventory.change_times.update(rechecks.read(root))
-    known_times = dict(inventory.change_times)
     with patience.announce_if_slow(f"checking the files of {root}", is_detail=True):
-        damaged = inventory.differing(root, read_all=read_all)
-    if not read_all and inventory.change_times != known_times:  # `doctor` writes nothing
-        rechecks.write(root, inventory.change_times)
-    return damaged
+        return inventory.differing(root, read_all=read_all)
 
 
 def looks_whole(root: Path, folders: Iterable[Path]) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base import files, mutex, patience
-from nox_native.store import cargo_configs, folders, rechecks
+from nox_native.store import cargo_configs, folders
 
 _TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
 _IN_USE = "a running command holds it"
@@ -35,7 +35,6 @@ def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
     yield from _prune_uv_cache(cutoff, dry_run)
     if not dry_run:
         _prune_files(folders.home() / "warm", cutoff)
-        _prune_files(folders.home() / rechecks.FOLDER, cutoff)
         _prune_files(folders.package_lists(), cutoff)
         _prune_files(folders.spare_cargo_locks(), cutoff)
         cargo_configs.forget_deleted()

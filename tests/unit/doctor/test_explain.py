@@ -15,7 +15,6 @@ from nox_native.base.errors import UsageError
 from nox_native.cli.commands.explain import main as explain
 from nox_native.diagnose.explain import logs, rules
 from nox_native.diagnose.explain.logs import explain_file, explain_lines
-from nox_native.diagnose.explain.sieve import Sieve
 from nox_native.host import platforms
 
 CASES = tomllib.loads(Path(__file__).with_name("messages.toml").read_text(encoding="utf-8"))
@@ -84,14 +83,6 @@ def test_a_build_scripts_last_words_count_however_much_it_printed_first():
     last_words = "  Error: unable to locate cmake\n"
     assert codes(heading + output + last_words) == {"tool-missing"}
     assert codes(heading + "warning: build failed, waiting\n" + output + last_words) == set()
-
-
-@given(
-    st.text("abc1\n", max_size=60), st.text("abc12", min_size=1, max_size=30), st.integers(0, 50)
-)
-def test_the_sieve_never_rules_out_an_anchor_that_is_there(around, anchor, repeats):
-    text = ("a\nb\n" * repeats + around + anchor + around + "\na\nb").encode()
-    assert anchor.encode() in Sieve([anchor.encode()]).possible_in(text)
 
 
 @pytest.mark.parametrize("width", [60, 80, 100, 120])

@@ -1,34 +1,64 @@
 """Install what the project needs, and repair what is damaged. With no flags, for every feature."""
 
-import os
-from pathlib import Path
+from __future__ import annotations
+
+from collections.abc import Iterator
 
 from nox_native.base import report
-from nox_native.cli import options
-from nox_native.run import saved_result
-from nox_native.run.saved_result import Key
-from nox_native.store import marker
+from nox_native.base.errors import NoxNativeError
+from nox_native.cli import here, options
+from nox_native.model.tool import Tool
+from nox_native.plan import hermetic
+from nox_native.plan.catalogue.supply import Supply
+from nox_native.plan.plans import Plan
+from nox_native.run import pipeline, saved_result
+from nox_native.store import folders, marker
 
 
 def main(arguments: list[str]) -> int:
     selection = options.selection(options.selecting_parser("setup", __doc__).parse_args(arguments))
-    folder = os.getcwd()
-    key = saved_result.make_key(folder, ("setup", selection.flags))
-    # Running it again is the way to have everything worked out anew.
-    if saved_result.has_any(folder) or not _follow_twin(key, folder):
-        from nox_native.cli import setting_up
-
-        setting_up.from_scratch(key, folder, selection)
+    request = here.wide_request(selection)
+    saved_result.forget(str(request.project.root))
+    plan, _ = pipeline.plan_and_download(request, verify=True)
+    pipeline.install(plan)
+    for line in _summary(plan):
+        report.say(line)
     return 0
 
 
-def _follow_twin(key: Key, folder: str) -> bool:
-    """Take the plan of a checkout that is set up already, if its tools are whole."""
-    borrowed = saved_result.borrow(key, folder)
-    if borrowed is None:
-        return False
-    if any(marker.damaged_files(Path(root)) for root in set(borrowed.environment.tools.values())):
-        return False
-    report.warn_once(*borrowed.environment.warnings)
-    report.say_once(*borrowed.summary)
-    return True
+def _summary(plan: Plan) -> Iterator[str]:
+    for note in plan.left_out:
+        yield f"not installed: {note}"
+    yield from map(str, plan.not_supplied)
+    if from_host := [copy.need.name for copy in plan.supply.from_host]:
+        yield f"the host has {', '.join(from_host)}"
+    yield from map(str, plan.unknown_crates)
+    for part in hermetic.still_the_hosts(plan):
+        yield f"still the host's: {part}"
+    yield _verdict(plan)
+    if names := [tool.name for tool in plan.tools if _lacks_checksums(tool)]:
+        yield (
+            f"only the sizes of {', '.join(names)} were checked, since an earlier release kept no "
+            f"checksums; to get them, delete a tool from {folders.tools_folder()} and run this again"
+        )
+
+
+def _verdict(plan: Plan) -> str:
+    essential = [unmet for unmet in plan.supply.unmet if unmet.is_essential]
+    lacking = f"the build lacks {', '.join(str(unmet.need) for unmet in essential)}"
+    if any(unmet.is_failure for unmet in essential):
+        raise NoxNativeError(lacking, "see the warnings above")
+
+    labels = ", ".join(tool.label for tool in plan.tools)
+    if essential:
+        return f"not ready: {lacking}"
+    if labels:
+        return f"ready: {labels}"
+    if plan.left_out or plan.not_supplied or plan.supply != Supply() or plan.unknown_crates:
+        return "ready: nothing else to install"
+    return "ready: this project needs no tools"
+
+
+def _lacks_checksums(tool: Tool) -> bool:
+    inventory = marker.read(tool.root) if tool.locked else None
+    return inventory is not None and inventory.checksums is None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
@@ -18,7 +17,6 @@ from nox_native.diagnose.explain.circumstances import (
 from nox_native.diagnose.explain.clues import Cause, Clue
 from nox_native.diagnose.explain.conclusions import conclude
 from nox_native.diagnose.explain.rules import LogRule, evidence, groups_of, rules
-from nox_native.diagnose.explain.sieve import SHORTEST_SIEVED, Sieve
 from nox_native.diagnose.explain.text import Block, Passage, blocks, decode, readings
 from nox_native.host import platforms
 from nox_native.model import versions
@@ -30,6 +28,7 @@ _MOST_CLUES_PER_RULE = 64
 _MOST_HITS = 250
 _MOST_DOUBTFUL_HITS = 32
 _MOST_HITS_WHERE_QUIET = 16
+_SHORTEST_TELLING_ANCHOR = 11
 
 
 @dataclass(frozen=True)
@@ -88,20 +87,14 @@ def _with_wheel_advice(found: Finding, package: str) -> Finding:
     return replace(found, fix=f"{found.fix}\n{advice}")
 
 
-@functools.cache
-def _sieve() -> Sieve:
-    return Sieve([*VERDICTS, *(anchor for rule in rules() for anchor in rule.anchors)])
-
-
 def _read(block: Block, circumstances: Circumstances, reading: _Reading) -> None:
-    possible = _sieve().possible_in(block.squashed)
-    verdicts = {text for text in VERDICTS if text in possible and text in block.letters}
+    verdicts = {text for text in VERDICTS if text in block.letters}
     reading.has_verdict |= bool(verdicts)
     if SCRIPT_FAILED in verdicts:
         reading.failed_crates |= circumstances.failed_crates()
     is_quiet = block.is_midway and not verdicts - {FINISHED}
     for rule in reading.sightings:
-        for anchor in filter(possible.__contains__, rule.anchors):
+        for anchor in rule.anchors:
             found = block.passages_around(anchor, _most_hits(rule, anchor, is_quiet=is_quiet))
             for passage in {passage.lines: passage for passage in found}.values():
                 if len(reading.examined[rule]) < _MOST_CLUES_PER_RULE:
@@ -114,7 +107,7 @@ def _most_hits(rule: LogRule, anchor: bytes, *, is_quiet: bool) -> int:
         return _MOST_DOUBTFUL_HITS if rule.doubt else _MOST_HITS
     if not rule.doubt:
         return _MOST_HITS_WHERE_QUIET
-    return 1 if len(anchor) >= SHORTEST_SIEVED else 0
+    return 1 if len(anchor) >= _SHORTEST_TELLING_ANCHOR else 0
 
 
 def _examine(

@@ -94,8 +94,7 @@ class Block:
 
     def __init__(self, text: str, *, first: bool, last: bool) -> None:
         self.text = _clean(text)
-        self.squashed = squash(self.text)
-        self.letters = self.squashed.replace(b"\n", b"")
+        self.letters = squash(self.text).replace(b"\n", b"")
         self.is_midway = not (first or last)
         # A hit near a cut is left to the neighbouring block, which sees all around it.
         margin = _OVERLAP // 4
