@@ -5,7 +5,7 @@ The names in `__all__` and the hooks of `backend` are the whole Python API. The 
 
 from nox_native.base.errors import NoxNativeError
 
-TYPE_CHECKING = False  # importing `typing` would cost the warm path a fifth of its time
+TYPE_CHECKING = False  # importing `typing` would cost a cache hit a fifth of its time
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
@@ -59,9 +59,9 @@ def toolchain(features: "Iterable[str] | None" = None) -> Toolchain:
     """Install what the project in the current folder needs for these cargo features."""
     import os
 
-    from nox_native.run import launch, saved_result
+    from nox_native.run import cache, launch
 
-    environment = saved_result.prepare(os.getcwd(), _selection_of(features))
+    environment = cache.prepare(os.getcwd(), _selection_of(features))
     launch.place_dlls(environment)
     return Toolchain(environment.changes())
 

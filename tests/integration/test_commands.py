@@ -44,7 +44,7 @@ def test_the_warm_path_imports_next_to_nothing(project):
     ours = {
         line.split("|")[2].strip() for line in said[said.index(" nox_native") :].splitlines()[1:]
     }
-    assert "nox_native.run.saved_result" in ours
+    assert "nox_native.run.cache" in ours
     assert not ours & {
         "requests",
         "rich",

@@ -9,8 +9,8 @@ import pytest
 from support import program, run
 from support.archives import widget
 
-from nox_native.model.edits import PrependPath, UnsetVariable
-from nox_native.plan import shells
+from nox_native.env import shells
+from nox_native.env.edits import PrependPath, UnsetVariable
 
 DUMP = "import json, os; print(json.dumps(dict(os.environ)))"
 PIECES = [

@@ -1,4 +1,4 @@
-"""NOX_NATIVE_VERBOSE=1 shows commands, downloads, and why the saved result was not used."""
+"""NOX_NATIVE_VERBOSE=1 shows commands, downloads, and why the cached environment was not used."""
 
 import pytest
 from support import program
@@ -27,7 +27,7 @@ def test_each_command_and_download_is_shown(app, server):
 
 def test_it_says_why_the_saved_result_is_not_used(app, home):
     assert "not used: there is none for this folder and these flags" in details(app)
-    assert "using the saved result" in details(app)
+    assert "using the cached environment" in details(app)
     app.crate(version="0.2.0")
     assert f"not used: {app.root / 'Cargo.toml'} has changed" in details(app)
     assert "not used: RUSTFLAGS changed" in details(app, RUSTFLAGS="-Copt-level=1")

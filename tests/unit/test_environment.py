@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nox_native.base.report import redact
-from nox_native.host import activation
-from nox_native.model import edits as edit_types
-from nox_native.model.edits import (
+from nox_native.env import edits as edit_types
+from nox_native.env import shells
+from nox_native.env.edits import (
     AppendFlags,
     PrependPath,
     SetVariable,
@@ -14,7 +14,7 @@ from nox_native.model.edits import (
     merge,
     quote_flag,
 )
-from nox_native.plan import shells
+from nox_native.host import activation
 
 CLANG = "BINDGEN_EXTRA_CLANG_ARGS"
 names = st.text(st.characters(exclude_characters="\0:;/\\", exclude_categories=["Cs"]), min_size=1)

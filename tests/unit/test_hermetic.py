@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nox_native.model import edits
-from nox_native.model.edits import AppendFlags, SetVariable, Withhold, merge
-from nox_native.plan import hermetic
+from nox_native.env import edits, hermetic
+from nox_native.env.edits import AppendFlags, SetVariable, Withhold, merge
 
 RULES = tomllib.loads(Path(hermetic.__file__).with_suffix(".toml").read_text())
 HOST_FLAG = RULES["host-flag"].replace("{project}", re.escape("/my app"))

@@ -1,1 +1,1 @@
-"""Errors, messages, files, mutexes, TOML, and running a program."""
+"""Errors, messages, files, file locks, TOML, and running a program."""

@@ -22,7 +22,9 @@ _MOST_LOG_BYTES = 1 << 20
 Command = Sequence[str | Path]
 
 
-class Finished(NamedTuple):  # on the warm path of a session, where a dataclass costs a millisecond
+class Finished(
+    NamedTuple
+):  # imported on a cache hit of a session, where a dataclass costs a millisecond
     """How a program ended."""
 
     code: int | None
@@ -118,7 +120,7 @@ def run_visibly(
                 cwd=cwd,
                 stdout=output.child_end if output else None,
                 stderr=errors.child_end if errors else None,
-                close_fds=sys.platform == "win32",  # on POSIX, the child inherits our leases
+                close_fds=sys.platform == "win32",  # on POSIX, the child inherits our shared locks
             )
         finally:
             for relay in relays:

@@ -1,4 +1,4 @@
-"""Print text for people, with credentials hidden. On the warm path.
+"""Print text for people, with credentials hidden. Imported on a cache hit.
 
 Messages go to standard error, and reports to standard output.
 """

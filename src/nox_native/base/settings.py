@@ -1,4 +1,4 @@
-"""Read the NOX_NATIVE_* variables. On the warm path.
+"""Read the NOX_NATIVE_* variables. Imported on a cache hit.
 
 These belong to the machine: no committed file can change them.
 """

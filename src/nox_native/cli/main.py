@@ -1,4 +1,4 @@
-"""The `nox-native` command. On the warm path, so a command's module is imported only to run it."""
+"""The `nox-native` command. Imported on a cache hit, so it imports a command only to run it."""
 
 import os
 import sys

@@ -15,11 +15,11 @@ import nox
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
 from nox_native.cli import sessions
+from nox_native.env.edits import Changes
 from nox_native.host import programs
-from nox_native.model.edits import Changes
 from nox_native.project import exec_line
 from nox_native.project.selection import Selection
-from nox_native.run import failures, launch, saved_result
+from nox_native.run import cache, failures, launch
 from nox_native.run.environment import Environment
 
 _ASK_FOR_A_VENV = {"python", "py", "venv_backend", "venv_params", "reuse_venv"}
@@ -50,7 +50,7 @@ class ToolchainSession(nox.Session):
         super().__init__(session._runner)
         self._folder = os.getcwd()
         self._selection = selection
-        self._environment = saved_result.prepare(self._folder, selection)
+        self._environment = cache.prepare(self._folder, selection)
         self._ours = self._environment.changes()
         self.env.update(self._ours)  # for `session.install`, which may build the project
 
@@ -86,7 +86,7 @@ class ToolchainSession(nox.Session):
         if not (selection.flags or guess or tools):
             return self._environment
         selection = selection.plus(*self._selection.flags)
-        return saved_result.prepare(self._folder, selection, guess, tools)
+        return cache.prepare(self._folder, selection, guess, tools)
 
     def _variables(self, environment: Environment, given: Mapping[str, str | None]) -> Changes:
         """Combine the toolchain's variables, the session's own, and those of one command."""
@@ -103,8 +103,8 @@ class ToolchainSession(nox.Session):
         ending = _AnyExitCode()
         options = {**options, "env": env, "log": False, "external": True, "success_codes": ending}
         with contextlib.ExitStack() as stack:
-            for mutex in launch.get_ready(environment, command):
-                stack.callback(mutex.release)
+            for held in launch.get_ready(environment, command):
+                stack.callback(held.release)
             result = super().run(program, *command[1:], **options)
         return ending.code, result
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from nox_native.binaries.fatbin import KernelTarget
 from nox_native.diagnose import knowledge
-from nox_native.diagnose.binaries.fatbin import KernelTarget
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.gpu_setup import GpuSetup, describe_gpu, dotted
 from nox_native.host.hardware import Gpu

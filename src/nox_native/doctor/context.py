@@ -9,11 +9,11 @@ from pathlib import Path
 
 from nox_native.diagnose.gpu_setup import GpuSetup
 from nox_native.diagnose.probes.commands import Workbench
-from nox_native.model import edits, recipe_files
-from nox_native.model.edits import Changes
+from nox_native.env import edits, variables
+from nox_native.env.edits import Changes
+from nox_native.model import recipe_files
 from nox_native.model.recipes import Probe
 from nox_native.model.tool import Tool
-from nox_native.plan import variables
 from nox_native.plan.plans import Plan
 from nox_native.store import folders, scripts
 

@@ -16,10 +16,11 @@ from nox_native.diagnose.codes import finding, not_checked
 from nox_native.diagnose.probes.commands import Attempt, Workbench
 from nox_native.diagnose.probes.failures import explain_or_quote, shorten
 from nox_native.doctor.context import CheckContext
-from nox_native.model.edits import SetVariable, UnsetVariable
+from nox_native.env import variables
+from nox_native.env.edits import SetVariable, UnsetVariable
 from nox_native.model.findings import Check, Finding
 from nox_native.model.recipes import RUST
-from nox_native.plan import rust, variables
+from nox_native.plan import rust
 from nox_native.plan.compilers import facts
 from nox_native.plan.plans import Plan, Request
 from nox_native.windows import checklist, locked_files, verdicts

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.reader import looks_native
+from nox_native.binaries.reader import looks_native
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.gpu_setup import GpuSetup

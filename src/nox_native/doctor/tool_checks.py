@@ -6,7 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from nox_native.diagnose.binaries.reader import looks_native
+from nox_native.binaries.reader import looks_native
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.probes import clang
 from nox_native.diagnose.probes.commands import Workbench
@@ -15,11 +15,11 @@ from nox_native.diagnose.probes.protoc import probe_protoc
 from nox_native.diagnose.scan.scanner import scan
 from nox_native.doctor import catalogue_checks, runtime_checks
 from nox_native.doctor.context import CheckContext, probe_for
+from nox_native.env import hermetic
 from nox_native.model.catalogue import SYSTEM_DEPS
 from nox_native.model.findings import Check, errors_in
 from nox_native.model.recipes import Probe
 from nox_native.model.tool import Tool
-from nox_native.plan import hermetic
 from nox_native.store import marker
 
 

@@ -1,4 +1,4 @@
-"""One cache folder: whether it may be emptied, and its record and mutex. On the warm path.
+"""One cache folder: whether it may be emptied, and its record and file lock. Imported on a cache hit.
 
 All three are kept by the folder's real path, in one place for each user. So every checkout and
 every toolchain directory sees the same ones, and no repository can supply them.
@@ -25,7 +25,7 @@ class CacheFolder:
         path_bytes = os.fsencode(os.path.normcase(self.path))
         name = f"{zlib.crc32(path_bytes):08x}{zlib.crc32(path_bytes[::-1]):08x}"
         stem = os.path.join(protected["record"], name)
-        self.mutex_path = stem + ".lock"
+        self.lock_path = stem + ".lock"
         self._record_path = stem + ".fingerprint"
         self._claim_path = stem + ".owned"
         self._path_bytes = path_bytes

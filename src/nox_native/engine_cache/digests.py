@@ -1,6 +1,6 @@
 """Hash files, and remember each hash for as long as the file's status stays the same.
 
-On the warm path.
+Imported on a cache hit.
 """
 
 import marshal

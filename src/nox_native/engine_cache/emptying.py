@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from nox_native.base import files, mutex, report
+from nox_native.base import file_locks, files, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.engine_cache import fingerprint
 from nox_native.engine_cache.cache_folder import CacheFolder
@@ -21,7 +21,7 @@ _JUNCTION_TAG = 0xA0000003
 
 
 class Waiting:
-    """Paces the attempts to get a folder's exclusive mutex."""
+    """Paces the attempts to get a folder's exclusive file lock."""
 
     def __init__(self, folder: CacheFolder, why: str) -> None:
         self._problem = (
@@ -40,7 +40,7 @@ class Waiting:
 
 
 def renew(folder: CacheFolder, now: Fingerprint) -> None:
-    """Empty a folder if it is stale, and record `now`. The caller holds the exclusive mutex."""
+    """Empty a folder if it is stale, and record `now`. The caller holds the exclusive file lock."""
     folder.claim_if_unused()
     reasons = folder.why_stale(now)
     recorded = folder.read_record() or {}
@@ -55,7 +55,7 @@ def renew(folder: CacheFolder, now: Fingerprint) -> None:
 def empty_on_request(folder: CacheFolder, *, adopt: bool) -> str:
     """Empty a folder, whether or not it is stale. Returns what it held, or "" for nothing."""
     waiting = Waiting(folder, "as asked")
-    while not (exclusive := mutex.try_acquire(folder.mutex_path)):
+    while not (exclusive := file_locks.try_acquire(folder.lock_path)):
         waiting.pause()
     with exclusive:
         if adopt:

@@ -1,6 +1,6 @@
 """What a cache's engines were built under: its stored form, and how two differ.
 
-On the warm path.
+Imported on a cache hit.
 """
 
 import zlib

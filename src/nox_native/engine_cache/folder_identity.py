@@ -1,4 +1,4 @@
-"""Tell a folder from a later one at the same path. On the warm path."""
+"""Tell a folder from a later one at the same path. Imported on a cache hit."""
 
 import os
 import sys

@@ -1,9 +1,9 @@
-"""Before a program runs, empty each engine cache that is stale. On the warm path."""
+"""Before a program runs, empty each engine cache that is stale. Imported on a cache hit."""
 
 import os
 
-from nox_native.base import mutex, report
-from nox_native.base.mutex import Mutex
+from nox_native.base import file_locks, report
+from nox_native.base.file_locks import FileLock
 from nox_native.engine_cache import fingerprint, watch
 from nox_native.engine_cache.cache_folder import CacheFolder
 from nox_native.engine_cache.digests import Digests
@@ -29,17 +29,17 @@ class CacheState:
             self.folder.check_ours()
 
 
-def ensure_fresh(inputs: "CacheInputs") -> list[Mutex]:
-    """Empty the stale caches, and return a shared mutex on each cache.
+def ensure_fresh(inputs: "CacheInputs") -> list[FileLock]:
+    """Empty the stale caches, and return a shared file lock on each cache.
 
-    While its mutex is held, a cache matches this run.
+    While its file lock is held, a cache matches this run.
     """
     digests = digests_for(inputs)
     caches = survey(inputs, digests)
     for cache in caches:
         cache.check_may_renew()
     digests.save()
-    held: list[Mutex] = []
+    held: list[FileLock] = []
     try:
         for cache in caches:
             held.append(_acquire_fresh(cache))
@@ -55,7 +55,7 @@ def digests_for(inputs: "CacheInputs") -> Digests:
 
 
 def survey(inputs: "CacheInputs", digests: Digests) -> list[CacheState]:
-    """Fingerprint each cache. They are sorted, so that all runs take the mutexes in one order."""
+    """Fingerprint each cache. They are sorted, so that all runs take the file locks in one order."""
     specs = inputs["caches"]
     folders = [
         CacheFolder(spec["path"], inputs["protected"], built_in=spec["built_in"]) for spec in specs
@@ -94,11 +94,11 @@ def _file_parts(watched: "Watch", avoid: "frozenset[str]", digests: Digests) -> 
     return parts
 
 
-def _acquire_fresh(cache: CacheState) -> Mutex:
+def _acquire_fresh(cache: CacheState) -> FileLock:
     folder = cache.folder
     waiting = None
     while True:
-        shared = mutex.acquire(folder.mutex_path, shared=True)
+        shared = file_locks.acquire(folder.lock_path, shared=True)
         reasons = folder.why_stale(cache.now)
         if not reasons:
             folder.claim_if_unused()
@@ -107,9 +107,9 @@ def _acquire_fresh(cache: CacheState) -> Mutex:
 
         from nox_native.engine_cache import emptying
 
-        # Never block on the exclusive mutex. A run like this one may renew the cache first, and
+        # Never block on the exclusive file lock. A run like this one may renew the cache first, and
         # then use it for hours.
-        if exclusive := mutex.try_acquire(folder.mutex_path):
+        if exclusive := file_locks.try_acquire(folder.lock_path):
             with exclusive:
                 emptying.renew(folder, cache.now)
             _point_out_problems(cache)

@@ -1,4 +1,4 @@
-"""The shape of what a saved result holds about engine caches. All of it is plain values."""
+"""The shape of what a cached environment holds about engine caches. All of it is plain values."""
 
 from __future__ import annotations
 

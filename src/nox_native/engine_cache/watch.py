@@ -1,4 +1,7 @@
-"""Find the files that a `watch` pattern names. On the warm path, where glob costs too much."""
+"""Find the files that a `watch` pattern names.
+
+Imported on a cache hit, where glob costs too much.
+"""
 
 import os
 

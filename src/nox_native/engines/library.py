@@ -9,11 +9,12 @@ from pathlib import Path
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.engine_cache import caches
 from nox_native.engines.builder import Builder
+from nox_native.env import wrappers
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan, Request
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import pipeline, provisioning, startup
+from nox_native.run import pipeline, provisioning
 
 _TOOL = "tensorrt-rtx"
 
@@ -32,7 +33,7 @@ class Library:
         if self._builder is None:
             provisioning.install_missing(self._plan.tools, self._plan.project)
             bindings = _bindings_folder(self.tool)
-            env = pipeline.describe(self._plan, startup.for_sessions(self._plan)).variables()
+            env = pipeline.describe(self._plan, wrappers.for_sessions(self._plan)).variables()
             self._builder = Builder(self.tool.label, bindings, env, self._timeout)
         return self._builder
 

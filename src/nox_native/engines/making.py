@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import files, mutex, report
+from nox_native.base import file_locks, files, report
 from nox_native.base.errors import UsageError
 from nox_native.diagnose.compatibility import engine_targets
 from nox_native.engine_cache import caches, machine_parts
@@ -35,7 +35,7 @@ def make(
     `library` names the TensorRT-RTX build. `get_builder` installs it, and is called only if needed.
     """
     manifest_path = engine.path.with_name(engine.path.name + ".json")
-    with _wait_for_mutex(engine.path):
+    with _wait_for_lock(engine.path):
         digests = Digests(str(caches.record_folder()), str(engine.path))
         inputs = _inputs(engine, library, digests)
         manifest = _read_manifest(manifest_path)
@@ -54,14 +54,14 @@ def make(
     return must_build
 
 
-def _wait_for_mutex(engine_path: Path) -> mutex.Mutex:
+def _wait_for_lock(engine_path: Path) -> file_locks.FileLock:
     real_path = os.path.normcase(os.path.realpath(engine_path))
     name = hashlib.sha256(os.fsencode(real_path)).hexdigest()[:16]
     path = caches.record_folder() / f"{name}.building"
-    if held := mutex.try_acquire(path):
+    if held := file_locks.try_acquire(path):
         return held
     report.say(f"waiting for another run to build {engine_path}")
-    return mutex.acquire(path)
+    return file_locks.acquire(path)
 
 
 def _inputs(engine: Engine, library: str, digests: Digests) -> dict[str, Any]:

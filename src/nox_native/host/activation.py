@@ -1,6 +1,6 @@
 """Remember what a toolchain changed in the environment, so that it can be undone.
 
-On the warm path. The record travels in a variable, from an activated shell or an `exec` to
+Imported on a cache hit. The record travels in a variable, from an activated shell or an `exec` to
 whatever runs inside it.
 """
 

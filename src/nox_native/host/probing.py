@@ -1,4 +1,4 @@
-"""Ask whether this machine has something, by running a command. On the warm path."""
+"""Ask whether this machine has something, by running a command. Imported on a cache hit."""
 
 import os
 import sys

@@ -1,4 +1,7 @@
-"""Find programs on a search path. On the warm path, where importing shutil costs too much."""
+"""Find programs on a search path.
+
+Imported on a cache hit, where importing shutil costs too much.
+"""
 
 import os
 import sys

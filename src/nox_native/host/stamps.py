@@ -1,4 +1,7 @@
-"""Notice that a file or the NVIDIA driver has changed, without opening it. On the warm path."""
+"""Notice that a file or the NVIDIA driver has changed, without opening it.
+
+Imported on a cache hit.
+"""
 
 import os
 import sys

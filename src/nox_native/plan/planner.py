@@ -21,7 +21,7 @@ from nox_native.plan import (
     crate_pairs,
     older_locks,
     own_copies,
-    python_programs,
+    python_wheels,
     rust,
     standard_libraries,
     survey,
@@ -279,6 +279,6 @@ def _locate(
         if requirement.setting.path:
             tools.append(own_copies.locate(requirement, project_root))
         else:
-            locked = python_programs.for_this_python(requirement, next(versions))
+            locked = python_wheels.for_this_python(requirement, next(versions))
             tools.append(folders.locate(requirement, locked))
     return tuple(tools)

@@ -11,7 +11,6 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.programs import host_cargo
 from nox_native.model import versions
-from nox_native.model.edits import merge
 from nox_native.model.recipes import RUST
 from nox_native.model.requirements import PlatformRequirement, Requirement
 from nox_native.model.tool import Tool
@@ -155,7 +154,9 @@ def cargo_for(
         env = {name: value for name, value in env.items() if name not in _NAME_ANOTHER_RUSTC}
     for name, value in project.variables_over(env).items():
         if name.startswith(("CARGO_", "RUST")):  # these can change cargo's answers
-            env = merge(env, {name: value})
+            env.pop(name, None)
+            if value is not None:
+                env[name] = value
     if toolchain := last_value(selection.flags, TOOLCHAIN):
         env["RUSTUP_TOOLCHAIN"] = toolchain
     env["PATH"] = os.pathsep.join([os.path.dirname(program), env.get("PATH", "")])

@@ -1,4 +1,4 @@
-"""Read from the command that `exec` runs what it is going to build. On the warm path."""
+"""Read from the command that `exec` runs what it is going to build. Imported on a cache hit."""
 
 import os
 

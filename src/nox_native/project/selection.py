@@ -1,6 +1,6 @@
 """Read from a command line which packages, features and target it asks cargo for.
 
-On the warm path.
+Imported on a cache hit.
 """
 
 from nox_native.base.errors import UsageError

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 
-from nox_native.base import files, mutex, processes, report, settings
+from nox_native.base import file_locks, files, processes, report, settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.env import edits, variables, wrappers
 from nox_native.host import activation
-from nox_native.model import edits
 from nox_native.model.tool import Tool
-from nox_native.plan import variables
 from nox_native.plan.plans import Plan
-from nox_native.run import provisioning, startup
+from nox_native.run import provisioning
 from nox_native.sources import crates
 from nox_native.store import folders, marker, staging
 
@@ -24,8 +23,8 @@ def build_missing(plan: Plan, *, verify: bool = False) -> list[Tool]:
     """Build those that are missing or, with `verify`, damaged. The other tools must be there."""
     built = []
     for tool in plan.tools:
-        if tool.is_built_by_cargo and not provisioning.lease_and_check(tool, verify=verify):
-            with mutex.acquire(folders.install_mutex(tool.root)):
+        if tool.is_built_by_cargo and not provisioning.hold_and_check(tool, verify=verify):
+            with file_locks.acquire(folders.install_lock(tool.root)):
                 if not tool.installed or marker.damaged_files(tool.root):
                     _build(plan, tool)
             built.append(tool)
@@ -73,7 +72,7 @@ def _environment(plan: Plan, cargo: str) -> dict[str, str]:
     """Give the build our compiler, if the project uses that, and nothing else of the project's."""
     compilers = [tool for tool in plan.tools if tool.recipe.is_compiler]
     compilers = [tool for tool in compilers if not tool.requirement.target]
-    startup.of_tools(plan, compilers).write_scripts()
+    wrappers.of_tools(plan, compilers).write_scripts()
     changes = variables.edits_of_tools(plan, compilers)
     users = activation.users_variables()
     users = {name: value for name, value in users.items() if name not in _NOT_FOR_TOOLS}

@@ -1,4 +1,4 @@
-"""List the files that a saved result depends on."""
+"""List the files that a cached environment depends on."""
 
 from __future__ import annotations
 

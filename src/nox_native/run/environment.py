@@ -1,11 +1,11 @@
-"""An installed toolchain, and all that running a command in it takes. On the warm path."""
+"""An installed toolchain, and all that running a command in it takes. Imported on a cache hit."""
 
 import os
 import sys
 
+from nox_native.env import edits as edit_types
+from nox_native.env.edits import Changes, Edit
 from nox_native.host import activation
-from nox_native.model import edits as edit_types
-from nox_native.model.edits import Changes, Edit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Environment:
         tools: dict[str, str],
         programs: dict[str, str],
         projects_tools: list[str],
-        lease_files: list[str],
+        usage_locks: list[str],
         edits: list[Edit],
         scripts: list[str],
         cargo_arguments: list[str],
@@ -45,8 +45,8 @@ class Environment:
         """The main program of each tool that has one, by the tool's name."""
         self.projects_tools = projects_tools
         """The name of every tool that any of the project's features may use."""
-        self.lease_files = lease_files
-        """The files to lease, so that `prune` leaves these tools alone."""
+        self.usage_locks = usage_locks
+        """The files to hold a shared lock on, so that `prune` leaves these tools alone."""
         self.edits = edits
         self.scripts = scripts
         """The files of ours, outside any tool, that the edits name."""

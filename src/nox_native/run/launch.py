@@ -1,12 +1,12 @@
-"""Run a command in the toolchain's environment. On the warm path."""
+"""Run a command in the toolchain's environment. Imported on a cache hit."""
 
 import os
 import sys
 
 from nox_native.base import report
-from nox_native.base.mutex import Mutex
+from nox_native.base.file_locks import FileLock
+from nox_native.env.edits import merge
 from nox_native.host import programs
-from nox_native.model.edits import merge
 from nox_native.run.environment import Environment
 
 TYPE_CHECKING = False
@@ -73,13 +73,13 @@ def run(
         env = console.cargo_display_variables() | env
 
     interactive = _cargos_subcommand(command) not in (*_ONLY_COMPILE, "test", "bench")
-    cache_mutexes = get_ready(environment, command)
+    cache_locks = get_ready(environment, command)
     try:
         code, output = processes.run_visibly(
             [program, *command[1:]], env, keep_output=keep_output, interactive=interactive, cwd=cwd
         )
     finally:
-        for held in cache_mutexes:
+        for held in cache_locks:
             held.release()
     if code not in success_codes:
         from nox_native.run import failures
@@ -88,8 +88,8 @@ def run(
     return code, output
 
 
-def get_ready(environment: Environment, command: list[str]) -> list[Mutex]:
-    """Place DLLs and check caches. Release the returned mutexes when the command has ended."""
+def get_ready(environment: Environment, command: list[str]) -> list[FileLock]:
+    """Place DLLs and check caches. Release the returned file locks when the command has ended."""
     place_dlls(environment, command)
     _check_compiler_cache(environment)
     return [] if _cargos_subcommand(command) in _ONLY_COMPILE else _check_engine_caches(environment)
@@ -106,8 +106,8 @@ def _check_compiler_cache(environment: Environment) -> None:
         sccache.check(environment)
 
 
-def _check_engine_caches(environment: Environment) -> list[Mutex]:
-    """Empty the stale caches. The returned mutexes keep others from emptying them meanwhile."""
+def _check_engine_caches(environment: Environment) -> list[FileLock]:
+    """Empty the stale caches. The returned file locks keep others from emptying them meanwhile."""
     if not environment.engine_caches:
         return []
     from nox_native.engine_cache import guard

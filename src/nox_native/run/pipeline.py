@@ -6,9 +6,10 @@ import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 
-from nox_native.base import mutex, report, settings
+from nox_native.base import file_locks, report, settings
 from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
+from nox_native.env import wrappers
 from nox_native.model import lockfile, revisions
 from nox_native.model.tool import Tool
 from nox_native.plan import older_locks, planner
@@ -18,7 +19,7 @@ from nox_native.plan.plans import Plan, Request
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import FEATURE_FLAGS, Selection
-from nox_native.run import cargo_tools, plain_cargo, provisioning, startup, system_libraries
+from nox_native.run import cargo_tools, plain_cargo, provisioning, system_libraries
 from nox_native.run.environment import Environment
 from nox_native.store import folders
 from nox_native.windows import linking
@@ -112,7 +113,7 @@ def install(plan: Plan) -> Environment:
         report.say(
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
         )
-    setup = startup.for_sessions(plan)
+    setup = wrappers.for_sessions(plan)
     setup.write_scripts()
     report.warn_once(*setup.warnings)
     environment = describe(plan, setup)
@@ -121,7 +122,7 @@ def install(plan: Plan) -> Environment:
     return environment
 
 
-def describe(plan: Plan, setup: startup.Setup) -> Environment:
+def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
     """Work out how to use a plan's tools. Installs nothing."""
     tools_folder = folders.tools_folder()
     roots = [tool.root for tool in plan.tools if tool.root.is_relative_to(tools_folder)]
@@ -135,7 +136,7 @@ def describe(plan: Plan, setup: startup.Setup) -> Environment:
         tools={part.name: str(part.root) for tool in plan.tools for part in tool.parts},
         programs={tool.name: str(tool.program) for tool in plan.tools if tool.program},
         projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
-        lease_files=[str(folders.lease_file(folder)) for folder in our_folders],
+        usage_locks=[str(folders.usage_lock(folder)) for folder in our_folders],
         edits=setup.edits,
         scripts=[str(path) for path in setup.script_files],
         cargo_arguments=plan.cargo_arguments,
@@ -167,7 +168,7 @@ def refresh_plain_cargo(plan: Plan) -> None:
     ]  # and so must a compiler
     if any(tool.members for tool in plan.tools):  # two folders of libraries must not mix
         installed = [tool for tool in installed if not tool.members]
-    setup = startup.for_plain_cargo(plan, [*installed, *plan.tools])
+    setup = wrappers.for_plain_cargo(plan, [*installed, *plan.tools])
     setup.write_scripts()
     plain_cargo.write_generated(plan.project.root, setup.edits, setup.cargo_tables)
 
@@ -175,9 +176,9 @@ def refresh_plain_cargo(plan: Plan) -> None:
 def _write_lock(project: Project, update: LockUpdate) -> bool:
     """Write an update. Returns False if another process has changed the lock since it was read."""
     with contextlib.ExitStack() as held:
-        # Without the mutex, as in a read-only toolchain directory, the write is still atomic.
+        # Without the file lock, as in a read-only toolchain directory, the write is still atomic.
         with contextlib.suppress(OSError):
-            held.enter_context(mutex.acquire(folders.project_mutex(project.root)))
+            held.enter_context(file_locks.acquire(folders.project_lock(project.root)))
         if lockfile.read(project.lock_path) != update.before:
             return False
         lockfile.write(project.lock_path, update.after, revisions.current())

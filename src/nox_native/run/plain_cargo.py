@@ -11,8 +11,8 @@ from pathlib import Path
 from nox_native.base import files, report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import toml_value
+from nox_native.env.edits import AppendFlags, DefaultVariable, Edit, PrependPath, SetVariable
 from nox_native.host import platforms
-from nox_native.model.edits import AppendFlags, DefaultVariable, Edit, PrependPath, SetVariable
 from nox_native.project.cargo_settings import GENERATED_FILE, GENERATED_MARK, is_generated
 from nox_native.store import cargo_configs
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nox_native.base import mutex, report
+from nox_native.base import file_locks, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import platforms, programs
 from nox_native.model.recipes import RUST, UV
@@ -25,13 +25,13 @@ from nox_native.store import folders, marker
 
 
 def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = False) -> list[Tool]:
-    """Lease each tool, and install those that are missing or, with `verify`, damaged.
+    """Keep `prune` off each tool, and install those that are missing or, with `verify`, damaged.
 
     Returns the tools that had to be installed. Those that cargo builds are left to `cargo_tools`.
     """
     missing = {}
     for tool in tools:
-        if tool.locked and not tool.is_built_by_cargo and not lease_and_check(tool, verify=verify):
+        if tool.locked and not tool.is_built_by_cargo and not hold_and_check(tool, verify=verify):
             missing[tool.root] = tool
     if missing:
         from nox_native.store import install
@@ -40,9 +40,9 @@ def install_missing(tools: Iterable[Tool], project: Project, *, verify: bool = F
     return list(missing.values())
 
 
-def lease_and_check(tool: Tool, *, verify: bool) -> bool:
+def hold_and_check(tool: Tool, *, verify: bool) -> bool:
     """Keep `prune` off a tool, and tell whether it can be used as it is."""
-    mutex.lease(str(folders.lease_file(tool.root)))
+    file_locks.hold_shared(str(folders.usage_lock(tool.root)))
     is_usable = tool.installed and marker.looks_whole(tool.root, tool.search_folders)
     return is_usable and not (verify and marker.damaged_files(tool.root))
 

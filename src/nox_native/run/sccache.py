@@ -67,7 +67,7 @@ def _connection_problem(host: str, port: int) -> str:
 
 
 def _start_server(program: str, env: dict[str, str]) -> None:
-    """Start the server. If cargo did, it would inherit the command's mutexes and hold them."""
+    """Start the server. If cargo did, it would inherit the command's file locks and hold them."""
     started = processes.capture_log([program, "--start-server"], env=env)
     message = started.output.partition("error: ")[2].partition("\nStack backtrace")[0].strip()
     if not started.ok and "Address in use" not in message:

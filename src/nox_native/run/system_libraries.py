@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 
 from nox_native.base import report
-from nox_native.diagnose.binaries.binary import Binary, UnreadableError
+from nox_native.binaries.binary import Binary, UnreadableError
 from nox_native.host.stamps import stamp
 from nox_native.model import catalogue_files
 from nox_native.model.tool import Tool
@@ -70,7 +70,7 @@ def _suitable(candidates: dict[Path, Path | None], folder: Path) -> dict[Path, P
 
     @functools.cache
     def possible_users() -> list[Binary]:
-        from nox_native.diagnose.binaries.elf import may_import  # slow to import
+        from nox_native.binaries.elf import may_import  # slow to import
 
         on_the_system = [ours for ours, systems in candidates.items() if systems]
         names = [ours.name for ours in on_the_system if not _is_compilers(ours)]
@@ -106,7 +106,7 @@ def _imports(binary: Binary, name: str) -> bool:
 
 
 def _read(path: Path) -> Binary | None:
-    from nox_native.diagnose.binaries.reader import read_binary  # slow to import
+    from nox_native.binaries.reader import read_binary  # slow to import
 
     with contextlib.suppress(UnreadableError):  # such as a linker script
         return read_binary(path)

@@ -72,8 +72,8 @@ def spare_cargo_lock(workspace: Path) -> Path:
     return spare_cargo_locks() / f"{path_digest(workspace)}.lock"
 
 
-def project_mutex(project_root: Path) -> Path:
-    """Return the mutex that is held while a project's lock is written."""
+def project_lock(project_root: Path) -> Path:
+    """Return the file lock that is held while a project's lock is written."""
     return home() / "locks" / f"{path_digest(project_root)}.project"
 
 
@@ -125,14 +125,14 @@ def _holds_under_other_name(root: Path, file_name: str, sha256: str) -> bool:
 
 
 def work_folder(root: Path) -> Path:
-    """Return where a tool is downloaded and built. Only the holder of its mutex may touch it."""
+    """Return where a tool is downloaded and built. Only the holder of its lock may touch it."""
     return root.parents[1] / "work" / root.name
 
 
-def install_mutex(root: Path) -> Path:
+def install_lock(root: Path) -> Path:
     return root.parents[1] / "locks" / f"{root.name}.install"
 
 
-def lease_file(root: Path) -> Path:
-    """Return the file that running commands lease. Its time is the tool's last use."""
+def usage_lock(root: Path) -> Path:
+    """Return the file that running commands share a lock on. Its time is the tool's last use."""
     return root.parents[1] / "locks" / f"{root.name}.use"

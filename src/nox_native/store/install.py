@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from nox_native.base import files, mutex, report, settings
+from nox_native.base import file_locks, files, report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import catalogue_files, versions
 from nox_native.model.lockfile import LockedTool
@@ -55,7 +55,7 @@ class _Installer:
         self._workers.run(partial(self._install, *job) for job in jobs)
 
     def _install(self, tool: Tool, locked: LockedTool) -> None:
-        with self._wait_for_mutex(tool):
+        with self._wait_for_lock(tool):
             if tool.installed and not marker.damaged_files(tool.root):
                 return  # another process got there first
             verb = "repairing" if tool.root.exists() else "installing"
@@ -72,9 +72,9 @@ class _Installer:
             if part.recipe.proprietary and part.locked:
                 _announce_license(part, part.locked)
 
-    def _wait_for_mutex(self, tool: Tool) -> mutex.Mutex:
+    def _wait_for_lock(self, tool: Tool) -> file_locks.FileLock:
         announced = False
-        while not (held := mutex.try_acquire(folders.install_mutex(tool.root))):
+        while not (held := file_locks.try_acquire(folders.install_lock(tool.root))):
             if not announced:
                 report.say(f"waiting for another process to install {tool.label}")
                 announced = True

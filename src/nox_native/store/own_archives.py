@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.base import files, mutex, report
+from nox_native.base import file_locks, files, report
 from nox_native.model.requirements import PlatformRequirement
 from nox_native.store import folders, marker, staging
 from nox_native.store.unpack import Unpacker
@@ -13,10 +13,10 @@ from nox_native.store.unpack import Unpacker
 def unpack(requirement: PlatformRequirement, archive: Path) -> None:
     """Unpack `archive` into the toolchain directory, unless it is already there and whole."""
     root = folders.own_archive_folder(requirement, archive)
-    mutex.lease(str(folders.lease_file(root)))
+    file_locks.hold_shared(str(folders.usage_lock(root)))
     if not marker.damaged_files(root):
         return
-    with mutex.acquire(folders.install_mutex(root)):
+    with file_locks.acquire(folders.install_lock(root)):
         if not marker.damaged_files(root):
             return  # another process got there first
         report.say(f"unpacking {archive}")

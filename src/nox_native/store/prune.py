@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.base import files, mutex, patience
+from nox_native.base import file_locks, files, patience
 from nox_native.store import cargo_configs, folders
 
 _TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
@@ -29,7 +29,7 @@ class Verdict:
 
 
 def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
-    """Remove each tool, download, package list and saved result that is unused for so long."""
+    """Remove each tool, download, package list and cache entry that is unused for so long."""
     cutoff = time.time() - unused_seconds
     yield from _prune_tools(cutoff, dry_run)
     yield from _prune_uv_cache(cutoff, dry_run)
@@ -69,7 +69,7 @@ def _tool_folders() -> list[Path]:
 
 
 def _last_use(root: Path) -> float:
-    for path in (folders.lease_file(root), root, folders.work_folder(root)):
+    for path in (folders.usage_lock(root), root, folders.work_folder(root)):
         with contextlib.suppress(FileNotFoundError):
             return path.stat().st_mtime
     return 0
@@ -77,16 +77,16 @@ def _last_use(root: Path) -> float:
 
 def _remove_if_idle(root: Path, last_use: float, dry_run: bool) -> str:
     """Remove a tool, or return why it must stay."""
-    lease_file = folders.lease_file(root)
-    had_lease_file = lease_file.exists()
+    usage_lock = folders.usage_lock(root)
+    had_usage_lock = usage_lock.exists()
     with contextlib.ExitStack() as held:
-        for path in (lease_file, folders.install_mutex(root)):
-            taken = mutex.try_acquire(path)
+        for path in (usage_lock, folders.install_lock(root)):
+            taken = file_locks.try_acquire(path)
             if taken is None:
                 return _IN_USE
             held.enter_context(taken)
-        if not had_lease_file:  # creating it just now must not count as a use of the tool
-            os.utime(lease_file, (last_use, last_use))
+        if not had_usage_lock:  # creating it just now must not count as a use of the tool
+            os.utime(usage_lock, (last_use, last_use))
         if loaded := _loaded_file(root):
             return f"a running program has loaded {loaded.name}"
         if not dry_run:
@@ -107,7 +107,7 @@ def _remove(root: Path) -> None:
 def _loaded_file(root: Path) -> Path | None:
     """On Windows, find a file that a running program has loaded.
 
-    A program started from an activated shell holds no lease, but its DLLs cannot be written to.
+    A program started from an activated shell holds no lock, but its DLLs cannot be written to.
     """
     if sys.platform == "win32":
         for path in (*root.rglob("*.dll"), *root.rglob("*.exe")):
@@ -126,7 +126,7 @@ def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     except FileNotFoundError:
         return
     size = files.tree_size(cache)
-    idle = mutex.try_acquire(cache / ".lock")  # uv holds this while it runs
+    idle = file_locks.try_acquire(cache / ".lock")  # uv holds this while it runs
     if idle is None:
         yield Verdict(cache, size, _IN_USE)
         return

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nox_native.base import report
-from nox_native.plan import variables
+from nox_native.env import variables
 from nox_native.project import selection
 from nox_native.wheels import linked_libraries, maturin
 from nox_native.wheels.job import WheelJob

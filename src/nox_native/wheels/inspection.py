@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import UnreadableError
-from nox_native.diagnose.binaries.reader import read_binary
+from nox_native.binaries.binary import UnreadableError
+from nox_native.binaries.reader import read_binary
 from nox_native.plan.plans import Plan
 from nox_native.wheels.portable import contents, fitting, wheel_file
 from nox_native.wheels.portable.wheel_file import WheelError

@@ -13,13 +13,14 @@ from pathlib import Path
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.files import refuse_link_out_of
+from nox_native.env import wrappers
 from nox_native.host import platforms, programs
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan, Request
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import pipeline, startup
+from nox_native.run import pipeline
 from nox_native.run.environment import Environment
 from nox_native.wheels import dependencies, runtimes
 from nox_native.wheels.dependencies import Dependency
@@ -161,7 +162,7 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
     environment = pipeline.install(plan)
     if "cibuildwheel" in extra_tools or (plan.host.system == "macos" and not request.editable):
         # A container lacks this machine's wrappers, and delocate would leave our search paths in.
-        environment = pipeline.describe(plan, startup.of_tools(plan, plan.tools))
+        environment = pipeline.describe(plan, wrappers.of_tools(plan, plan.tools))
     with tempfile.TemporaryDirectory(prefix="nn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         described = [

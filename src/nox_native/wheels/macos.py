@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
-from nox_native.diagnose.binaries.reader import read_binary
+from nox_native.binaries.reader import read_binary
 from nox_native.model.versions import numbers
 
 

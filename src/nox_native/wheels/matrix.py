@@ -19,8 +19,8 @@ from packaging.utils import parse_wheel_filename
 
 from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.env import edits
 from nox_native.host import programs
-from nox_native.model import edits
 from nox_native.model.recipes import RUST
 from nox_native.model.requirements import ToolSetting
 from nox_native.project.discovery import Project

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.diagnose.binaries.reader import read_binary
+from nox_native.binaries.reader import read_binary
 from nox_native.host import programs
 from nox_native.model import versions
 from nox_native.model.tool import Tool

@@ -10,12 +10,13 @@ from pathlib import Path, PurePosixPath
 
 import tomlkit
 
+from nox_native.env import wrappers
 from nox_native.model.recipes import RUST
 from nox_native.project import config
 from nox_native.project.cargo_settings import GENERATED_FILE
 from nox_native.project.discovery import LOCK_FILE, Project, find_project
 from nox_native.project.exec_line import MATURIN
-from nox_native.run import pipeline, provisioning, startup
+from nox_native.run import pipeline, provisioning
 from nox_native.run.environment import Environment
 from nox_native.wheels import maturin
 from nox_native.wheels.job import WheelPlan
@@ -35,7 +36,7 @@ def environment_without_compiling(planned: WheelPlan) -> Environment:
     plan = planned.plan
     tools = [tool for tool in plan.tools if tool.name in (MATURIN, RUST)]
     provisioning.install_missing(tools, plan.project)
-    return pipeline.describe(plan, startup.of_tools(plan, tools))
+    return pipeline.describe(plan, wrappers.of_tools(plan, tools))
 
 
 def make(planned: WheelPlan, scratch: Path) -> Path:

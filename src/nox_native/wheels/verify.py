@@ -14,8 +14,8 @@ from pathlib import Path
 from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.base.files import link_or_copy
-from nox_native.diagnose.binaries.binary import file_name
-from nox_native.diagnose.binaries.reader import read_binary
+from nox_native.binaries.binary import file_name
+from nox_native.binaries.reader import read_binary
 from nox_native.diagnose.explain.logs import explain_lines
 from nox_native.diagnose.probes.ort import probe_ort
 from nox_native.diagnose.render import render

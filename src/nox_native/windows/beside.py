@@ -1,4 +1,4 @@
-"""Copy DLLs into the folders of cargo's programs. On the warm path.
+"""Copy DLLs into the folders of cargo's programs. Imported on a cache hit.
 
 A program's own folder is the only place that Windows searches before System32.
 """

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import files, mutex
+from nox_native.base import file_locks, files
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.findings import Check, Finding
 from nox_native.windows.switches import Switch
@@ -19,7 +19,7 @@ class UndoRecord:
 
     def __init__(self, home: Path) -> None:
         self.path = home / "undo.json"
-        self.mutex_path = home / "locks" / "undo"
+        self.lock_path = home / "locks" / "undo"
 
     def read(self) -> dict[str, Any]:
         if not self.path.exists():
@@ -73,7 +73,7 @@ def undo(switch: Switch, record: UndoRecord, *, dry_run: bool) -> Check:
         return _needs_you(switch, f"could not be restored: {error}", before)
 
     if not dry_run:
-        with mutex.acquire(record.mutex_path):
+        with file_locks.acquire(record.lock_path):
             recorded = record.read()
             recorded.pop(switch.name, None)
             record.write(recorded)
@@ -84,7 +84,7 @@ def undo(switch: Switch, record: UndoRecord, *, dry_run: bool) -> Check:
 
 
 def _record_and_write(switch: Switch, before: Any, record: UndoRecord) -> None:
-    with mutex.acquire(record.mutex_path):
+    with file_locks.acquire(record.lock_path):
         recorded = record.read()
         record.write({switch.name: before, **recorded})  # an earlier entry is the true original
         try:

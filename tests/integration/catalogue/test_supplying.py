@@ -71,7 +71,7 @@ def test_a_warm_command_runs_no_probe_and_still_notices_the_host_changing(app, h
     verbose = {"NOX_NATIVE_VERBOSE": "1"}
     assert "PKG_CONFIG_PATH" in app.env()
     said = app.cli("env", "--json", env=verbose).stderr
-    assert "using the saved result" in said and "running" not in said
+    assert "using the cached environment" in said and "running" not in said
     install_on_host(host, library("dav1d", "1.3"))
     assert "PKG_CONFIG_PATH" not in app.env()
     (host / "lib/pkgconfig/dav1d.pc").unlink()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nox_native.diagnose.binaries.fatbin import KernelTarget, read_targets
+from nox_native.binaries.fatbin import KernelTarget, read_targets
 
 many = settings(max_examples=200)
 targets = st.builds(

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from nox_native.base.errors import UsageError
-from nox_native.diagnose.binaries.fatbin import KernelTarget
+from nox_native.binaries.fatbin import KernelTarget
 from nox_native.diagnose.compatibility import GpuDemand, gpu_findings
 from nox_native.diagnose.gpu_setup import GpuSetup, parse_gpu_setup
 

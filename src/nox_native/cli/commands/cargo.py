@@ -1,10 +1,10 @@
-"""The sessions that run one cargo command. On the warm path."""
+"""The sessions that run one cargo command. Imported on a cache hit."""
 
 import os
 
 from nox_native.base import report
 from nox_native.project import selection
-from nox_native.run import launch, saved_result
+from nox_native.run import cache, launch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def run_cargo(subcommand: str, arguments: list[str]) -> tuple[int, str]:
     """Run `cargo SUBCOMMAND ARGUMENTS`, and return its exit code and the end of its output."""
-    environment = saved_result.prepare(os.getcwd(), selection.of_cargo(subcommand, arguments))
+    environment = cache.prepare(os.getcwd(), selection.of_cargo(subcommand, arguments))
     command = ["cargo", subcommand, *environment.cargo_arguments, *arguments]
     report.say(" ".join(command))
     return launch.run(environment, command)

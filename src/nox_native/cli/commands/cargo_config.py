@@ -5,11 +5,12 @@ import re
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.cli import here, options
+from nox_native.env import wrappers
+from nox_native.env.edits import Edit, PrependPath, SetVariable
 from nox_native.host import activation
-from nox_native.model.edits import Edit, PrependPath, SetVariable
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo import Cargo
-from nox_native.run import launch, pipeline, plain_cargo, project_files, provisioning, startup
+from nox_native.run import launch, pipeline, plain_cargo, project_files, provisioning
 
 _FIRST_CARGO_WITH_INCLUDE = (1, 94)
 
@@ -42,7 +43,7 @@ def main(arguments: list[str]) -> int:
             f"plain cargo does not get {', '.join(names)} from [env], since cargo's config cannot "
             "pass that on; use cargo's own settings, or `nox-native shell`"
         )
-    if names := [tool.label for tool in plan.tools if startup.is_found_only_on_path(tool)]:
+    if names := [tool.label for tool in plan.tools if wrappers.is_found_only_on_path(tool)]:
         report.say(
             f"cargo's config cannot add to PATH, so for {', '.join(names)} it sets PATH to "
             "this shell's, with ours in front; run this again when your PATH has changed"

@@ -7,9 +7,9 @@ import sys
 from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.cli import options
+from nox_native.env import shells
 from nox_native.host import activation
-from nox_native.plan import shells
-from nox_native.run import launch, saved_result
+from nox_native.run import cache, launch
 from nox_native.run.environment import Environment
 
 if sys.platform == "win32":
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
         fix = "run this in a step of GitHub Actions"
         raise UsageError("GITHUB_ENV and GITHUB_PATH are not set", fix)
 
-    environment = saved_result.prepare(os.getcwd(), options.selection(given))
+    environment = cache.prepare(os.getcwd(), options.selection(given))
     launch.place_dlls(environment)
     if given.json:
         _print_json(environment)

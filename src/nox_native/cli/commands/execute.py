@@ -1,10 +1,10 @@
-"""Run any command in the toolchain's environment. On the warm path."""
+"""Run any command in the toolchain's environment. Imported on a cache hit."""
 
 import os
 
 from nox_native.base import report
 from nox_native.project import exec_line
-from nox_native.run import launch, saved_result
+from nox_native.run import cache, launch
 
 _HELP = """usage: nox-native exec [FLAGS] -- COMMAND...
 
@@ -18,9 +18,7 @@ def main(arguments: list[str], *, as_session: bool = False) -> int:
         report.show(_HELP)
         return 0
     selection, guess, command = exec_line.parse(arguments)
-    environment = saved_result.prepare(
-        os.getcwd(), selection, guess, exec_line.tools_to_add(command)
-    )
+    environment = cache.prepare(os.getcwd(), selection, guess, exec_line.tools_to_add(command))
     if as_session:
         code, _ = launch.run(environment, command)
         return code

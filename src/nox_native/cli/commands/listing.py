@@ -4,9 +4,9 @@ import json
 
 from nox_native.base import report
 from nox_native.cli import here, options
+from nox_native.env import hermetic
 from nox_native.model import recipe_files
 from nox_native.model.tool import Tool
-from nox_native.plan import hermetic
 from nox_native.plan.catalogue.host_copies import HostCopy
 from nox_native.plan.catalogue.supply import Unmet
 from nox_native.plan.plans import Plan

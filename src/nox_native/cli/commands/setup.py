@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
 from nox_native.cli import here, options
+from nox_native.env import hermetic
 from nox_native.model.tool import Tool
-from nox_native.plan import hermetic
 from nox_native.plan.catalogue.supply import Supply
 from nox_native.plan.plans import Plan
-from nox_native.run import pipeline, saved_result
+from nox_native.run import cache, pipeline
 from nox_native.store import folders, marker
 
 
 def main(arguments: list[str]) -> int:
     selection = options.selection(options.selecting_parser("setup", __doc__).parse_args(arguments))
     request = here.wide_request(selection)
-    saved_result.forget(str(request.project.root))
+    cache.forget(str(request.project.root))
     plan, _ = pipeline.plan_and_download(request, verify=True)
     pipeline.install(plan)
     for line in _summary(plan):

@@ -13,7 +13,7 @@ from nox_native.model.findings import Check, Finding
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan, Request
 from nox_native.project.discovery import NoProjectError
-from nox_native.run import pipeline, saved_result
+from nox_native.run import cache, pipeline
 from nox_native.store import folders
 from nox_native.windows import checklist, long_paths
 from nox_native.windows.switches import GitSwitch, RegistrySwitch, Switch
@@ -80,7 +80,7 @@ def _preview_tools(request: Request) -> tuple[Plan, list[Tool]]:
 def _install_tools(request: Request) -> tuple[Plan, list[Tool]]:
     """Returns the plan, and those of its tools that had to be installed or repaired."""
     folders_before = set(folders.tools_folder().glob("*"))
-    saved_result.forget(str(request.project.root))
+    cache.forget(str(request.project.root))
     plan, changed = pipeline.plan_and_download(request, verify=True)
     pipeline.install(plan)
     # Rust was installed before the plan was made.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import Binary, file_name
+from nox_native.binaries.binary import Binary, file_name
 from nox_native.diagnose.catalog import identify, with_product
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.scan.loaders.listings import names_in

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from nox_native.binaries.binary import Binary, Import
+from nox_native.binaries.constants import search_constants
 from nox_native.diagnose import knowledge
-from nox_native.diagnose.binaries.binary import Binary, Import
-from nox_native.diagnose.binaries.constants import search_constants
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.scan.loaders.loader import Loader
 

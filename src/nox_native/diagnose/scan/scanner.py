@@ -10,8 +10,8 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.report import counted
-from nox_native.diagnose.binaries.binary import Binary, UnreadableError, file_name
-from nox_native.diagnose.binaries.reader import looks_native
+from nox_native.binaries.binary import Binary, UnreadableError, file_name
+from nox_native.binaries.reader import looks_native
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding, shareable
 from nox_native.diagnose.compatibility import describe_demand, gpu_findings

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import Binary
+from nox_native.binaries.binary import Binary
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.scan.symbols import lacks_what_other_has

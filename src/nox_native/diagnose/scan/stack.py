@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nox_native.diagnose.binaries.binary import Binary
-from nox_native.diagnose.binaries.constants import search_constants
-from nox_native.diagnose.binaries.fatbin import read_targets
+from nox_native.binaries.binary import Binary
+from nox_native.binaries.constants import search_constants
+from nox_native.binaries.fatbin import read_targets
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.compatibility import GpuDemand

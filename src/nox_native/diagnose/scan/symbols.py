@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from nox_native.binaries.binary import Binary
 from nox_native.diagnose import knowledge
-from nox_native.diagnose.binaries.binary import Binary
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.scan.walk import Edge, Load

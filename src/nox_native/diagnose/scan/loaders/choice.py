@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import Binary
+from nox_native.binaries.binary import Binary
 from nox_native.diagnose.scan.loaders.linux import LinuxLoader
 from nox_native.diagnose.scan.loaders.listings import find_ignoring_case
 from nox_native.diagnose.scan.loaders.loader import Loader

@@ -9,8 +9,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from nox_native.binaries.binary import Binary
 from nox_native.diagnose import knowledge
-from nox_native.diagnose.binaries.binary import Binary
 from nox_native.diagnose.scan.loaders.loader import Chain, Loader, Place
 
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from nox_native.diagnose.binaries.binary import Binary, System
+from nox_native.binaries.binary import Binary, System
 
 Origin = Literal[
     "beside", "RPATH", "search", "variable", "RUNPATH", "system", "current folder", "scanned folder"

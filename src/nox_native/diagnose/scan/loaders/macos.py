@@ -6,8 +6,8 @@ import posixpath
 import re
 from pathlib import Path
 
+from nox_native.binaries.binary import Binary
 from nox_native.diagnose import knowledge
-from nox_native.diagnose.binaries.binary import Binary
 from nox_native.diagnose.scan.loaders.loader import Chain, Loader, Place
 
 RPATH = "@rpath/"

@@ -1,4 +1,4 @@
-"""The warm path: with nothing changed, reuse the last result.
+"""The cache of environments: with nothing changed, reuse the last one.
 
 That takes no cargo, no network and no heavy import. A result is saved under a key, and with a
 stamp of each file that it depends on. It is reused if the key and every stamp still match, and
@@ -9,7 +9,7 @@ import marshal
 import os
 import sys
 
-from nox_native.base import mutex, report, settings
+from nox_native.base import file_locks, report, settings
 from nox_native.host import activation, programs
 from nox_native.host.stamps import Stamp, driver_stamp, stamp
 from nox_native.project.selection import Selection
@@ -37,7 +37,7 @@ _VARIABLE_PREFIXES = (
 _LARGEST_32_BIT_PRIME = 4294967291
 
 
-class SavedResult:
+class CacheEntry:
     """An environment, and all that must be unchanged for it to be used again."""
 
     def __init__(
@@ -64,21 +64,21 @@ def prepare(
     if saved := _load(key):
         environment = saved.environment
     else:
-        from nox_native.run import cold_path
+        from nox_native.run import cache_miss
 
-        environment = cold_path.prepare(key, working_folder, selection, guess, extra_tools)
+        environment = cache_miss.prepare(key, working_folder, selection, guess, extra_tools)
     report.warn_once(*environment.warnings)
     return environment
 
 
-def save(saved: SavedResult) -> None:
+def save(saved: CacheEntry) -> None:
     from nox_native.base.files import write_atomically
 
     fields = {**vars(saved), "environment": saved.environment.to_record()}
     try:
         write_atomically(_path_for(saved.key), marshal.dumps(fields))
     except OSError as error:  # only speed is lost
-        report.detail(f"the result cannot be saved: {error}")
+        report.detail(f"the environment cannot be cached: {error}")
 
 
 def forget(project_root: str) -> None:
@@ -87,7 +87,7 @@ def forget(project_root: str) -> None:
         try:
             os.unlink(path)
         except OSError as error:
-            report.detail(f"a saved result cannot be deleted: {error}")
+            report.detail(f"a cached environment cannot be deleted: {error}")
 
 
 def _make_key(working_folder: str, request: tuple[object, ...]) -> Key:
@@ -146,29 +146,29 @@ def _results_of(project_root: str) -> list[str]:
     return paths
 
 
-def _load(key: Key) -> "SavedResult | None":
+def _load(key: Key) -> "CacheEntry | None":
     path = _path_for(key)
     saved = _read(path)
     if saved is None or saved.key != key:
         if settings.verbose():
-            report.detail(f"the saved result is not used: {_why_none_matches(path, key)}")
+            report.detail(f"the cached environment is not used: {_why_none_matches(path, key)}")
         return None
     if not _still_holds(saved):
         return None
-    report.detail(f"using the saved result {path}")
+    report.detail(f"using the cached environment {path}")
     return saved
 
 
-def _still_holds(saved: SavedResult) -> bool:
-    # Lease before checking, so that a tool that is found to be there also stays there.
-    for lease_file in saved.environment.lease_files:
-        mutex.lease(lease_file)
+def _still_holds(saved: CacheEntry) -> bool:
+    # Lock before checking, so that a tool that is found to be there also stays there.
+    for usage_lock in saved.environment.usage_locks:
+        file_locks.hold_shared(usage_lock)
     if change := _first_change(saved):
-        report.detail(f"the saved result is not used: {change}")
+        report.detail(f"the cached environment is not used: {change}")
     return not change
 
 
-def _first_change(saved: SavedResult) -> str:
+def _first_change(saved: CacheEntry) -> str:
     for file, saved_stamp in saved.stamps.items():
         if stamp(file) != saved_stamp:
             return f"{file} has changed"
@@ -187,12 +187,12 @@ def _first_change(saved: SavedResult) -> str:
     return ""
 
 
-def _read(path: str) -> "SavedResult | None":
+def _read(path: str) -> "CacheEntry | None":
     try:
         with open(path, "rb") as file:
             fields = marshal.loads(file.read())
         fields["environment"] = Environment.from_record(fields["environment"])
-        return SavedResult(**fields)
+        return CacheEntry(**fields)
     except (OSError, EOFError, ValueError, TypeError, KeyError):
         return None
 

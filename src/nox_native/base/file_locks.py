@@ -1,6 +1,6 @@
-"""Shared and exclusive mutexes between processes, each on a file. On the warm path.
+"""Shared and exclusive file locks between processes, each on a file. Imported on a cache hit.
 
-The system frees a mutex when its holder dies. On POSIX it also survives `exec`, which the
+The system frees a file lock when its holder dies. On POSIX it also survives `exec`, which the
 filelock package's do not. The files are never deleted: two processes could then each lock a
 different file of the same name.
 """
@@ -33,8 +33,8 @@ else:
         return True
 
 
-class Mutex:
-    """A held mutex. It lasts until `release`, the end of a `with` block, or the process's end."""
+class FileLock:
+    """A held lock. It lasts until `release`, the end of a `with` block, or the process's end."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -43,23 +43,23 @@ class Mutex:
         os.close(self._descriptor)
 
     def pass_to_children(self) -> None:
-        """Let the programs that this process starts, or becomes, hold the mutex too."""
+        """Let the programs that this process starts, or becomes, hold the file lock too."""
         os.set_inheritable(self._descriptor, True)
 
-    def __enter__(self) -> "Mutex":
+    def __enter__(self) -> "FileLock":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.release()
 
 
-def try_acquire(path: "str | os.PathLike[str]") -> "Mutex | None":
-    """Take an exclusive mutex, or return None if someone else holds it."""
+def try_acquire(path: "str | os.PathLike[str]") -> "FileLock | None":
+    """Take an exclusive file lock, or return None if someone else holds it."""
     return _acquire(path, shared=False, wait=False)
 
 
-def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> Mutex:
-    """Take a mutex, waiting for as long as someone else holds it."""
+def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> FileLock:
+    """Take a file lock, waiting for as long as someone else holds it."""
     held = _acquire(path, shared, wait=False)
     if held is None:
         from nox_native.base import patience
@@ -71,10 +71,10 @@ def acquire(path: "str | os.PathLike[str]", *, shared: bool = False) -> Mutex:
     return held
 
 
-def _acquire(path: "str | os.PathLike[str]", shared: bool, wait: bool) -> "Mutex | None":
+def _acquire(path: "str | os.PathLike[str]", shared: bool, wait: bool) -> "FileLock | None":
     descriptor = _open(path)
     if _lock(descriptor, shared, wait):
-        return Mutex(descriptor)
+        return FileLock(descriptor)
     os.close(descriptor)
     return None
 
@@ -91,16 +91,16 @@ def _open(path: "str | os.PathLike[str]") -> int:
         return os.open(path, os.O_RDONLY)  # enough to lock another user's file
 
 
-_leases: dict[str, Mutex] = {}
+_shared: dict[str, FileLock] = {}
 
 
-def lease(path: str) -> None:
-    """Hold a shared mutex until this process and its children end, and set the file's time."""
-    if path in _leases:
+def hold_shared(path: str) -> None:
+    """Hold a shared file lock until this process and its children end, and set the file's time."""
+    if path in _shared:
         return
     try:
-        _leases[path] = acquire(path, shared=True)
-        _leases[path].pass_to_children()
+        _shared[path] = acquire(path, shared=True)
+        _shared[path].pass_to_children()
         os.utime(path)
     except OSError:
         return  # a read-only toolchain directory is still usable

@@ -1,4 +1,4 @@
-"""Changes to environment variables. On the warm path, so these are plain classes.
+"""Changes to environment variables. Imported on a cache hit, so these are plain classes.
 
 Applying edits twice gives the same result as applying them once, and undoes another project's.
 """

@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nox_native.env import python_programs, variables
+from nox_native.env.edits import Edit, PrependPath, SetVariable
 from nox_native.host import activation, platforms, programs
 from nox_native.model import catalogue_files, scripts
-from nox_native.model.edits import Edit, PrependPath, SetVariable
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
-from nox_native.plan import python_programs, variables
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Mapping
 
 from nox_native.base.errors import UsageError
-from nox_native.model.edits import (
+from nox_native.env.edits import (
     Changes,
     Edit,
     PrependPath,

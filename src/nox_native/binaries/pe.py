@@ -8,7 +8,7 @@ from typing import Any
 
 import pefile
 
-from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
+from nox_native.binaries.binary import Binary, Import, UnreadableError
 
 _ARCHES = {0x8664: "x86_64", 0x14C: "x86", 0xAA64: "aarch64", 0x1C4: "arm"}
 _CUDA_PLACEHOLDER_VERSION = "6.14"  # every release of every CUDA library states this

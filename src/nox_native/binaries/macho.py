@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from macholib import mach_o
 from macholib.MachO import MachO
 
-from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
+from nox_native.binaries.binary import Binary, Import, UnreadableError
 
 _ARCHES = {0x0100000C: "arm64", 0x01000007: "x86_64", 7: "x86", 12: "arm"}
 _LOADABLE_TYPES = (mach_o.MH_EXECUTE, mach_o.MH_DYLIB, mach_o.MH_BUNDLE)

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from nox_native.env import hermetic
+from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
 from nox_native.model import scripts
-from nox_native.model.edits import Edit, RestoreVariable, SetVariable, quote_flag
 from nox_native.model.recipes import GCC
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
-from nox_native.plan import hermetic
 from nox_native.plan.compilers import facts
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable

@@ -1,4 +1,4 @@
-"""The cold path: work out an environment from scratch, and note what it depends on."""
+"""On a cache miss: work out an environment from scratch, and note what it depends on."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from nox_native.project import guesses
 from nox_native.project.discovery import find_project
 from nox_native.project.exec_line import Guess
 from nox_native.project.selection import Selection
-from nox_native.run import dependencies, pipeline, provisioning, saved_result
+from nox_native.run import cache, dependencies, pipeline, provisioning
+from nox_native.run.cache import CacheEntry, Key
 from nox_native.run.environment import Environment
-from nox_native.run.saved_result import Key, SavedResult
 
 
 def prepare(
@@ -64,11 +64,11 @@ class _Recorder:
             return  # the network may be back next time
         for path, file_stamp in self._read.items():
             if file_stamp and self._started < max(file_stamp[:2]) <= time.time_ns():
-                report.detail(f"the result is not saved: {path} changed during this run")
+                report.detail(f"the environment is not cached: {path} changed during this run")
                 return
         written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
         stamps = self._stamps | _stamp_all(written)
-        saved_result.save(SavedResult(self._key, stamps, plan.probes, environment))
+        cache.save(CacheEntry(self._key, stamps, plan.probes, environment))
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -5,17 +5,13 @@ from __future__ import annotations
 import re
 import shlex
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from packaging import tags
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 
-from nox_native.base.errors import NoxNativeError
 from nox_native.model import scripts, versions
-from nox_native.model.lockfile import Archive, LockedTool
-from nox_native.model.requirements import PlatformRequirement
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.store import scripts as stored_scripts
@@ -42,37 +38,12 @@ class PythonPrograms:
         return [str(stored_scripts.path_of(script).parent) for script in self.scripts[1:]]
 
 
-def for_this_python(requirement: PlatformRequirement, locked: LockedTool) -> LockedTool:
-    """Keep one wheel of each package. The lock has one for each version of Python."""
-    if not (requirement.source.may_be_python and locked.source == "pypi"):
-        return locked
-    by_package: dict[str, list[Archive]] = {}
-    for archive in locked.archives:
-        by_package.setdefault(archive.package, []).append(archive)
-    best = [_best_wheel(requirement, wheels) for wheels in by_package.values()]
-    return replace(locked, archives=tuple(best))
-
-
-def _best_wheel(requirement: PlatformRequirement, wheels: list[Archive]) -> Archive:
-    if len(wheels) == 1:
-        return wheels[0]
-    by_tag = {tag: wheel for wheel in wheels for tag in parse_wheel_filename(wheel.file)[3]}
-    for tag in tags.sys_tags():
-        if tag in by_tag:
-            return by_tag[tag]
-    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-    raise NoxNativeError(
-        f"{requirement.name} needs {wheels[0].package}, of which the lock has no wheel for {python} here",
-        f"run `nox -s lock -- {requirement.name}`, or take the tool from conda-forge",
-    )
-
-
 def find(tool: Tool) -> PythonPrograms:
     """Make a launcher for each program of an installed tool's packages."""
     source = tool.requirement.source
     if not (source.may_be_python and tool.locked):
         return PythonPrograms()
-    from nox_native.plan import python_packages
+    from nox_native.env import python_packages
 
     folders = _import_folders(tool)
     installed = python_packages.found_in(folders)

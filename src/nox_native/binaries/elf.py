@@ -15,7 +15,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section
 
-from nox_native.diagnose.binaries.binary import Binary, Import, UnreadableError
+from nox_native.binaries.binary import Binary, Import, UnreadableError
 
 _ARCHES = {"EM_X86_64": "x86_64", "EM_386": "x86", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
 # The dynamic tags that hold a name, and the attribute under which pyelftools offers it.

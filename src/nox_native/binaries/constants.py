@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from nox_native.diagnose.binaries.binary import Binary
+from nox_native.binaries.binary import Binary
 
 _PIECE_SIZE = 4 << 20
 _OVERLAP = 256

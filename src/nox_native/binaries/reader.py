@@ -6,10 +6,10 @@ import os
 import re
 from pathlib import Path
 
-from nox_native.diagnose.binaries.binary import Binary, UnreadableError
-from nox_native.diagnose.binaries.elf import read_elf
-from nox_native.diagnose.binaries.macho import read_macho
-from nox_native.diagnose.binaries.pe import read_pe
+from nox_native.binaries.binary import Binary, UnreadableError
+from nox_native.binaries.elf import read_elf
+from nox_native.binaries.macho import read_macho
+from nox_native.binaries.pe import read_pe
 
 _ELF_MAGIC = b"\x7fELF"
 _PE_MAGIC = b"MZ"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base.toml_files import dig, read_shipped_toml
+from nox_native.env.edits import Edit, SetVariable, Withhold, plain_spelling
 from nox_native.host import activation
 from nox_native.model import catalogue_files
-from nox_native.model.edits import Edit, SetVariable, Withhold, plain_spelling
 from nox_native.model.recipes import GCC, RUST
 from nox_native.plan import rust
 from nox_native.plan.plans import Plan

@@ -1,4 +1,4 @@
-"""A saved result must always be the one that a run from scratch would give."""
+"""A cached environment must always be the one that a run from scratch would give."""
 
 import json
 import os
@@ -104,7 +104,7 @@ def test_after_any_edits_the_warm_and_the_cold_answer_are_equal(
     def answer():
         assert main(["env", "--json"]) == 0, capfd.readouterr().err
         printed = capfd.readouterr()
-        return json.loads(printed.out), "using the saved result" in printed.err
+        return json.loads(printed.out), "using the cached environment" in printed.err
 
     answers, turned_on = set(), []
     for _ in range(30):
@@ -142,7 +142,7 @@ def test_a_file_that_is_deleted_during_an_install_is_missed(project, server, nam
 def test_setup_renews_the_projects_results_and_no_others(project, tmp_path):
     def is_warm(checkout):
         said = checkout.cli("exec", "true", env={"NOX_NATIVE_VERBOSE": "1"}).stderr
-        return "using the saved result" in said
+        return "using the cached environment" in said
 
     checkouts = [project, Project(tmp_path / "other")]
     for checkout in checkouts:

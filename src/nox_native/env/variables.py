@@ -10,10 +10,9 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 from nox_native.base import settings
 from nox_native.base.toml_files import read_shipped_toml
-from nox_native.host import activation, platforms
-from nox_native.host.platforms import Platform
-from nox_native.model import catalogue_files, scripts, versions
-from nox_native.model.edits import (
+from nox_native.env import compilers as compiler_variables
+from nox_native.env import hermetic, python_programs
+from nox_native.env.edits import (
     AppendFlags,
     DefaultVariable,
     Edit,
@@ -22,11 +21,13 @@ from nox_native.model.edits import (
     SetVariable,
     UnsetVariable,
 )
+from nox_native.host import activation, platforms
+from nox_native.host.platforms import Platform
+from nox_native.model import catalogue_files, scripts, versions
 from nox_native.model.recipes import RUST, Variables
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
-from nox_native.plan import hermetic, python_programs, rust
-from nox_native.plan.compilers import variables as compiler_variables
+from nox_native.plan import rust
 from nox_native.plan.plans import Plan
 from nox_native.store import library_records
 from nox_native.store import scripts as stored_scripts

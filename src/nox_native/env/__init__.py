@@ -1,0 +1,1 @@
+"""Turn a plan into variables, wrappers and shell scripts."""
