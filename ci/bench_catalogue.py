@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -37,11 +38,13 @@ def make_project(root: Path, crates: list[str]) -> Path:
 
 def install_stand_ins(folder: Path) -> list[str]:
     """Give the host some libraries, and return a crate that needs each."""
+    entries = catalogue_files.entries().values()
+    rules_per_crate = Counter(rule.crate for entry in entries for rule in entry.rules)
     crates = []
-    for entry in catalogue_files.entries().values():
+    for entry in entries:
         rule = entry.rules[0]
-        is_plain = not (rule.features or rule.crate_versions or rule.claim.versions)
-        is_only_need = len(catalogue_files.rules_by_crate()[rule.crate]) == 1
+        is_plain = not (rule.features or rule.crate_versions or rule.reason.versions)
+        is_only_need = rules_per_crate[rule.crate] == 1
         if entry.signs.modules and is_plain and is_only_need:
             module = entry.signs.modules[0].partition("|")[0]
             write(folder / f"{module}.pc", "Name: x\nDescription: x\nVersion: 1\n")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.host.platforms import PLATFORMS
-from nox_native.model.recipes import CUDA_VERSIONS
+from nox_native.model.packages import CUDA_VERSIONS
 
 Schema = dict[str, Any]
 PATH = Path(__file__).parents[1] / "docs" / "config.schema.json"

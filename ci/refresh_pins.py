@@ -9,27 +9,28 @@ from pathlib import Path
 from nox_native.base import report
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile, recipe_files
-from nox_native.model.recipes import Recipe
-from nox_native.model.requirements import PlatformRequirement, ToolSetting
+from nox_native.model.needs import Build, ToolSetting
+from nox_native.model.packages import Package
+from nox_native.model.targets import Target
 from nox_native.project.discovery import find_project
 from nox_native.run import provisioning
 from nox_native.sources.errors import NotPublishedError
 
 
-def refresh(recipe: Recipe) -> None:
+def refresh(recipe: Package) -> None:
     indexes = provisioning.indexes(find_project(Path(__file__).parents[1]))
     pins = []
     for version in recipe.tested:
         for source in recipe.sources:
             for name in source.platforms:
-                requirement = PlatformRequirement(
-                    recipe, (), ToolSetting(version), platform=PLATFORMS[name], source=source
-                )
+                platform = PLATFORMS[name]
+                target = Target(source.target or platform.triple)
+                build = Build(recipe, target, platform, (), ToolSetting(version), source=source)
                 try:
-                    pins.append(indexes.newest(requirement))
+                    pins.append(indexes.newest(build))
                 except NotPublishedError as error:
                     report.warn(error.message)
-    lockfile.write(lockfile.pins_path(recipe.name), pins)
+    lockfile.write(lockfile.pins_path(recipe.name), indexes.described(pins))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import tomlkit
 
 from support import REPOSITORY, run
 
-CASES = tomllib.loads((REPOSITORY / "tests/integration/catalogue/cases.toml").read_text())
+CASES = tomllib.loads((REPOSITORY / "tests/integration/plan/catalogue/cases.toml").read_text())
 _MAIN = """\
 #![allow(unused)]
 use std::{mem::zeroed, ptr::{null, null_mut}};

@@ -8,10 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from support import REPOSITORY
+from support.planning import configured, needs_of
 
+from nox_native.host.platforms import PLATFORMS
 from nox_native.model import catalogue_files, recipe_files
 from nox_native.model.crates import Crate
-from nox_native.plan.catalogue import needs
+from nox_native.model.targets import Target
+from nox_native.plan import unknown_crates
 from nox_native.project import config
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.native_crates import Manifests
@@ -25,8 +28,9 @@ def declared(folder, table, *features):
         tomlkit.dumps({"package": {"metadata": {"system-deps": table}}})
     )
     crate = Crate("x-sys", "1.0.0", frozenset(features), str(folder))
-    libraries = Manifests(CargoSettings(folder)).native(crate).libraries
-    return [(one.module, one.versions, one.systems) for one in libraries]
+    manifests = Manifests(CargoSettings(folder, lambda _: ["unix", 'target_os="linux"']))
+    libraries = manifests.declared_by(crate, Target("x86_64-unknown-linux-gnu"))
+    return [(one.module, one.versions) for one in libraries]
 
 
 def test_the_table_of_crates_is_current():
@@ -39,7 +43,7 @@ def test_no_entry_has_a_recipes_name_and_each_can_be_found_and_installed_on_some
     for entry in ENTRIES.values():
         signs = entry.signs
         assert signs.modules or signs.link or signs.programs or signs.files, entry.name
-        assert entry.host_packages and entry.rules, entry.name
+        assert signs.host_packages and entry.rules, entry.name
 
 
 @pytest.mark.parametrize(
@@ -64,9 +68,9 @@ def test_needs_follow_the_crates_version_features_and_system(
     crate, version, features, system, expected, tmp_path
 ):
     graph = (Crate(crate, version, frozenset(features)),)
-    found = needs.needs_of([graph], config.parse(), Manifests(CargoSettings(tmp_path)))
-    on_system = needs.on_system(found, system)
-    assert {need.name: need.requirement.constraint for need in on_system} == expected
+    platform = next(name for name in PLATFORMS if name.startswith(system))
+    found = needs_of(tmp_path, [graph], configured(), platform)
+    assert {need.name: need.constraint for need in found if need.package.catalogued} == expected
 
 
 def test_declared_libraries_follow_features_and_conditions(tmp_path):
@@ -86,11 +90,11 @@ def test_declared_libraries_follow_features_and_conditions(tmp_path):
         'cfg(target_os = "haiku")': {"elsewhere": "1"},
     }
     assert sorted(declared(tmp_path, table, "v9", "v10")) == [
-        ("a-1.0", ">=1.10", ()),
-        ("here", ">=1", ("linux",)),
-        ("plain", ">=1.2", ()),
-        ("ranged", ">=1.2,<2.0", ()),
-        ("unix", ">=1", ("linux", "macos")),
+        ("a-1.0", ">=1.10"),
+        ("here", ">=1"),
+        ("plain", ">=1.2"),
+        ("ranged", ">=1.2,<2.0"),
+        ("unix", ">=1"),
     ]
 
 
@@ -103,7 +107,7 @@ _VALUES = st.recursive(
 
 @given(st.dictionaries(_KEYS, _VALUES, min_size=1, max_size=3))
 def test_any_declaration_gives_valid_constraints(tmp_path, table):
-    for module, constraint, _ in declared(tmp_path, table, "v1"):
+    for module, constraint in declared(tmp_path, table, "v1"):
         assert isinstance(module, str) and SpecifierSet(constraint) is not None
 
 
@@ -146,5 +150,5 @@ def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(folder, paths, 
 def test_a_release_that_no_rule_covers_is_unknown(name, version, is_unknown, tmp_path):
     (tmp_path / "Cargo.toml").write_text('[package]\nlinks = "x"')
     graph = (Crate(name, version, frozenset(), str(tmp_path)),)
-    unknown = needs.unknown_crates(graph, config.parse(), Manifests(CargoSettings(tmp_path)))
+    unknown = unknown_crates.among(graph, config.parse(), Manifests(CargoSettings(tmp_path)))
     assert bool(unknown) == is_unknown

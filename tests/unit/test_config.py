@@ -87,7 +87,7 @@ def test_an_own_tool_may_differ_by_platform(tmp_path):
     sha256 = {{ linux-x86_64 = "{HASH}" }}
     windows-x86_64 = {{ pypi = "x", bin = "Scripts" }}
     """
-    recipe = load(tmp_path, text).config.recipes["x"]
+    recipe = load(tmp_path, text).config.packages["x"]
     seen = [
         [(each.kind, each.exports.bin) for each in recipe.sources_for(p)]
         for p in (LINUX, WINDOWS, MACOS)

@@ -50,7 +50,7 @@ def test_any_text_survives_the_lock(tmp_path, publisher, license_name):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version = 1", "version = 2", "upgrade nox-native"),
+        ("version = 1", "version = 3", "upgrade nox-native"),
         ("version = 1", "", "nox -s lock"),
         ("[[tool]]", "<<<<<<< HEAD\n[[tool]]", "merge conflict markers"),
         ("linux-64/a.conda", "../../a.conda", "not a file's name"),

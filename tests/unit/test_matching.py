@@ -1,25 +1,22 @@
+from pathlib import Path
+
 import pytest
+from support.planning import configured, crate, needs_of
 
 from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile, recipe_files
-from nox_native.model.crates import Crate
-from nox_native.plan import matching
+from nox_native.model.targets import Side
+from nox_native.plan.resolve import builds_to_lock
 from nox_native.project import config
 
 
-def crate(name, version, *features):
-    return Crate(name, version, frozenset(features))
-
-
 def chosen(*graph, platform="linux-x86_64", **tools):
-    settings = config.parse(Table({"tools": tools}, "nox-native.toml"))
-    requirements = matching.requirements_of(graph, settings, PLATFORMS[platform])
+    settings = configured(**tools)
     builds = []
-    for requirement in requirements:
-        requirement.check_satisfiable()
-        builds += matching.every_build_on(PLATFORMS[platform], requirement, settings)
+    for need in needs_of(Path("/"), [graph], settings, platform):
+        need.check_satisfiable()
+        builds += builds_to_lock(need, settings)
     return {build.name: build.tested_pin().version for build in builds}
 
 
@@ -77,6 +74,19 @@ def test_a_version_that_cannot_work_is_refused_with_the_reason(graph, tools, rea
 def test_every_source_has_a_tested_pin(name):
     settings = config.parse()
     for platform in PLATFORMS.values():
-        for build in matching.every_build_on(platform, settings.require(name, "test"), settings):
-            assert build.tested_pin(), build
+        for build in builds_to_lock(settings.need(name, "test", platform), settings):
+            assert all(archive.is_described for archive in build.tested_pin().archives), build
     assert "://" not in lockfile.pins_path(name).read_text()
+
+
+def test_a_library_goes_with_its_crates_side_and_a_program_stays_here(tmp_path):
+    arm, here = "aarch64-unknown-linux-gnu", "x86_64-unknown-linux-gnu"
+    graph = (
+        *(crate("pq-sys"), crate("pq-sys", side=Side.BUILD)),
+        *(crate("ort", "2.0.0-rc.10", side=Side.BUILD), crate("alsa-sys"), crate("capnpc")),
+    )
+    needs = needs_of(tmp_path, [graph], configured(), target=arm)
+    assert sorted((need.name, need.target.triple) for need in needs) == [
+        *(("alsa", arm), ("capnp", here), ("libpq", arm), ("libpq", here), ("onnxruntime", here)),
+    ]
+    assert [need.name for need in needs_of(tmp_path, [graph], configured())].count("libpq") == 1

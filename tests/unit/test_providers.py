@@ -1,18 +1,16 @@
 """Which runtime each of ort's provider features gets, on each platform."""
 
 import pytest
+from support.planning import configured, host_in, needs_of
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.base.toml_files import Table
 from nox_native.host import hardware
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import recipe_files
 from nox_native.model.crates import Crate
-from nox_native.plan import crate_pairs, survey
-from nox_native.plan.choosing import Chooser
-from nox_native.plan.compilers.choice import CompilerChoice
-from nox_native.plan.stepping_aside import StepAside
-from nox_native.project import config
+from nox_native.model.provisions import LeftOut, Ours
+from nox_native.plan import crate_pairs, providers
+from nox_native.plan.provide import Circumstances
 
 # What is installed, after "onnxruntime". "-" is the plain build, since the provider cannot exist
 # there. "ort" is the crate's own download. "lacks" is the plain build, with a warning.
@@ -41,18 +39,21 @@ def ort(*features, version="2.0.0-rc.15", api="api-24"):
     return (Crate("ort", version, frozenset([api, "download-binaries", *features])),)
 
 
-def choose(tmp_path, platform, *graphs, variables=None, every_feature=False, **tools):
+def choose(tmp_path, platform, *graphs, every_feature=False, **tools):
     """Return the tools that are installed, with the codes of the warnings."""
-    settings, host = config.parse(Table({"tools": tools}, "nox-native.toml")), PLATFORMS[platform]
-    aside = StepAside(settings, every_feature, lambda name: (variables or {}).get(name, ""))
-    compilers = CompilerChoice(host, is_hermetic=False)
-    chooser = Chooser(
-        settings, tmp_path / "lock", host, "", every_feature, lambda _: False, {}, aside, compilers
-    )
-    builds = chooser.choose(survey.requirements_of(list(graphs), settings, host))
-    assert all(build.tested_pin() for build in builds if not build.setting.path)
-    names = {build.name for build in builds} - {"msvc-runtime"}
-    return names, [found.code for found in aside.findings]
+    settings = configured(**tools)
+    given = Circumstances(settings, every_feature=every_feature, is_essential=lambda _: False)
+    needs = needs_of(tmp_path, graphs, settings, platform)
+    provisions = providers.provide_all(needs, host_in(tmp_path, settings, platform), given)
+    assert all(one.need.tested_pin() for one in provisions if isinstance(one, Ours))
+    names, findings = set(), []
+    for provision in provisions:
+        findings += providers.findings_on(provision)
+        if not isinstance(provision, LeftOut):
+            names.add(provision.need.name)
+        elif provision.finding:
+            findings.append(provision.finding)
+    return names, [found.code for found in findings]
 
 
 @pytest.mark.parametrize(("feature", "platform", "cell"), CELLS)
@@ -78,7 +79,7 @@ def test_no_provider_is_ever_lost_in_silence(tmp_path, platform):
 @pytest.mark.parametrize(("feature", "platform", "cell"), CELLS)
 def test_the_lock_covers_what_each_platform_gets(tmp_path, feature, platform, cell):
     everything = ort(*(row[0] for row in ROWS))
-    locked = survey.requirements_of([everything], config.parse(), None)
+    locked = needs_of(tmp_path, [everything], configured(), platform, for_lock=True)
     assert choose(tmp_path, platform, ort(feature))[0] <= {one.name for one in locked}
 
 
@@ -100,9 +101,9 @@ def test_a_runtime_that_is_too_old_for_the_api_is_not_used(tmp_path):
     assert choose(tmp_path, "windows-x86_64", graph) == (set(), ["tool-left-to-host"])
 
 
-def test_the_users_own_runtime_is_kept_where_ours_lacks_the_provider(tmp_path):
-    graph, variables = ort("rocm", "load-dynamic"), {"ORT_DYLIB_PATH": "/opt/rocm/libort.so"}
-    assert choose(tmp_path, "linux-x86_64", graph, variables=variables)[0] == set()
+def test_the_users_own_runtime_is_kept_where_ours_lacks_the_provider(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORT_DYLIB_PATH", "/opt/rocm/libort.so")
+    assert choose(tmp_path, "linux-x86_64", ort("rocm", "load-dynamic"))[0] == set()
 
 
 def test_offline_a_download_by_the_crate_is_refused_with_the_reason(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from nox_native.base.errors import UsageError
 from nox_native.host import platforms
-from nox_native.plan import coverage, rust
+from nox_native.plan import rust
 from nox_native.project.discovery import find_project
 
 TRIPLE = platforms.host().triple
@@ -20,7 +20,7 @@ def read(tmp_path):
         (tmp_path / name).write_text(text)
         project = find_project(tmp_path)
         warning = "".join(rust.toolchain_file_warnings(project))
-        return coverage.on_request("rust", tmp_path, project.config).constraint, warning
+        return rust.need_in(tmp_path, project.config, platforms.host()).constraint, warning
 
     return with_file
 

@@ -1,11 +1,12 @@
 """Rules for the source that no linter checks. docs/architecture.md gives the reasons."""
 
 import ast
+import tomllib
 from collections import Counter
 from pathlib import Path
 
 import nox_native
-from nox_native.model import recipe_files, recipes, revisions
+from nox_native.model import packages, recipe_files
 from nox_native.project import exec_line
 
 PACKAGE = Path(nox_native.__file__).parent
@@ -34,10 +35,10 @@ def test_only_recipes_name_tools_crates_and_their_variables():
         for source in recipe.sources:
             known |= {*source.exports.env, *source.exports.flags, *source.exports.scripts}
     known -= {
-        recipes.RUST,
-        recipes.GCC,
-        recipes.SCCACHE,
-        recipes.UV,
+        packages.RUST,
+        packages.GCC,
+        packages.SCCACHE,
+        packages.UV,
         exec_line.MATURIN,
     }  # nox-native runs these itself
     known.remove("RUSTC_WRAPPER")  # cargo's own
@@ -55,6 +56,12 @@ def test_a_package_holds_no_code_of_its_own():
     assert inits and [name for name in inits if len(MODULES[name].body) != 1] == []
 
 
-def test_every_rule_is_listed_under_a_revision():
+def test_every_rule_states_the_revision_that_first_had_it():
+    """A rule that claimed to be older than it is would fail locked runs."""
+    listed = tomllib.loads((Path(__file__).parent / "data/released_rules.toml").read_text())
     for recipe in recipe_files.shipped().values():
-        assert set(revisions.rule_names(recipe)) <= set(revisions.listed())
+        for rule in recipe.rules:
+            asks = (recipe.name, rule.reason.versions, "for", rule.crate, rule.crate_versions)
+            assert " ".join(filter(None, (*asks, *rule.features))) in listed[str(rule.since)]
+        for name in {name for source in recipe.sources for name in source.requires}:
+            assert f"{name} for the tool {recipe.name}" in [*listed["1"], *listed["2"]]

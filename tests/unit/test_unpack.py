@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from support.archives import tar
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.model.recipes import Layout
+from nox_native.model.packages import Layout
 from nox_native.store.archives import members_in_one_pass
 from nox_native.store.relocate import relocate
 from nox_native.store.streams import ForwardStream
@@ -27,9 +27,9 @@ LINK, HARD = tarfile.SYMTYPE, tarfile.LNKTYPE
 def unpack(folder, data, name="x.tar.gz", max_mb=0, **layout):
     (folder / "archive").write_bytes(data)
     root = folder / "deep" / "tool"
-    unpacker = Unpacker(root, root, Layout(**layout), "1.2.3", max_mb)
+    unpacker = Unpacker(root, Layout(**layout), "1.2.3", max_mb)
     unpacker.add(folder / "archive", name, "x")
-    unpacker.finish()
+    unpacker.finish(root)
     return {
         path.relative_to(root).as_posix(): path.read_text()
         for path in root.rglob("*")
@@ -122,11 +122,11 @@ def test_headers_count_against_the_limit(tmp_path, size, message):
 
 def test_a_file_that_is_written_twice_or_by_a_script_gets_no_stale_checksum(tmp_path):
     root = tmp_path / "tool"
-    unpacker = Unpacker(root, root, Layout(scripts={"bin/c": "ours"}), "1")
+    unpacker = Unpacker(root, Layout(scripts={"bin/c": "ours"}), "1")
     for members in ({"x/bin/a": "1", "x/bin/b": "2", "x/bin/c": "3"}, {"x/bin/b": "other"}):
         (tmp_path / "archive").write_bytes(tar(members))
         unpacker.add(tmp_path / "archive", "x.tar.gz", "x")
-    unpacker.finish()
+    unpacker.finish(root)
     assert unpacker.checksums == {"bin/a": zlib.crc32(b"1")}
 
 

@@ -100,11 +100,15 @@ def sha256_of(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def tree_size(path: Path) -> int:
-    """Add up the sizes of the files under a folder, which another process may be changing."""
+def tree_size(path: Path, *, count_shared: bool = True) -> int:
+    """Add up the sizes of the files under a folder, which another process may be changing.
+
+    A shared file is one with other hard links.
+    """
     total = 0
     for folder, _, names in os.walk(path):
         for name in names:
             with contextlib.suppress(OSError):
-                total += os.lstat(os.path.join(folder, name)).st_size
+                status = os.lstat(os.path.join(folder, name))
+                total += status.st_size if count_shared or status.st_nlink == 1 else 0
     return total

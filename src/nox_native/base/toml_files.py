@@ -6,7 +6,6 @@ import codecs
 import difflib
 import json
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -48,8 +47,8 @@ def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
 def parse_toml(content: bytes, path: Path, fix: str) -> dict[str, Any]:
     text = _decode(content, path)
     try:
-        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
-    except tomllib.TOMLDecodeError as error:
+        return tomli.loads(re.sub(r"\r\n?", "\n", text))
+    except tomli.TOMLDecodeError as error:
         problem = f"is not valid TOML: {error}"
     usual_fix = "correct that line"
     if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
@@ -61,14 +60,14 @@ def parse_toml(content: bytes, path: Path, fix: str) -> dict[str, Any]:
 
 
 def read_shipped_toml(path: Path) -> dict[str, Any]:
-    """Parse a file that comes with nox-native. tomli is compiled, and so faster than tomllib."""
+    """Parse a file that comes with nox-native."""
     return tomli.loads(path.read_text("utf-8"))
 
 
 def read_foreign_toml(path: Path) -> dict[str, Any]:
     """Parse another program's file, or return {}. That program reports its own broken files."""
     try:
-        return tomli.loads(read_text(path))  # cargo and uv take TOML 1.1, which tomllib does not
+        return tomli.loads(read_text(path))
     except (OSError, UsageError, tomli.TOMLDecodeError):
         return {}
 
@@ -81,7 +80,7 @@ def dig(values: object, *keys: str, default: _T) -> _T:
 
 
 def toml_value(value: object) -> str:
-    """Format text or a number as TOML."""
+    """Format text, a number or a list as TOML."""
     # JSON's syntax is the same, except that TOML also escapes the DEL character.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 

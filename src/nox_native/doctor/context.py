@@ -12,7 +12,7 @@ from nox_native.diagnose.probes.commands import Workbench
 from nox_native.env import edits, variables
 from nox_native.env.edits import Changes
 from nox_native.model import recipe_files
-from nox_native.model.recipes import Probe
+from nox_native.model.packages import Probe
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.store import folders, scripts
@@ -69,7 +69,7 @@ class CheckContext:
 
 def probe_for(tool: Tool) -> Probe | None:
     """Find the probe whose variable a tool sets. A user's own tool can get one that way too."""
-    for recipe in recipe_files.shipped().values():
-        if recipe.probe and recipe.probe.variable in tool.exports.env:
-            return recipe.probe
+    for package in recipe_files.shipped().values():
+        if package.probe and package.probe.variable in tool.exports.env:
+            return package.probe
     return None

@@ -19,9 +19,9 @@ from nox_native.doctor.context import CheckContext
 from nox_native.env import variables
 from nox_native.env.edits import SetVariable, UnsetVariable
 from nox_native.model.findings import Check, Finding
-from nox_native.model.recipes import RUST
+from nox_native.model.packages import RUST
+from nox_native.model.targets import Target
 from nox_native.plan import rust
-from nox_native.plan.compilers import facts
 from nox_native.plan.plans import Plan, Request
 from nox_native.windows import checklist, locked_files, verdicts
 
@@ -39,7 +39,7 @@ def check_cargo_starts(request: Request) -> list[Check]:
     """Report a cargo that cannot be asked anything, as when rustup lacks the pinned toolchain."""
     if rust.uses_our_rust(request.project):
         return []
-    cargo = rust.cargo_for(request.project, request.selection, None, read_only=True)
+    cargo = rust.cargo_for(request.project, request.selection, None)
     if cargo is None:
         return []
     env = cargo.env | _NO_DOWNLOADS
@@ -78,7 +78,7 @@ def check_rust(context: CheckContext) -> list[Check]:
 
 def _check_processor(plan: Plan, rust_triple: str) -> tuple[Finding, ...]:
     """Check that build scripts are built for the processor of the libclang that they load."""
-    probes = [tool.recipe.probe for tool in plan.tools]
+    probes = [tool.package.probe for tool in plan.tools]
     loads_libclang = any(probe and probe.kind == "libclang" for probe in probes)
     if not loads_libclang or rust_triple.split("-")[0] == plan.host.triple.split("-")[0]:
         return ()
@@ -130,15 +130,21 @@ def check_compiler(context: CheckContext) -> list[Check]:
 
 
 def check_cross_compiler(context: CheckContext) -> list[Check]:
-    """Try the C compiler that the cc crate would run for another target."""
+    """Try the C compiler that the cc crate would run for each other target."""
     plan = context.plan
-    triple, compilers = plan.target_triple, knowledge.load("systems")["compilers"]
-    compiles_c = any(crate.name in compilers["c-crates"] for crate in plan.graph)
-    if triple in ("", plan.host.triple) or not compiles_c or _compilers_to_install(plan):
+    c_crates = knowledge.load("systems")["compilers"]["c-crates"]
+    if all(crate.name not in c_crates for crate in plan.graph) or _compilers_to_install(plan):
         return []
+    return [
+        check for target in plan.foreign_targets for check in _try_cross_compiler(context, target)
+    ]
+
+
+def _try_cross_compiler(context: CheckContext, target: Target) -> list[Check]:
+    plan, triple = context.plan, target.triple
     subject = f"C compiler for {triple}"
     bench = context.workbench()
-    variables_to_read = (*facts.spellings("CC", triple, plan.host), "CC")
+    variables_to_read = (*target.spellings("CC", plan.host), "CC")
     chosen = [
         bench.env.get(name) or plan.cargo_settings.variable(name) for name in variables_to_read
     ]
@@ -160,7 +166,7 @@ def check_cross_compiler(context: CheckContext) -> list[Check]:
 
 
 def _compilers_to_install(plan: Plan) -> str:
-    absent = [tool for tool in plan.tools if tool.recipe.is_compiler and not tool.installed]
+    absent = [tool for tool in plan.tools if tool.package.is_compiler and not tool.installed]
     return " and ".join(tool.name for tool in absent)
 
 

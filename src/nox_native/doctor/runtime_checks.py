@@ -17,7 +17,7 @@ from nox_native.diagnose.scan.shadowing import same_content
 from nox_native.diagnose.scan.walk import Load
 from nox_native.doctor.context import CheckContext, probe_for
 from nox_native.model.findings import Check, Finding, errors_in
-from nox_native.model.recipes import Probe
+from nox_native.model.packages import Probe
 from nox_native.model.tool import Tool
 from nox_native.model.versions import numbers
 
@@ -50,7 +50,7 @@ def check_inference(context: CheckContext, tool: Tool, probe: Probe) -> list[Che
             lines += _notable_imports(load)
 
     checks = [_summarise(context, tool, lines, findings)]
-    if _runs_here(context, tool):
+    if context.plan.runs_here(tool):
         oldest, plugins = _oldest_acceptable(tool), context.plan.plugins(env)
         for provider in providers:
             checks.append(
@@ -80,7 +80,9 @@ def check_libraries(context: CheckContext, tool: Tool) -> list[Check]:
         findings += scanned.findings
         for load in scanned.loads:
             ours = load.root.path
-            chosen = _file_that_a_program_gets(context, load) if _runs_here(context, tool) else ours
+            chosen = (
+                _file_that_a_program_gets(context, load) if context.plan.runs_here(tool) else ours
+            )
             lines += [f"{ours.name} => {chosen}", *_notable_imports(load)]
             # The system's Visual C++ runtime is meant to win. Ours is for machines that have none.
             if identify(ours.name).role != "msvc" and not same_content(ours, chosen):
@@ -95,14 +97,10 @@ def check_libraries(context: CheckContext, tool: Tool) -> list[Check]:
         everything = tuple(lines_of_faulty or lines)
         evidence = f"{len(libraries)} libraries in {tool.root}"
         checks = [replace(checks[0], evidence=evidence, details=everything)]
-    if _runs_here(context, tool) and tool.recipe.runtime:
+    if context.plan.runs_here(tool) and tool.package.is_runtime:
         for library in provided:
             checks.append(probe_load(Path(library.name), env=env, timeout=context.timeout))
     return checks
-
-
-def _runs_here(context: CheckContext, tool: Tool) -> bool:
-    return tool.requirement.platform == context.plan.host
 
 
 def _scan(
@@ -110,7 +108,7 @@ def _scan(
 ) -> Scan:
     gpu_setup = context.stated_gpus
     search = []
-    if _runs_here(context, tool):
+    if context.plan.runs_here(tool):
         gpu_setup = gpu_setup or GpuSetup.of_this_machine()
     else:  # another platform's folders are not on our loader's path
         search = [folder for folder in map(tool.path, tool.exports.lib) if folder.is_dir()]
@@ -133,7 +131,7 @@ def _providers(context: CheckContext, tool: Tool) -> list[str]:
     """List the providers to try: the CPU, and those that the user or the features name."""
     asked = []
     if context.is_required(tool):
-        asked = context.build.providers_asked_for(tool.requirement.platform)
+        asked = context.build.providers_asked_for(tool.need.platform)
     return list(dict.fromkeys(["cpu", *(context.providers or asked)]))
 
 
@@ -148,7 +146,7 @@ def _every_library(tool: Tool) -> list[Path]:
 
 
 def _oldest_acceptable(tool: Tool) -> str:
-    constraints = [reason.versions for reason in tool.requirement.reasons]
+    constraints = [reason.versions for reason in tool.need.reasons]
     floors = [text.removeprefix(">=") for text in constraints if text.startswith(">=")]
     return max(floors, default=OLDEST_RELEASE, key=numbers)
 

@@ -16,16 +16,18 @@ from nox_native.diagnose.scan.scanner import scan
 from nox_native.doctor import catalogue_checks, runtime_checks
 from nox_native.doctor.context import CheckContext, probe_for
 from nox_native.env import hermetic
-from nox_native.model.catalogue import SYSTEM_DEPS
 from nox_native.model.findings import Check, errors_in
-from nox_native.model.recipes import Probe
+from nox_native.model.packages import SYSTEM_DEPS, Probe
 from nox_native.model.tool import Tool
-from nox_native.store import marker
+from nox_native.store import marker, moving
 
 
 def check_tool(context: CheckContext, tool: Tool) -> list[Check]:
     if not tool.root.exists():
         return [_not_installed(context, tool)]
+    if tool.locked and moving.has_moved(tool.root):
+        message = f"{tool.root} was installed at another path, which its files still name"
+        return [Check(tool.label, "moved", (finding("tool-broken", message),))]
     checks = _try_tool(context, tool)
     if tool.locked:
         damaged = marker.damaged_files(tool.root, read_all=True)
@@ -46,9 +48,11 @@ def name_unavailable_tools(context: CheckContext) -> list[Check]:
 def report_plan(context: CheckContext) -> list[Check]:
     """Show what the host supplies, and what planning the build has found."""
     checks = []
-    for copy in context.plan.supply.from_host:
+    for copy in context.plan.from_host:
         checks.append(
-            Check(f"{copy.need.name} {copy.version}".strip(), f"the host's, by {copy.found_by}")
+            Check(
+                f"{copy.need.name} {copy.found.version}".strip(), f"the host's, by {copy.found.by}"
+            )
         )
     if parts := hermetic.still_the_hosts(context.plan):
         checks.append(Check("hermetic", "\n".join(f"still the host's: {part}" for part in parts)))
@@ -65,10 +69,10 @@ def report_plan(context: CheckContext) -> list[Check]:
 
 
 def _not_installed(context: CheckContext, tool: Tool) -> Check:
-    own_code = tool.recipe.probe.missing_code if tool.recipe.probe else ""
+    own_code = tool.package.probe.missing_code if tool.package.probe else ""
     absent = finding(
         own_code or "tool-not-installed",
-        f"{tool.label} is not installed; it is needed by {tool.requirement.asked_by}",
+        f"{tool.label} is not installed; it is needed by {tool.need.asked_by}",
         "run `nox-native setup` with the same features",
         "error" if context.is_required(tool) else "warning",
     )
@@ -81,7 +85,7 @@ def _damaged(tool: Tool, files: list[str], checks: list[Check]) -> Check:
     which = f"{first} and {len(others)} more" if others else first
     fix = "" if tool.locked else f"restore the files, or correct the `path` of `{tool.name}`"
     if tool.locked and not marker.damaged_files(tool.root):  # so `setup` would not see it
-        fix = f"nothing wrote to it, so check the disk; delete {tool.root}, and run `nox-native setup`"
+        fix = f"its mtime is unchanged, so check the disk; delete {tool.root}, and run `nox-native setup`"
     damage = finding("tool-broken", f"in {tool.root}, {which} is missing or has changed", fix)
     findings = [damage]
     for check in checks:
@@ -90,7 +94,7 @@ def _damaged(tool: Tool, files: list[str], checks: list[Check]) -> Check:
 
 
 def _try_tool(context: CheckContext, tool: Tool) -> list[Check]:
-    if tool.recipe.catalogued:
+    if tool.package.catalogued:
         return catalogue_checks.try_out(context, tool)
     probe = probe_for(tool)
     if probe and probe.kind == "inference":
@@ -105,7 +109,7 @@ def _try_tool(context: CheckContext, tool: Tool) -> list[Check]:
     elif probe and probe.kind == "protobuf-compiler":
         file = Path(bench.env[probe.variable])
         result = probe_protoc(file, bench)
-    elif tool.exports.bin and tool.exports.provides and not tool.recipe.user_defined:
+    elif tool.exports.bin and tool.exports.provides and not tool.package.user_defined:
         file = tool.path(tool.exports.provides[0])
         result = _ask_for_version(file, bench)
     else:

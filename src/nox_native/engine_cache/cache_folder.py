@@ -1,4 +1,4 @@
-"""One cache folder: whether it may be emptied, and its record and file lock. Imported on a cache hit.
+"""One cache folder: whether it may be emptied, its record and its lock. Imported on a cache hit.
 
 All three are kept by the folder's real path, in one place for each user. So every checkout and
 every toolchain directory sees the same ones, and no repository can supply them.

@@ -14,7 +14,7 @@ from nox_native.engine_cache.cache_folder import contains
 from nox_native.engine_cache.fingerprint import Fingerprint
 from nox_native.engine_cache.inputs import CacheInputs, CacheSpec, Watch
 from nox_native.model.crates import Graph
-from nox_native.model.recipes import CrateCache, EngineSupport
+from nox_native.model.packages import CrateCache, EngineSupport
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.project.discovery import Project
@@ -28,7 +28,7 @@ if sys.platform == "win32":
 class Cache:
     path: str
     built_in: bool
-    """True if a recipe names it, and not just the configuration."""
+    """True if a package names it, and not just the configuration."""
     crates: list[str]
     """The crates whose versions shape its engines."""
     watch: list[Watch] = field(default_factory=list)
@@ -63,7 +63,7 @@ def of_project(project: Project, graph: Graph) -> list[Cache]:
 
     Settings that lead to the same folder add up.
     """
-    supports = [recipe.engines for recipe in project.config.recipes.values() if recipe.engines]
+    supports = [package.engines for package in project.config.packages.values() if package.engines]
     engine_crates = [name for support in supports for name in support.crates]
     built_in = _built_in_folders(supports)
     caches: dict[str, Cache] = {}
@@ -99,8 +99,8 @@ def inputs_of(plan: Plan) -> CacheInputs | None:
     library_parts: Fingerprint = {}
     reaches_library = False
     for tool in plan.tools:
-        if tool.recipe.engines:
-            library_parts.setdefault(tool.recipe.engines.title, describe_library(tool))
+        if tool.package.engines:
+            library_parts.setdefault(tool.package.engines.title, describe_library(tool))
             reaches_library = reaches_library or _is_used_unmocked(tool, plan.graph)
     if not library_parts and not plan.project.config.engine_caches:
         return None
@@ -132,7 +132,7 @@ def describe_library(tool: Tool) -> str:
 
 
 def _built_in_folders(supports: list[EngineSupport]) -> dict[str, tuple[Path, CrateCache]]:
-    """Map the real path of each cache that a recipe names to its written path and its table."""
+    """Map the real path of each cache that a package names to its written path and its table."""
     built_in = {}
     for support in supports:
         for known in support.caches:
@@ -143,7 +143,7 @@ def _built_in_folders(supports: list[EngineSupport]) -> dict[str, tuple[Path, Cr
 
 
 def _is_used_unmocked(tool: Tool, graph: Graph) -> bool:
-    mock = tool.recipe.mock
+    mock = tool.package.mock
     return not mock or any(crate.name == mock.crate and not mock.is_on(crate) for crate in graph)
 
 

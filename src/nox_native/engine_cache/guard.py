@@ -55,7 +55,7 @@ def digests_for(inputs: "CacheInputs") -> Digests:
 
 
 def survey(inputs: "CacheInputs", digests: Digests) -> list[CacheState]:
-    """Fingerprint each cache. They are sorted, so that all runs take the file locks in one order."""
+    """Fingerprint each cache. They are sorted, so that all runs take the locks in one order."""
     specs = inputs["caches"]
     folders = [
         CacheFolder(spec["path"], inputs["protected"], built_in=spec["built_in"]) for spec in specs

@@ -72,7 +72,7 @@ def _plan(project: Project, arguments: list[str]) -> Plan:
 def _uses_cuda(plan: Plan) -> bool:
     """Tell whether to expect CUDA. It is ruled out only by a runtime of ours for another API."""
     providers = _providers_to_try(plan)
-    has_cuda_tool = any(tool.requirement.source.cuda for tool in plan.tools)
+    has_cuda_tool = any(tool.need.source.cuda for tool in plan.tools)
     return has_cuda_tool or not providers or "cuda" in plan.providers_asked_for(plan.host)
 
 
@@ -127,7 +127,7 @@ def _feature_flags(project: Project, arguments: list[str]) -> list[str]:
 
 
 def _refuse_mock(graph: Graph, config: Config) -> None:
-    mocks = [recipe.mock for recipe in config.recipes.values() if recipe.mock]
+    mocks = [package.mock for package in config.packages.values() if package.mock]
     for mock in mocks:
         for crate in graph:
             if names := mock.features_that_avoid_the_gpu(crate):
@@ -140,10 +140,10 @@ def _refuse_mock(graph: Graph, config: Config) -> None:
 def _check_libraries_suit_gpu(plan: Plan) -> None:
     findings = []
     for tool in plan.tools:
-        if not tool.requirement.source.cuda:
+        if not tool.need.source.cuda:
             continue
         cuda = str(tool.locked.cuda) if tool.locked else ""
-        compiles_engines = tool.recipe.engines is not None
+        compiles_engines = tool.package.engines is not None
         demand = GpuDemand(tool.label, plan.host.system, cuda, compiles_engines=compiles_engines)
         findings += gpu_findings(demand, GpuSetup.of_this_machine())
     _stop_on_error(findings)
@@ -151,7 +151,7 @@ def _check_libraries_suit_gpu(plan: Plan) -> None:
 
 def _providers_to_try(plan: Plan) -> list[str]:
     """List the providers that the features ask for, and that the installed runtime should have."""
-    present = {name for tool in plan.tools for name in tool.requirement.source.providers}
+    present = {name for tool in plan.tools for name in tool.need.source.providers}
     providers = [name for name in plan.providers_asked_for(plan.host) if name in present]
     if plan.tool("onnxruntime-gpu") and "cuda" not in providers:  # the config chose it
         providers.insert(0, "cuda")

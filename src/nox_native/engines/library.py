@@ -53,12 +53,12 @@ def _plan_for_library(project: Project, selection: Selection) -> Plan:
             f"this project's features call for TensorRT-RTX {' and '.join(releases)}, and an engine suits only one",
             "name the features that will load the engine, with --features",
         )
-    if library is None or library.requirement.platform != plan.host:
+    if library is None or library.need.platform != plan.host:
         raise UsageError(
             f"engines are built with this machine's TensorRT-RTX, and this selection has none for {plan.host.name}",
             f"leave out --target, and check `platforms` under [tools.{_TOOL}]",
         )
-    required = [tool for tool in plan.tools if tool.name in library.requirement.source.requires]
+    required = [tool for tool in plan.tools if tool.name in library.need.source.requires]
     return replace(plan, tools=(library, *required))
 
 
@@ -67,7 +67,7 @@ def _bindings_folder(tool: Tool) -> Path:
     if tool.locked is None:
         raise UsageError(
             f"engines are built with NVIDIA's Python bindings, which are not taken from your own SDK at {tool.root}",
-            f"remove the `path` of `{tool.name}` from {tool.requirement.setting.file}, or use that SDK's tensorrt_rtx",
+            f"remove the `path` of `{tool.name}` from {tool.need.setting.file}, or use that SDK's tensorrt_rtx",
         )
     minor = sys.version_info.minor
     folder = tool.root / "python" / f"cp3{minor}"

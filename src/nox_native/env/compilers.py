@@ -14,10 +14,11 @@ from pathlib import Path
 from nox_native.env import hermetic
 from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
 from nox_native.model import scripts
-from nox_native.model.recipes import GCC
+from nox_native.model.packages import GCC
 from nox_native.model.scripts import Script
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
-from nox_native.plan.compilers import facts
+from nox_native.plan import compilers as facts
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
@@ -45,21 +46,21 @@ class CompilerSetup:
 def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
     """Work out how builds find each compiler among `tools`."""
     setup = CompilerSetup()
-    if linker := plan.compilers.hosts_cross_compiler:
-        setup.variables[target_variable(plan.target_triple, "linker")] = linker
+    for target, linker in plan.compilers.hosts_linkers.items():
+        setup.variables[target_variable(target.triple, "linker")] = linker
     for tool in tools:
-        if tool.recipe.is_compiler:
+        if tool.package.is_compiler:
             _add_compiler(plan, tool, setup)
     return setup
 
 
 def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
-    triple = tool.requirement.target or plan.host.triple
+    target = tool.need.target
     if tool.own_copy:
         c_compiler = tool.key_files[0]
     else:
         specs = setup.add_script(scripts.shipped("gcc.specs"))
-        c_compiler = setup.add_script(_front(plan, tool, triple, specs))
+        c_compiler = setup.add_script(_front(plan, tool, target, specs))
         setup.folders[tool.name] = str(c_compiler.parent)
     cxx_compiler = c_compiler.with_name(re.sub(f"{GCC}(?!.*{GCC})", "g++", c_compiler.name))
     by_role = {"c": c_compiler, "cxx": cxx_compiler}
@@ -69,23 +70,23 @@ def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
     decided = plan.compilers.users_variables
     for role, path in by_role.items():
         name = facts.variable(role)
-        if facts.for_target(name, triple) in decided:
+        if target.spell(name) in decided:
             continue
         if plan.project.manifest:
-            setup.variables[facts.for_target(name, triple)] = str(path)
-        if tool.requirement.target or not _takes_plain_names(plan):
+            setup.variables[target.spell(name)] = str(path)
+        if tool.need.cross_triple or not _takes_plain_names(plan):
             continue
-        if plan.target_triple in ("", plan.host.triple):
+        if not plan.foreign_targets:
             setup.variables[name] = str(path)
         else:
             setup.given_back.append(name)
 
-    linker = target_variable(triple, "linker")
+    linker = target_variable(target.triple, "linker")
     if plan.project.manifest and linker not in decided:
         setup.variables[linker] = str(c_compiler)
     if not tool.own_copy:
-        setup.variables |= _for_bindgen(plan, tool, triple)
-    if tool.requirement.target and not tool.own_copy:
+        setup.variables |= _for_bindgen(plan, tool, target)
+    if tool.need.cross_triple and not tool.own_copy:
         setup.variables |= _for_emulator(plan, tool)
 
 
@@ -103,18 +104,18 @@ def _sysroot(tool: Tool) -> Path:
     return tool.root / _prefix(tool).removesuffix("-") / "sysroot"
 
 
-def _front(plan: Plan, tool: Tool, triple: str, specs: Path) -> Script:
+def _front(plan: Plan, tool: Tool, target: Target, specs: Path) -> Script:
     """Make the script that runs a compiler's programs by their usual names."""
     plain_names = facts.listed("programs")
-    names = [facts.usual_prefix(triple) + name for name in plain_names]
-    if not tool.requirement.target:
+    names = [target.program_prefix + name for name in plain_names]
+    if not tool.need.cross_triple:
         names = [*plain_names, *names]
     values = {
         "names": " ".join(names),
         "root": shlex.quote(str(tool.root)),
         "prefix": _prefix(tool),
         "specs": shlex.quote(str(specs)),
-        "usual-prefix": facts.usual_prefix(triple),
+        "usual-prefix": target.program_prefix,
         "hermetic": "yes" if plan.is_hermetic else "",
     }
     return replace(scripts.shipped("gcc-front", values), name=names[0], other_names=(*names[1:],))
@@ -123,10 +124,10 @@ def _front(plan: Plan, tool: Tool, triple: str, specs: Path) -> Script:
 def _cmake_file(tool: Tool, c_compiler: Path, cxx_compiler: Path) -> Script:
     """Make the toolchain file. Given one, the cmake crate says nothing about the target itself."""
     cross = []
-    if target := tool.requirement.target:
+    if tool.need.cross_triple:
         cross = [
             "set(CMAKE_SYSTEM_NAME Linux)",
-            f"set(CMAKE_SYSTEM_PROCESSOR {target.partition('-')[0]})",
+            f"set(CMAKE_SYSTEM_PROCESSOR {tool.need.target.arch})",
             f"set(CMAKE_C_COMPILER {_quote_for_cmake(c_compiler)})",
             f"set(CMAKE_CXX_COMPILER {_quote_for_cmake(cxx_compiler)})",
         ]
@@ -142,26 +143,24 @@ def _quote_for_cmake(path: Path) -> str:
     return '"' + re.sub(r'([\\"$;])', r"\\\1", str(path)) + '"'
 
 
-def _for_bindgen(plan: Plan, tool: Tool, triple: str) -> dict[str, str]:
+def _for_bindgen(plan: Plan, tool: Tool, target: Target) -> dict[str, str]:
     """Give libclang the sysroot.
 
     bindgen reads only one spelling of the variable, so the user's flags are repeated here.
     """
     name = facts.variable("libclang-flags")
-    recipes = plan.project.config.recipes.values()
-    break_with_flags = {crate for recipe in recipes for crate in recipe.no_flags_with}
+    packages = plan.project.config.packages.values()
+    break_with_flags = {crate for package in packages for crate in package.no_flags_with}
     if plan.project.manifest is None or any(crate.name in break_with_flags for crate in plan.graph):
         return {}
-    flags = plan.compilers.bindgen_flags[triple]
-    if withhold := hermetic.withholding(plan):
-        flags = withhold.without_hosts(flags)
+    flags = hermetic.users_value(plan, target, name)
     sysroot = quote_flag(f"--sysroot={_sysroot(tool)}")
-    return {facts.for_target(name, triple): f"{sysroot} {flags}".strip()}
+    return {target.spell(name): f"{sysroot} {flags}".strip()}
 
 
 def _for_emulator(plan: Plan, tool: Tool) -> dict[str, str]:
     """Let qemu-user find the target's libraries, and let cargo run programs through it."""
     variables = {facts.variable("emulator"): str(_sysroot(tool))}
-    if plan.compilers.emulator:
-        variables[target_variable(tool.requirement.target, "runner")] = plan.compilers.emulator
+    if emulator := plan.compilers.emulators.get(tool.need.target):
+        variables[target_variable(tool.need.cross_triple, "runner")] = emulator
     return variables

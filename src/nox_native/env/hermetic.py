@@ -11,8 +11,8 @@ from typing import Any
 from nox_native.base.toml_files import dig, read_shipped_toml
 from nox_native.env.edits import Edit, SetVariable, Withhold, plain_spelling
 from nox_native.host import activation
-from nox_native.model import catalogue_files
-from nox_native.model.recipes import GCC, RUST
+from nox_native.model.packages import GCC, RUST
+from nox_native.model.targets import Target
 from nox_native.plan import rust
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import rustflags_of_config
@@ -36,11 +36,19 @@ def withholding(plan: Plan) -> Withhold | None:
     names = list(_rules()["withheld"])
     if plan.compilers.our_programs:
         names += _rules()["withheld-with-our-compiler"]
-    for tool in plan.supply.tools:
-        for entry in catalogue_files.entries_of(tool):
-            names += entry.signs.variables
+    for part in (part for tool in plan.tools for part in tool.parts):
+        names += map(part.need.fill, part.package.signs.variables)
     host_flag = _rules()["host-flag"].replace("{project}", re.escape(str(plan.project.root)))
     return Withhold(names, _rules()["flags"], host_flag)
+
+
+def users_value(plan: Plan, target: Target, name: str) -> str:
+    """Read what the user gives one target in a variable, as far as this build may see it."""
+    value = plan.machine.variable_for(target, name)
+    withhold = withholding(plan)
+    if withhold is None or plan.machine.projects_variables.get(name):
+        return value
+    return "" if name in withhold.names else withhold.without_hosts(value)
 
 
 def still_the_hosts(plan: Plan) -> list[str]:
@@ -53,11 +61,10 @@ def still_the_hosts(plan: Plan) -> list[str]:
         parts.append("Rust, since rustup has no toolchain that rust-toolchain.toml pins")
     if plan.host.system == "linux" and not plan.tool(GCC):
         parts.append("the C and C++ compiler, and the linker")
-    has_cross_compiler = any(one.target for one in plan.compilers.requirements)
-    if plan.target_triple not in ("", plan.host.triple) and not has_cross_compiler:
-        parts.append(f"any C compiler for {plan.target_triple}")
+    served = [tool.need.target for tool in plan.tools if tool.package.is_compiler]
+    parts += [f"any C compiler for {one}" for one in plan.foreign_targets if one not in served]
     parts += [f"your own {tool.name}" for tool in plan.tools if tool.own_copy]
-    parts += [entry.requirement.recipe.family for entry in plan.not_supplied]
+    parts += [left.need.package.family for left in plan.not_supplied]
     return [*dict.fromkeys(parts), *_users_settings(plan, withhold)]
 
 

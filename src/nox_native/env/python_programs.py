@@ -40,7 +40,7 @@ class PythonPrograms:
 
 def find(tool: Tool) -> PythonPrograms:
     """Make a launcher for each program of an installed tool's packages."""
-    source = tool.requirement.source
+    source = tool.need.source
     if not (source.may_be_python and tool.locked):
         return PythonPrograms()
     from nox_native.env import python_packages
@@ -71,7 +71,7 @@ def find(tool: Tool) -> PythonPrograms:
 
 
 def _import_folders(tool: Tool) -> list[str]:
-    if tool.requirement.source.kind == "pypi":
+    if tool.need.source.kind == "pypi":
         return [str(tool.root)]
     found = [path.resolve() for pattern in _CONDAS_FOLDERS for path in tool.root.glob(pattern)]
     return list(dict.fromkeys(map(str, found)))
@@ -79,7 +79,7 @@ def _import_folders(tool: Tool) -> list[str]:
 
 def _plain_scripts(tool: Tool, is_only_python: bool) -> dict[str, str]:
     """Find the programs that are files, to which an installer would give a `#!` line."""
-    if tool.requirement.source.kind == "conda":
+    if tool.need.source.kind == "conda":
         paths = list(tool.root.glob("python-scripts/*")) if is_only_python else []
     else:
         paths = list(tool.root.glob("bin/*"))
@@ -104,11 +104,11 @@ def _programs_of(packages: list[Distribution]) -> dict[str, str]:
 
 
 def _launchers(tool: Tool, folders: list[str], programs: dict[str, str]) -> tuple[Script, ...]:
-    windows = tool.requirement.platform.windows
+    windows = tool.need.platform.windows
     bin_folders = [str(tool.path(folder)) for folder in tool.exports.bin]
     source = scripts.shipped("python-program.py").text
     runner = Script("run.py", f"{source}\n\nmain({programs!a}, {folders!a}, {bin_folders!a})\n")
-    if tool.requirement.source.kind == "conda":
+    if tool.need.source.kind == "conda":
         python = str(tool.root / ("python.exe" if windows else "bin/python"))
     else:  # a virtual environment may be gone while an activated shell lives on
         python = getattr(sys, "_base_executable", sys.executable)

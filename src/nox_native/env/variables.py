@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
@@ -11,7 +12,7 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from nox_native.base import settings
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.env import compilers as compiler_variables
-from nox_native.env import hermetic, python_programs
+from nox_native.env import hermetic, linkage, python_programs
 from nox_native.env.edits import (
     AppendFlags,
     DefaultVariable,
@@ -21,16 +22,23 @@ from nox_native.env.edits import (
     SetVariable,
     UnsetVariable,
 )
-from nox_native.host import activation, platforms
+from nox_native.host import activation
 from nox_native.host.platforms import Platform
-from nox_native.model import catalogue_files, scripts, versions
-from nox_native.model.recipes import RUST, Variables
+from nox_native.model import conda_rules, scripts, versions
+from nox_native.model.needs import Need
+from nox_native.model.packages import RUST
+from nox_native.model.rules import Variables
 from nox_native.model.scripts import Script
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan import rust
 from nox_native.plan.plans import Plan
 from nox_native.store import library_records
 from nox_native.store import scripts as stored_scripts
+
+_QUOTED_FLAGS = "CC_SHELL_ESCAPED_FLAGS"  # without it, the cc crate splits flags at every space
+# Lets crates ask pkg-config in a cross build, but not about this machine's libraries.
+_PKG_CONFIG_FOR_A_TARGET = {"PKG_CONFIG_ALLOW_CROSS": "1", "PKG_CONFIG_LIBDIR": os.devnull}
 
 
 def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
@@ -52,14 +60,11 @@ def edits_of_tools(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
     edits += [
         edit for edit in (*hermetic.edits(plan), *compilers.edits) if edit.name not in by_tools
     ]
+    edits = _for_each_side(plan, tools, edits)
     edits += _given_back(plan, {edit.name for edit in edits})
     if plan.cargo and settings.offline():
         edits.append(SetVariable("CARGO_NET_OFFLINE", "true"))
-    if plan.short_target_folder:
-        edits.append(SetVariable("CARGO_TARGET_DIR", plan.short_target_folder))
-    if plan.hermetic_build_folder:
-        edits.append(SetVariable("CARGO_BUILD_BUILD_DIR", plan.hermetic_build_folder))
-    return edits
+    return [*edits, *(SetVariable(name, path) for name, path in plan.cargos_folders.items())]
 
 
 def _with_projects_variables(plan: Plan, edits: list[Edit]) -> list[Edit]:
@@ -80,7 +85,7 @@ def _with_projects_variables(plan: Plan, edits: list[Edit]) -> list[Edit]:
             by_name[name] = PrependPath(name, folders)
         elif variable.is_default:
             by_name.setdefault(name, DefaultVariable(name, value))
-        elif name != "CARGO_BUILD_BUILD_DIR" or ours is None:  # ours lies inside the project's
+        elif name not in plan.cargos_folders:  # ours lies inside the project's
             by_name[name] = SetVariable(name, value)
     return list(by_name.values())
 
@@ -98,32 +103,80 @@ def _scripts_of(tool: Tool) -> dict[str, Script]:
     return {name: scripts.shipped(file) for name, file in tool.exports.scripts.items()}
 
 
-def library_prefix(plan: Plan, tool: Tool) -> Path | None:
-    """Return the folder with a tool's `lib` and `include`, if this build may link what it holds."""
-    if plan.target_triple and platforms.for_triple(plan.target_triple) != plan.host:
-        return None
-    is_library = tool.exports.library
-    if is_library is None:
-        is_library = tool.recipe.user_defined and library_records.read(tool.root) is not None
-    if not is_library:
-        return None
-    is_conda_on_windows = plan.host.windows and tool.locked and tool.locked.source == "conda"
-    return tool.root / "Library" if is_conda_on_windows else tool.root
-
-
-def library_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
-    """List the `lib` folder of each tool that this build may link."""
-    prefixes = [library_prefix(plan, tool) for tool in tools]
-    return list(dict.fromkeys(str(prefix / "lib") for prefix in prefixes if prefix))
-
-
 def _library_variables(plan: Plan, tool: Tool) -> Variables:
-    prefix = library_prefix(plan, tool)
-    if prefix is None:
+    """List the variables through which a build for this machine alone finds a library."""
+    if plan.foreign_targets or not library_records.may_be_linked(tool):
         return {}
-    values = {"prefix": Path("{root}", prefix.relative_to(tool.root)).as_posix()}
-    templates = catalogue_files.package_rules().env[plan.host.system]
+    values = {"prefix": Path("{root}", linkage.prefix_of(tool).relative_to(tool.root)).as_posix()}
+    templates = conda_rules.read().env[plan.host.system]
     return {name: versions.fill(template or "", values) for name, template in templates.items()}
+
+
+def _for_each_side(plan: Plan, tools: Sequence[Tool], edits: list[Edit]) -> list[Edit]:
+    """In a cross build, add each machine's libraries in variables that only its side reads."""
+    by_name = {edit.name: edit for edit in edits}
+    for side in linkage.of_each_machine(plan, tools) if plan.foreign_targets else ():
+        prefixes = [linkage.prefix_of(tool).as_posix() for tool in side.libraries]
+        for plain_name, templates in conda_rules.read().cross_env.items() if prefixes else ():
+            name = side.target.spell(plain_name)
+            items = [one.replace("{prefix}", prefix) for prefix in prefixes for one in templates]
+            # Build scripts may read only the strongest spelling, so the user's value is repeated.
+            users = hermetic.users_value(plan, side.target, plain_name)
+            if _is_search_path(plain_name):
+                by_name[name] = PrependPath(name, [*items, *filter(None, users.split(os.pathsep))])
+                continue
+            earlier = by_name.get(name)
+            flags = earlier.value if isinstance(earlier, SetVariable) else users
+            by_name[name] = SetVariable(name, f"{flags} {shlex.join(items)}".strip())
+            if shlex.join(items) != " ".join(items):
+                by_name[_QUOTED_FLAGS] = SetVariable(_QUOTED_FLAGS, "1")
+        is_foreign = not plan.machine.is_native(side.target)
+        if prefixes and is_foreign and not plan.machine.has_pkg_config_set_up_for(side.target):
+            for plain_name, value in _PKG_CONFIG_FOR_A_TARGET.items():
+                name = side.target.spell(plain_name)
+                by_name[name] = SetVariable(name, value)
+    return list(by_name.values())
+
+
+def rival_of(plan: Plan, tool: Tool) -> Need | None:
+    """Find an earlier target's need for the same library, whose copy must not be overruled.
+
+    Variables such as HDF5_DIR cannot be spelt for one target.
+    """
+    native = Target.native(plan.host)
+    order = [*(native if plan.machine.is_native(one) else one for one in plan.targets), native]
+    families = {part.package.family for part in tool.parts if _plain_variables(part)}
+    if tool.need.target not in order:  # a compiler, or a Rust, for a target of this platform
+        return None
+    for provision in plan.provisions:
+        need = provision.need
+        is_earlier = need.target in order[: order.index(tool.need.target)]
+        if is_earlier and need.package.family in families and not need.package.is_toolchain:
+            return need
+    return None
+
+
+def warnings(plan: Plan) -> list[str]:
+    """Say where two machines of one build would need different values in a variable."""
+    messages = []
+    for tool in plan.tools:
+        if rival := rival_of(plan, tool):
+            names = ", ".join(name for part in tool.parts for name in _plain_variables(part))
+            messages.append(
+                f"{rival.name} is needed for both {rival.target} and {tool.need.target}, but "
+                f"{names} cannot hold a value for each, so only {rival.target} is served"
+                "\n  fix: build for one target at a time; or, for a build script, let it do without"
+            )
+    return messages
+
+
+def _plain_variables(tool: Tool) -> list[str]:
+    """Name those of a tool's own variables that are not spelt for its target."""
+    names = [
+        *tool.need.source.exports.env,
+        *(name for one in tool.need.reasons for name in one.env),
+    ]
+    return [name for name in dict.fromkeys(names) if "{TRIPLE}" not in name]
 
 
 def _search_paths(
@@ -133,7 +186,7 @@ def _search_paths(
     paths: dict[str, list[str]] = {"PATH": []}
     # The user's copy may be in /usr/bin, whose other programs must not hide ours.
     for tool in sorted(tools, key=lambda tool: tool.is_own_copy_of_ours):
-        if tool.requirement.platform != host:
+        if not plan.runs_here(tool):
             continue
         if tool.name in compilers_folders:
             paths["PATH"].append(compilers_folders[tool.name])
@@ -161,17 +214,24 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
     folders: dict[str, list[str]] = {}
     for tool in tools:
         variables: Variables = _library_variables(plan, tool) | tool.exports.env
-        for reason in tool.requirement.reasons:
+        for reason in tool.need.reasons:
             variables |= reason.env
+        overruled = (
+            [name for part in tool.parts for name in _plain_variables(part)]
+            if rival_of(plan, tool)
+            else []
+        )
         for written_name, template in variables.items():
-            name = written_name.upper() if host.windows else written_name
-            if tool.recipe.catalogued and name in edits:
+            name = tool.need.fill(written_name.upper() if host.windows else written_name)
+            if written_name in overruled:
+                continue
+            if tool.package.catalogued and name in edits:
                 continue  # a tool that the project names decides
             if template is None:
                 edits[name] = UnsetVariable(name)
             elif template and _is_search_path(name):
                 parts = list(filter(None, template.split(separator)))
-                if tool.recipe.catalogued and plan.hides_hosts_libraries:
+                if tool.package.catalogued and plan.hides_hosts_libraries:
                     parts = [part for part in parts if part.startswith("{root}")]
                 folders.setdefault(name, []).extend(_expand(part, tool, host) for part in parts)
             else:
@@ -188,11 +248,11 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
 
 def _given_back(plan: Plan, edited: set[str]) -> list[RestoreVariable]:
     """List the variables of the tools that we do not supply, which an activated shell may hold."""
-    families = {entry.requirement.recipe.family for entry in plan.not_supplied}
+    families = {left.need.package.family for left in plan.not_supplied}
     names = []
-    for recipe in plan.project.config.recipes.values():
-        if recipe.family in families:
-            names += recipe.variables
+    for package in plan.project.config.packages.values():
+        if package.family in families:
+            names += package.variables
     return [RestoreVariable(name) for name in dict.fromkeys(names) if name not in edited]
 
 
@@ -211,7 +271,7 @@ def _search_path_patterns() -> list[str]:
 def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:
     edits: dict[str, AppendFlags] = {}
     for tool in tools:
-        if any(crate.name in tool.recipe.no_flags_with for crate in plan.graph):
+        if any(crate.name in tool.package.no_flags_with for crate in plan.graph):
             continue
         # Flags are split by a POSIX shell's rules, so their paths use forward slashes.
         root = _root(tool, plan.host).as_posix()

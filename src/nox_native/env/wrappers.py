@@ -1,6 +1,6 @@
 """Let built programs find the libraries that they link, also when nox does not start them.
 
-On Linux and macOS, a wrapper around rustc gives them a search path. On Windows, a runner puts the
+On Linux and macOS, a wrapper around rustc gives them an rpath. On Windows, a runner puts the
 DLLs beside them. Both pass on to the user's own wrapper or runner.
 """
 
@@ -12,26 +12,27 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.env import python_programs, variables
+from nox_native.env import linkage, python_programs, variables
 from nox_native.env.edits import Edit, PrependPath, SetVariable
+from nox_native.env.linkage import Linkage
 from nox_native.host import activation, platforms, programs
-from nox_native.model import catalogue_files, scripts
+from nox_native.model import scripts
 from nox_native.model.scripts import Script
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
-from nox_native.windows import cargo_runner, linking, system
+from nox_native.windows import cargo_runner, system
 
 _WRAPPER_VARIABLE = "RUSTC_WRAPPER"
 _WINDOWS_TRIPLES = (platforms.WINDOWS.triple, "x86_64-pc-windows-gnu")
-# The older kind of search path, unlike the newer, also serves the libraries that a library opens.
-_MORE_FLAGS = {"linux": "-Clink-arg=-Wl,--disable-new-dtags", "macos": ""}
+# DT_RPATH, unlike DT_RUNPATH, also serves the libraries that a library opens.
+_RPATH_FLAGS = {"linux": "-Clink-arg=-Wl,--disable-new-dtags"}
 # A library of ours may use a newer copy of another than the one that the linker is shown first.
-_LIBRARY_FLAGS = {"linux": "-Clink-arg=-Wl,--allow-shlib-undefined", "macos": ""}
+_LIBRARY_FLAGS = {"linux": "-Clink-arg=-Wl,--allow-shlib-undefined"}
 # Under a key of its own, so that cargo never has to merge it with a runner of the user's.
 _RUNNER_TABLE = "target.'cfg(all(windows))'"
 
@@ -54,12 +55,12 @@ class Setup:
 
     @property
     def script_files(self) -> list[Path]:
-        """The path of each script, under every one of its names."""
-        return [
-            path.with_name(name)
-            for path, script in self.scripts.items()
-            for name in (script.name, *script.other_names)
-        ]
+        """The path of each script under every one of its names, and of the symlinks beside it."""
+        paths = []
+        for path, script in self.scripts.items():
+            names = (script.name, *script.other_names, *(link for link, _ in script.symlinks))
+            paths += [path.parent / name for name in names]
+        return paths
 
     def write_scripts(self) -> None:
         for path, script in self.scripts.items():
@@ -69,37 +70,50 @@ class Setup:
 def for_sessions(plan: Plan) -> Setup:
     """Work out the variables of a session or an activated shell."""
     setup = of_tools(plan, plan.tools)
-    if wrapper := _rustc_wrapper(plan, plan.tools, _wrapper_in_force(plan, setup.edits), setup):
-        setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
-        setup.edits.append(SetVariable(_WRAPPER_VARIABLE, setup.add_script(wrapper)))
-    setup.edits += _relink_variable(plan, plan.tools)
+    linkages = linkage.of_each_machine(plan, plan.tools)
+    _set_wrapper(plan, linkages, setup)
     users_rustdoc = _users_variable("RUSTDOC") or _users_variable("CARGO_BUILD_RUSTDOC") or ""
-    if rustdoc := _rustdoc_wrapper(plan, plan.tools, users_rustdoc):
-        setup.edits.append(SetVariable("RUSTDOC", setup.add_script(rustdoc)))
-    if plan.cargo and (dlls := linking.dlls_to_place(plan.tools)):
+    if rustdoc := _wrap_rustdoc(plan, linkages, users_rustdoc, setup):
+        setup.edits.append(SetVariable("RUSTDOC", rustdoc))
+    if plan.cargo and (dlls := dlls_to_place(linkages)):
         # A plain build on Windows is for whichever of the two the user's Rust is.
-        for triple in [plan.target_triple] if plan.target_triple else _WINDOWS_TRIPLES:
+        triples = [target.triple for target in plan.targets if target.system == "windows"]
+        for triple in triples if plan.targets else _WINDOWS_TRIPLES:
             _add_runner(plan, setup, dlls, triple)
+    setup.warnings += variables.warnings(plan)
     setup.warnings += filter(None, (python_programs.find(tool).warning for tool in plan.tools))
+    return setup
+
+
+def without_rpaths(plan: Plan) -> Setup:
+    """Work out the variables of a build whose programs must not name our folders."""
+    setup = of_tools(plan, plan.tools)
+    _set_wrapper(plan, linkage.of_each_machine(plan, plan.tools), setup, rpaths=False)
     return setup
 
 
 def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     """Work out the generated cargo config, with `tools` in place of the plan's."""
     setup = of_tools(plan, tools)
+    linkages = linkage.of_each_machine(plan, tools)
     users_wrapper = plan.cargo_settings.program("build", "rustc-wrapper")
-    if wrapper := _rustc_wrapper(plan, tools, users_wrapper, setup):
-        setup.cargo_tables["build"] = {"rustc-wrapper": setup.add_script(wrapper)}
-    setup.edits += _relink_variable(plan, tools)
-    if rustdoc := _rustdoc_wrapper(plan, tools, ""):
-        setup.cargo_tables["build"]["rustdoc"] = setup.add_script(rustdoc)
+    if (wrapper := _wrap_rustc(plan, linkages, users_wrapper, setup)) != users_wrapper:
+        setup.cargo_tables["build"] = {"rustc-wrapper": wrapper}
+    if rustdoc := _wrap_rustdoc(plan, linkages, "", setup):
+        setup.cargo_tables["build"]["rustdoc"] = rustdoc
     if any(is_found_only_on_path(tool) for tool in tools):
         setup.edits = [_as_whole_path(edit) for edit in setup.edits]
     _add_cargos_own_settings(plan, setup)
-    dlls = linking.dlls_to_place(tools)
-    if dlls and plan.host.windows and not plan.cargo_settings.has_conditional_runner():
+    dlls = dlls_to_place(linkages)
+    has_runner = plan.cargo_settings.has_conditional_runner(plan.host.triple)
+    if dlls and plan.host.windows and not has_runner:
         setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
     return setup
+
+
+def dlls_to_place(linkages: Sequence[Linkage]) -> list[str]:
+    """List the DLLs for the first Windows machine of a build, which is its target if any is."""
+    return next(([*map(str, one.copy_beside)] for one in linkages if one.copy_beside), [])
 
 
 def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
@@ -113,7 +127,7 @@ def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
 def _add_cargos_own_settings(plan: Plan, setup: Setup) -> None:
     """Turn the variables that cargo itself reads into keys, since `[env]` does not reach it."""
     keys = {"CARGO_BUILD_BUILD_DIR": ("build", "build-dir")}
-    for triple in (plan.host.triple, plan.target_triple):
+    for triple in (plan.host.triple, *(target.triple for target in plan.targets)):
         for key in ("linker", "runner"):
             keys[target_variable(triple, key)] = (f"target.{triple}", key)
     for edit in setup.edits:
@@ -122,35 +136,11 @@ def _add_cargos_own_settings(plan: Plan, setup: Setup) -> None:
             setup.cargo_tables.setdefault(table, {})[key] = edit.value
 
 
-def _linked_folders(plan: Plan, tools: Sequence[Tool]) -> list[str]:
-    """List the folders of the tools that crates link, where a search path can lead to them."""
-    folders = []
-    for tool in tools:
-        for reason in tool.requirement.reasons:
-            if reason.links and tool.requirement.platform == plan.host and not plan.host.windows:
-                relative = tool.exports.lib[0] if tool.exports.lib else Path(reason.links).parent
-                folders.append(str(tool.root / relative))
-        # Its `env` may lead a crate to a tool that was not taken for a library.
-        is_undecided = tool.exports.library is None and not variables.library_prefix(plan, tool)
-        if tool.is_users_conda_tool and tool.exports.env and is_undecided:
-            folders.append(str(tool.root / "lib"))
-    return list(dict.fromkeys(folders))
-
-
-def _relink_variable(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
-    """Set the variable whose change makes cargo link again. The wrapper has cargo watch it."""
-    folders = variables.library_folders(plan, tools)
-    if plan.cargo is None or plan.host.windows or not folders:
-        return []
-    digest = hashlib.sha256(os.fsencode(os.pathsep.join(folders))).hexdigest()[:12]
-    return [SetVariable("NOX_NATIVE_LIBRARIES", digest)]
-
-
 def is_found_only_on_path(tool: Tool) -> bool:
     """Tell whether build scripts run a program of this tool that no variable names."""
-    if tool.recipe.is_compiler:
+    if tool.package.is_compiler:
         return True
-    has_programs = any(entry.bin for entry in catalogue_files.entries_of(tool))
+    has_programs = any(part.package.entry and part.package.entry.programs for part in tool.parts)
     is_named = any("/bin/" in (value or "") for value in tool.exports.env.values())
     return has_programs and (bool(tool.members) or not is_named)
 
@@ -174,64 +164,100 @@ def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
     return plan.cargo_settings.program("build", "rustc-wrapper")
 
 
-def _rustdoc_wrapper(plan: Plan, tools: Sequence[Tool], users_rustdoc: str) -> Script | None:
-    """Wrap rustdoc too, which links the examples in documentation by itself."""
-    if plan.cargo is None or not variables.library_folders(plan, tools):
-        return None
+def _set_wrapper(plan: Plan, linkages: list[Linkage], setup: Setup, *, rpaths: bool = True) -> None:
+    users_wrapper = _wrapper_in_force(plan, setup.edits)
+    wrapper = _wrap_rustc(plan, linkages, users_wrapper, setup, rpaths=rpaths)
+    if wrapper != users_wrapper:
+        setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
+        setup.edits.append(SetVariable(_WRAPPER_VARIABLE, wrapper))
+
+
+def _wrap_rustdoc(plan: Plan, linkages: list[Linkage], users_rustdoc: str, setup: Setup) -> str:
+    """Wrap rustdoc too, which links the examples in documentation by itself. Else return ""."""
+    if plan.cargo is None or plan.host.windows or not any(one.libraries for one in linkages):
+        return ""
     beside_cargo = programs.find("rustdoc", os.path.dirname(plan.cargo.program))
     configured = plan.cargo_settings.program("build", "rustdoc")
-    return _wrapper(plan, tools, users_rustdoc or configured or beside_cargo or "rustdoc")
+    return _wrap(plan, linkages, users_rustdoc or configured or beside_cargo or "rustdoc", setup)
 
 
-def _rustc_wrapper(
-    plan: Plan, tools: Sequence[Tool], next_wrapper: str, setup: Setup
-) -> Script | None:
-    """Make the outermost wrapper. A hermetic build has one more, which renames folders."""
-    if plan.cargo is None or plan.host.windows or not plan.is_hermetic:
-        return _wrapper(plan, tools, next_wrapper)
-    values = {"next": shlex.quote(next_wrapper) if next_wrapper else ""}
-    remapping = _named_like(next_wrapper, scripts.shipped("rustc-remap", values))
-    return _wrapper(plan, tools, setup.add_script(remapping)) or remapping
+def _wrap_rustc(
+    plan: Plan, linkages: list[Linkage], inner: str, setup: Setup, *, rpaths: bool = True
+) -> str:
+    """Return the outermost wrapper. A hermetic build has one more, which renames folders."""
+    if plan.cargo is None or plan.host.windows:
+        return inner
+    if plan.is_hermetic:
+        remapping = scripts.shipped("rustc-remap", {"next": shlex.quote(inner) if inner else ""})
+        inner = setup.add_script(_named_like(inner, remapping))
+    return _wrap(plan, linkages, inner, setup, rpaths=rpaths)
 
 
-def _named_like(next_wrapper: str, script: Script) -> Script:
+def _wrap(
+    plan: Plan, linkages: list[Linkage], inner: str, setup: Setup, *, rpaths: bool = True
+) -> str:
+    """Put a wrapper around `inner` for each machine whose programs link something of ours."""
+    digest = plan.libraries_digest
+    for one in linkages:
+        if one.libraries or (rpaths and one.rpaths_on_request):
+            inner = setup.add_script(_named_like(inner, _wrapper(plan, one, inner, digest, rpaths)))
+            digest = ""  # once is enough
+    return inner
+
+
+def _named_like(inner: str, script: Script) -> Script:
     """The cc crate goes by a wrapper's name to tell whether it caches C too."""
-    return Script(os.path.basename(next_wrapper) or script.name, script.text)
+    return replace(script, name=os.path.basename(inner) or script.name)
 
 
-def _wrapper(plan: Plan, tools: Sequence[Tool], next_wrapper: str) -> Script | None:
-    """Make the wrapper, if anything is linked that needs a search path."""
-    folders, library_folders = _linked_folders(plan, tools), variables.library_folders(plan, tools)
-    if plan.cargo is None or plan.host.windows or not (folders or library_folders):
-        return None
+def _wrapper(plan: Plan, side: Linkage, inner: str, digest: str, rpaths: bool) -> Script:
+    assert plan.cargo
+    whole_dirs = []
+    asked_for: dict[str, Path] = {}
+    for tool in side.libraries:
+        paths = linkage.asked_for(tool)
+        if paths is None:
+            whole_dirs.append(linkage.prefix_of(tool) / "lib")
+        asked_for = {path.name: path for path in paths or ()} | asked_for
+    links = tuple((f"lib/{name}", str(path)) for name, path in sorted(asked_for.items()))
+    workspace = plan.cargo.workspace
+    outside = {crate.folder for crate in plan.graph if crate.folder}
+    outside = {folder for folder in outside if not Path(folder).is_relative_to(workspace)}
+    has_rpaths = rpaths and side.target.system in ("linux", "macos")
     values = {
-        "folders": shlex.join(folders),
-        "library-folders": shlex.join(library_folders),
-        "library-flags": _LIBRARY_FLAGS[plan.host.system],
-        "triple": plan.host.triple,
-        "next": shlex.quote(next_wrapper) if next_wrapper else "",
-        "more-flags": _MORE_FLAGS[plan.host.system],
+        "next": shlex.quote(inner) if inner else "",
+        "digest": digest,
+        "triple": re.sub(r"[^\w.-]", "_", side.target.triple),
+        "is-native": "yes" if plan.machine.is_native(side.target) else "",
+        "has-libraries": "yes" if side.libraries else "",
+        "link-dirs": _quoted(side.link_dirs),
+        "whole-dirs": _quoted(whole_dirs),
+        "asked-for": hashlib.sha256(ascii(links).encode()).hexdigest()[:12],
+        "crate-folders": _quoted([workspace, *sorted(outside)]),
+        "rpaths": _quoted(side.link_dirs if has_rpaths else ()),
+        "rpaths-on-request": _quoted(side.rpaths_on_request if has_rpaths else ()),
+        "rpath-flags": _RPATH_FLAGS.get(side.target.system, ""),
+        "library-flags": _LIBRARY_FLAGS.get(side.target.system, ""),
     }
-    return _named_like(next_wrapper, scripts.shipped("rustc-wrapper", values))
+    return replace(scripts.shipped("rustc-wrapper", values), symlinks=links)
+
+
+def _quoted(paths: Sequence[Path | str]) -> str:
+    return shlex.join(map(str, paths))
 
 
 def _add_runner(plan: Plan, setup: Setup, dlls: list[str], triple: str) -> None:
     name = target_variable(triple, "runner")
     users_runner = (_users_variable(name) or "").split() or plan.cargo_settings.runner(triple)
-    if not users_runner and plan.cargo_settings.has_conditional_runner():
-        obstacle = "your cargo config has a runner under `cfg(...)`; name the target there instead"
-    elif not users_runner and not plan.host.windows:
+    if not users_runner and not plan.host.windows:
         return  # nothing here runs these programs
-    else:
-        command = [_without_spaces(word) for word in _runner_command(setup, dlls, users_runner)]
-        spaced = [word for word in command if len(word.split()) > 1]
-        if not spaced:
-            setup.edits.append(SetVariable(name, " ".join(command)))
-            return
+    command = [_without_spaces(word) for word in _runner_command(setup, dlls, users_runner)]
+    spaced = [word for word in command if len(word.split()) > 1]
+    if not spaced:
+        setup.edits.append(SetVariable(name, " ".join(command)))
+    elif plan.cargo and plan.cargo.has_folder_for_each_test(plan.cargo_settings):
         obstacle = f"cargo would split {spaced[0]} at its space; run `nox-native cargo-config`"
-    if plan.cargo and plan.cargo.has_folder_for_each_test(plan.cargo_settings):
-        warning = f"tests may load System32's copies of our DLLs, since {obstacle}"
-        setup.warnings = [warning]
+        setup.warnings = [f"tests may load System32's copies of our DLLs, since {obstacle}"]
 
 
 def _runner_command(setup: Setup, dlls: list[str], users_runner: list[str]) -> list[str]:

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from nox_native.host.platforms import Platform
+from nox_native.model.targets import Side, Target
+
 
 @dataclass(frozen=True)
 class Crate:
@@ -17,6 +20,7 @@ class Crate:
     """Set for a workspace member or a path dependency."""
     commit: str = ""
     """Set for a git dependency."""
+    side: Side = Side.TARGET
 
     def has_any_feature(self, patterns: Iterable[str]) -> bool:
         """Tell whether one of these features is on. `*` is a wildcard."""
@@ -29,8 +33,25 @@ class Crate:
 Graph = tuple[Crate, ...]
 
 
+@dataclass(frozen=True)
+class TargetGraph:
+    """The crates of a build for one target."""
+
+    target: Target
+    crates: Graph
+
+    def by_machine(self, host: Platform) -> dict[Target, Graph]:
+        """Sort the crates by the machine that they are compiled for. The target comes first."""
+        native = Target.native(host)
+        if self.target.platform == host:
+            return {native: self.crates}
+        for_target = tuple(crate for crate in self.crates if crate.side is Side.TARGET)
+        for_host = tuple(crate for crate in self.crates if crate.side is Side.BUILD)
+        return {self.target: for_target, native: for_host}
+
+
 def group_by_name(graph: Graph) -> dict[str, list[Crate]]:
-    """Index a graph by name. A name can occur with several versions or sets of features."""
+    """Index a graph by name. A name can occur with several versions, sets of features or sides."""
     crates: dict[str, list[Crate]] = {}
     for crate in graph:
         crates.setdefault(crate.name, []).append(crate)

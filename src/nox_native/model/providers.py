@@ -8,6 +8,7 @@ from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
+from nox_native.model.rules import FIRST_REVISION
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class ProviderFeatures:
     lax_features: tuple[str, ...]
     """These features make them look past that."""
     downloads: tuple[CrateDownload, ...]
+    since: int
 
     def crate_in(self, graph: Graph) -> Crate | None:
         """Return the first of our crates that a graph has, with the features of them all."""
@@ -85,7 +87,7 @@ def parse_provider_features(table: Table) -> ProviderFeatures | None:
     table.allow_only(
         (
             *("crates", "platforms", "users-variables", "download-features"),
-            *("no-download-features", "strict-versions", "lax-features", "downloads"),
+            *("no-download-features", "strict-versions", "lax-features", "downloads", "since"),
         )
     )
     platforms = table.table("platforms")
@@ -98,6 +100,7 @@ def parse_provider_features(table: Table) -> ProviderFeatures | None:
         strict_versions=table.required_text("strict-versions"),
         lax_features=table.list_of("lax-features", str),
         downloads=tuple(_parse_download(download) for download in table.tables("downloads")),
+        since=table.get("since", FIRST_REVISION),
     )
 
 

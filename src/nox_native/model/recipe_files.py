@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.toml_files import Table, read_shipped_toml
-from nox_native.host.platforms import PLATFORMS
-from nox_native.model.providers import parse_provider_features
-from nox_native.model.recipes import (
+from nox_native.host.platforms import PLATFORMS, SYSTEMS
+from nox_native.model.packages import (
     CrateCache,
-    CrateRule,
     EngineSupport,
     Exports,
+    HostSigns,
     Layout,
     Mock,
     OwnCopy,
     OwnSdk,
+    Package,
     Plugin,
     Probe,
-    Recipe,
+    Role,
     Source,
-    Variables,
 )
+from nox_native.model.providers import parse_provider_features
+from nox_native.model.rules import FIRST_REVISION, Reason, Rule, Variables
 
 # A wheel has the recipes inside the package. A checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
@@ -33,15 +33,18 @@ FOLDER = (_PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE) / "toolchains"
 
 SOURCE_KINDS = ("pypi", "conda", "cargo", "url")
 _RECIPE_KEYS = (
-    *("tested", "runtime", "proprietary", "large", "on-request", "replaces", "unless"),
+    *("tested", "role", "prefer", "proprietary", "large", "on-request", "replaces", "unless"),
     *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
     *("based-on", "only-tested", "plugin", "provider-features", "own-copy", "no-flags-with"),
-    *("is-compiler", "interchangeable"),
+    *("interchangeable", "host"),
 )
+PACKAGE_MANAGERS = ("apt", "dnf", "brew", "vcpkg")
+SIGN_KEYS = ("variables", "pkg-config", "link", "programs", "try-with", "files", *PACKAGE_MANAGERS)
 _NOT_INHERITED = ("needed-by", "probe", "provider-features")
 _RULE_KEYS = (
     *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
-    *("unless-crates", "versions", "why", "env", "links", "for-lack-of"),
+    *("with-features", "unless-crates", "unless-program", "systems", "release-from", "since"),
+    *("versions", "host-versions", "module", "why", "env", "links"),
 )
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
@@ -53,12 +56,17 @@ _SOURCE_KEYS = (
 
 
 @functools.cache
-def shipped() -> dict[str, Recipe]:
+def shipped() -> dict[str, Package]:
     """Read every recipe that comes with nox-native."""
     recipes = {}
     for path in sorted(FOLDER.glob("*.toml")):
         recipes[path.stem] = parse_recipe(path.stem, _read_with_inherited_keys(path))
     return recipes
+
+
+def revision() -> int:
+    """Return the revision of the recipes, which a lock file states."""
+    return max(FIRST_REVISION, *(package.revision for package in shipped().values()))
 
 
 def _read_with_inherited_keys(path: Path) -> Table:
@@ -70,20 +78,22 @@ def _read_with_inherited_keys(path: Path) -> Table:
     return table
 
 
-def parse_recipe(name: str, table: Table) -> Recipe:
+def parse_recipe(name: str, table: Table) -> Package:
     table.allow_only((*_RECIPE_KEYS, *_SOURCE_KEYS))
+    table.table("host").allow_only(SIGN_KEYS)
     defaults = {key: value for key, value in table.values.items() if key in _SOURCE_KEYS}
     sources = [parse_source(with_defaults(source, defaults)) for source in table.tables("source")]
-    return Recipe(
+    return Package(
         name=name,
-        sources=tuple(_with_former_scripts(name, source) for source in sources),
-        rules=tuple(_parse_rule(rule) for rule in table.tables("needed-by")),
+        sources=tuple(sources),
+        role=Role(table.get("role", "program")),
+        prefer="host" if table.choices("prefer", ("ours", "host")) == ("host",) else "ours",
+        rules=tuple(parse_rule(rule) for rule in table.tables("needed-by")),
+        signs=parse_signs(table.table("host")),
         tested=table.list_of("tested", str),
-        runtime=table.get("runtime", False),
         proprietary=table.get("proprietary", False),
         large=table.get("large", False),
         on_request=table.get("on-request", False),
-        is_compiler=table.get("is-compiler", False),
         interchangeable=table.get("interchangeable", False),
         replaces=table.get("replaces", ""),
         based_on=table.get("based-on", ""),
@@ -99,19 +109,6 @@ def parse_recipe(name: str, table: Table) -> Recipe:
         own_sdk=_parse_own_sdk(table.table("own-sdk")),
         own_copy=_parse_own_copy(table.table("own-copy")),
     )
-
-
-def _with_former_scripts(name: str, source: Source) -> Source:
-    """Keep the scripts that released versions put in a tool's folder, and so the folder's name."""
-    system = PLATFORMS[source.platforms[0]].system
-    scripts = _former_scripts().table(name).text_by_key(system)
-    return replace(source, layout=replace(source.layout, scripts=scripts | source.layout.scripts))
-
-
-@functools.cache
-def _former_scripts() -> Table:
-    path = FOLDER / "history" / "scripts.toml"
-    return Table(read_shipped_toml(path), path)
 
 
 def with_defaults(table: Table, defaults: dict[str, object]) -> Table:
@@ -202,7 +199,7 @@ def _relative_paths(table: Table, key: str) -> tuple[str, ...]:
 def parse_variables(table: Table) -> Variables:
     variables: Variables = {}
     for name, value in table.values.items():
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name.replace("{TRIPLE}", "_")):
             table.fail(name, "is not a variable's name", "use letters, digits and underscores")
         if name.upper() in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):
             fix = "list the folders under `bin` or `lib`"
@@ -218,20 +215,43 @@ def parse_variables(table: Table) -> Variables:
     return variables
 
 
-def _parse_rule(table: Table) -> CrateRule:
+def parse_rule(table: Table) -> Rule:
     table.allow_only(_RULE_KEYS)
-    return CrateRule(
+    limits = table.get("versions", "")
+    reason = Reason(
+        who="",
+        versions=limits,
+        why=table.get("why", ""),
+        env=parse_variables(table.table("env")),
+        links=table.get("links", ""),
+        host_versions=table.get("host-versions", limits),
+        module=table.get("module", ""),
+        unless_program=table.get("unless-program", ""),
+    )
+    return Rule(
         crate=table.required_text("crate"),
+        reason=reason,
         crate_versions=table.get("crate-versions", ""),
         features=table.list_of("features", str),
+        with_features=table.list_of("with-features", str),
         unless_features=table.list_of("unless-features", str),
         unless_crates=table.list_of("unless-crates", str),
+        systems=table.choices("systems", SYSTEMS),
         highest_feature=table.get("highest-feature", ""),
-        versions=table.get("versions", ""),
-        why=table.get("why", ""),
-        links=table.get("links", ""),
-        for_lack_of=table.text_by_key("for-lack-of"),
-        env=parse_variables(table.table("env")),
+        release_from=table.get("release-from", ""),
+        since=table.get("since", FIRST_REVISION),
+    )
+
+
+def parse_signs(table: Table) -> HostSigns:
+    return HostSigns(
+        variables=table.list_of("variables", str),
+        modules=table.list_of("pkg-config", str),
+        link=table.get("link", ""),
+        programs=table.list_of("programs", str),
+        try_with=table.list_of("try-with", str),
+        files=table.list_of("files", str),
+        host_packages={key: table.get(key, "") for key in PACKAGE_MANAGERS if key in table.values},
     )
 
 

@@ -13,6 +13,8 @@ class Script:
     text: str
     other_names: tuple[str, ...] = ()
     """Its folder has it under these names too. The text must differ whenever these do."""
+    symlinks: tuple[tuple[str, str], ...] = ()
+    """Further paths in its folder, each with its target. The same holds for these."""
 
     @property
     def content(self) -> bytes:

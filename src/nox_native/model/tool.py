@@ -8,13 +8,25 @@ from pathlib import Path
 from nox_native.host.programs import MARKER
 from nox_native.model import versions
 from nox_native.model.lockfile import LockedTool
-from nox_native.model.recipes import Exports, Recipe
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
+from nox_native.model.packages import Exports, Package
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """How a folder of conda packages treats the libraries that have other copies."""
+
+    always_ours: tuple[str, ...] = ()
+    """The packages of which the system's copy must not run."""
+    withheld: tuple[str, ...] = ()
+    """Those that only came along, and of which the user has chosen another copy."""
+    users_folders: tuple[str, ...] = ()
+    """Where that other copy may be, apart from the system's folders."""
 
 
 @dataclass(frozen=True)
 class Tool:
-    requirement: PlatformRequirement
+    need: Build
     locked: LockedTool | None
     """None for the user's own copy."""
     version: str
@@ -24,18 +36,18 @@ class Tool:
     """The folder, file or archive that `path` names under [tools]."""
     members: tuple[Tool, ...] = ()
     """For the one folder of a project's libraries, each of those."""
-    always_ours: tuple[str, ...] = ()
-    """The packages in that folder of which the system's copy must not run."""
+    prefix: Prefix | None = None
+    """Set if the folder is linked from packages that the store holds once."""
     host_advice: str = ""
     """For a tool of the catalogue: how to get it onto the host, and so do without ours."""
 
     @property
     def name(self) -> str:
-        return self.requirement.name
+        return self.need.name
 
     @property
-    def recipe(self) -> Recipe:
-        return self.requirement.recipe
+    def package(self) -> Package:
+        return self.need.package
 
     @property
     def label(self) -> str:
@@ -55,12 +67,12 @@ class Tool:
     @property
     def is_own_copy_of_ours(self) -> bool:
         """Tell whether this is the user's copy of a tool that a shipped recipe describes."""
-        return self.own_copy is not None and not self.recipe.user_defined
+        return self.own_copy is not None and not self.package.user_defined
 
     @property
     def is_users_conda_tool(self) -> bool:
         is_from_conda = self.locked is not None and self.locked.source == "conda"
-        return is_from_conda and self.recipe.user_defined
+        return is_from_conda and self.package.user_defined
 
     @property
     def is_built_by_cargo(self) -> bool:
@@ -79,7 +91,7 @@ class Tool:
     @property
     def program(self) -> Path | None:
         """The program that has the tool's name, if there is one."""
-        name = self.name + self.requirement.platform.exe
+        name = self.name + self.need.platform.exe
         paths = [self.path(folder) / name for folder in self.exports.bin]
         return next((path for path in paths if path.is_file()), None)
 

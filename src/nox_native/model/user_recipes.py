@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model.packages import Package, Source
 from nox_native.model.recipe_files import SOURCE_KINDS, parse_source, with_defaults
-from nox_native.model.recipes import Recipe, Source
 
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
@@ -20,7 +20,7 @@ DEFINITION_KEYS = (*_SOURCE_KEYS, *PLATFORMS)
 _CONDA_WINDOWS_BIN = [".", "Library/bin", "Scripts", "bin"]
 
 
-def parse_user_recipe(name: str, tool: Table, shipped: Recipe | None) -> Recipe:
+def parse_user_recipe(name: str, tool: Table, shipped: Package | None) -> Package:
     """Read a definition. One that has a shipped tool's name is called for by the same crates."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", name):
         fix = "use up to 40 letters, digits, dots, dashes and underscores"
@@ -36,8 +36,9 @@ def parse_user_recipe(name: str, tool: Table, shipped: Recipe | None) -> Recipe:
         fix = "add url and sha256, or pypi, conda, cargo or path"
         tool.fail("", "does not say where the tool comes from", fix)
     # A user's tool may be older than the shipped one of its name, and have nothing to do with it.
-    if shipped is None or shipped.based_on or shipped.plugin or shipped.is_compiler:
-        shipped = Recipe(name, ())
+    is_unrelated = shipped and (shipped.based_on or shipped.plugin or shipped.is_compiler)
+    if shipped is None or shipped.catalogued or is_unrelated:
+        shipped = Package(name, ())
     if not shipped.sources:
         sources = [_marked_if_plain(source, tool) for source in sources]
     return dataclasses.replace(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.model import versions
-from nox_native.model.recipes import Exports, OwnSdk
+from nox_native.model.packages import Exports, OwnSdk
 from nox_native.model.tool import Tool
 
 # Users often name a folder that is one level too high or too low.
@@ -18,24 +18,24 @@ _LIBRARY_FOLDERS = (".", "lib", "bin", "*/lib", "*/bin", "../lib", "../bin")
 
 def identify(tool: Tool, sdk: OwnSdk) -> Tool:
     """Read an SDK's version and folders from its files, and check that the crates can use it."""
-    requirement = tool.requirement
+    build = tool.need
     found = _find_library(tool, sdk)
     if found is None:
         raise UsageError(
-            f"{tool.own_copy} does not hold {tool.name} for {requirement.platform.name}",
+            f"{tool.own_copy} does not hold {tool.name} for {build.platform.name}",
             "name the SDK's folder (the one with lib and include) or its archive, "
-            f"or {requirement.remove_path}",
+            f"or {build.remove_path}",
         )
     library, version = found
-    for reason in requirement.reasons:
+    for reason in build.reasons:
         if not versions.fits(version, reason.versions):
             raise UsageError(
                 f"{reason}, but {tool.own_copy} holds {tool.name} {version}",
-                f"{requirement.remove_path}, and the right version will be installed",
+                f"{build.remove_path}, and the right version will be installed",
             )
 
     root = library.parents[1] if library.parent.name in ("lib", "bin") else library.parent
-    env = dict(requirement.source.exports.env)
+    env = dict(build.source.exports.env)
     if (root / sdk.header).is_file():
         env |= sdk.env
     exports = Exports(
@@ -48,7 +48,7 @@ def identify(tool: Tool, sdk: OwnSdk) -> Tool:
 
 def _find_library(tool: Tool, sdk: OwnSdk) -> tuple[Path, str] | None:
     """Find the SDK's library, and the version in its name."""
-    pattern = re.compile(sdk.library[tool.requirement.platform.system])
+    pattern = re.compile(sdk.library[tool.need.platform.system])
     for folder in _LIBRARY_FOLDERS:
         numbers_by_path = {}
         for path in tool.root.glob(f"{folder}/*"):

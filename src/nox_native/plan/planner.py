@@ -1,284 +1,390 @@
-"""Make a plan: which tools a build uses, at which versions, in which folders."""
+"""Make a plan: survey the crates, match their needs, provide for each, and resolve the versions."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
-from nox_native.host import activation, platforms
-from nox_native.host.platforms import Platform
-from nox_native.model.crates import Graph, union
-from nox_native.model.findings import Finding
+from nox_native.host import platforms
+from nox_native.model import lockfile, versions
+from nox_native.model.crates import TargetGraph, union
 from nox_native.model.lockfile import LockedTool
-from nox_native.model.recipes import RUST, SCCACHE
-from nox_native.model.requirements import PlatformRequirement, Requirement
+from nox_native.model.needs import Build, Need
+from nox_native.model.packages import SCCACHE
+from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
 from nox_native.model.tool import Tool
 from nox_native.plan import (
-    coverage,
-    crate_pairs,
-    older_locks,
+    locking,
+    match,
     own_copies,
+    prefixes,
+    providers,
     python_wheels,
+    resolve,
     rust,
     standard_libraries,
-    survey,
 )
-from nox_native.plan.catalogue import steps
-from nox_native.plan.catalogue.groups import GroupPinner
-from nox_native.plan.catalogue.host_copies import HostSearch
-from nox_native.plan.catalogue.steps import Demand
-from nox_native.plan.catalogue.supply import Supplier, Supply
-from nox_native.plan.choosing import Chooser
-from nox_native.plan.compilers.choice import CompilerChoice, CompilerChooser
-from nox_native.plan.pinning import Pinner, group_pinner
+from nox_native.plan.compilers import CompilerPlanner, Compilers
+from nox_native.plan.host import Host
+from nox_native.plan.locking import Locker, LockUpdate
+from nox_native.plan.match import Matcher
 from nox_native.plan.plans import Plan, Request
-from nox_native.plan.stepping_aside import StepAside
+from nox_native.plan.provide import Circumstances, missing, provide
+from nox_native.plan.survey import Survey
 from nox_native.project.cargo import Cargo
-from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
 from nox_native.project.native_crates import Manifests
-from nox_native.project.selection import Selection
 from nox_native.sources.resolve import Indexes
-from nox_native.store import folders
+from nox_native.store import locations
 
 
 def make_plan(
     request: Request, cargo: Cargo | None, indexes: Indexes, *, extend_lock: bool
 ) -> Plan:
-    """Plan for a request. This writes no lock and installs nothing.
+    """Plan for a request. This writes no lock file and installs nothing.
 
-    With `extend_lock`, the plan also says how the lock must grow to hold its tools.
+    With `extend_lock`, the plan also says how the lock file must grow to hold its tools.
     """
     while True:
         try:
-            return _attempt(request, cargo, indexes, extend_lock)
+            return _Planner(request, cargo, indexes, extend_lock).plan()
         except UnavailableError as error:
             request = request.without(error)
 
 
-def _attempt(request: Request, cargo: Cargo | None, indexes: Indexes, extend_lock: bool) -> Plan:
-    project, host = older_locks.as_its_lock_knows_it(request.project), platforms.host()
-    selection = request.selection
-    if not request.every_feature:
-        selection = selection.with_default_features(project.config.features)
-    cargo_settings = CargoSettings(project.working_folder)
-    triples = cargo_settings.target_triples(selection, host)
-    target_triple = triples[0] if triples else ""
-    runs_on = platforms.for_triple(target_triple) or host
-    probes: dict[str, bool] = {}
-    search = HostSearch(
-        host, cargo_settings, project.root, project.variables_over(activation.users_variables())
-    )
-
-    graphs = _survey(request, cargo, selection)
-    graph = union(graphs or [])
-
-    def is_needed_by_plain_build(config: Config, name: str) -> bool:
-        essential = survey.requirements_of_plain_build(cargo, request.selection, config, runs_on)
-        return any(requirement.name == name for requirement in essential)
-
-    def choose(config: Config) -> tuple[list[PlatformRequirement], Chooser]:
-        requirements = survey.requirements_of(graphs, config, runs_on)
-        if request.unavailable and cargo:
-            requirements = _without_unavailable(requirements, request, cargo, config, runs_on)
-        requirements += _tools_on_request(request, config, target_triple)
-        compilers = CompilerChoice(host, is_hermetic=False)
-        if not request.in_container:  # which has its own
-            compilers = CompilerChooser(project, config, graph, search).choose(target_triple)
-        requirements += compilers.requirements
-        step_aside = StepAside(config, request.every_feature, search.variable)
-        chooser = Chooser(
-            config,
-            project.lock_path,
-            host,
-            target_triple,
-            request.every_feature,
-            functools.partial(is_needed_by_plain_build, config),
-            probes,
-            step_aside,
-            compilers,
-        )
-        return chooser.choose(requirements), chooser
-
-    chosen, chooser = choose(project.config)
-    for error in request.unavailable:
-        if any(error.is_about(other.name, other.constraint) for other in chosen):
-            raise error  # a plain build needs it
-    shared = chosen
-    if project.has_local_config:
-        try:
-            shared, _ = choose(project.shared_config)
-        except NoxNativeError:  # the local file may be what makes this machine work
-            shared = []
-
-    not_ours = {
-        name
-        for name, setting in project.config.tools.items()
-        if setting.path or setting.left_to_host
-    }
-    groups = group_pinner(project, indexes)
-    demand = Demand(graphs or [], project.config, Manifests(cargo_settings))
-    supply = _supply(request, cargo, demand, search, groups, chooser)
-    pins = Pinner(project, cargo, groups).pin(
-        [requirement for requirement in chosen if requirement.name not in not_ours],
-        [requirement for requirement in shared if requirement.name not in not_ours],
-        extend_lock=extend_lock,
-        may_leave_out=request.every_feature,
-        catalogued=supply.locked,
-    )
-    return Plan(
-        request=request,
-        selection=selection,
-        host=host,
-        target_triple=target_triple,
-        cargo_settings=cargo_settings,
-        cargo=cargo,
-        graph=graph,
-        tools=(*_locate(chosen, pins.tools, project.root), *supply.tools),
-        left_out=(
-            *chooser.left_out,
-            *supply.left_out,
-            *(
-                _describe(error)
-                for error in request.unavailable
-                if error.tool in project.config.recipes
-            ),
-        ),
-        not_supplied=(*chooser.step_aside.not_supplied, *supply.not_supplied),
-        supply=supply,
-        compilers=chooser.compilers,
-        manifests=demand.manifests,
-        notes=(
-            *rust.toolchain_file_warnings(project),
-            *chooser.warnings,
-            *older_locks.warnings(request.project, project, graphs, runs_on),
-        ),
-        findings=(
-            *chooser.step_aside.findings,
-            *chooser.compilers.findings,
-            *crate_pairs.mismatches(graph),
-            *(unmet.finding for unmet in supply.unmet),
-        ),
-        lacking_standard_libraries=_check_targets(project, cargo, chosen, triples, search),
-        seen=search.seen,
-        probes=probes,
-        lock_update=pins.lock_update,
-        local_lock=pins.local_lock,
-    )
-
-
-def _supply(
-    request: Request,
-    cargo: Cargo | None,
-    demand: Demand,
-    search: HostSearch,
-    groups: GroupPinner,
-    chooser: Chooser,
-) -> Supply:
-    """Decide where the catalogue's libraries and programs come from."""
-    host, target_triple = search.host, chooser.target_triple
-    runs_on = platforms.for_triple(target_triple) if target_triple else host
-    libraries_left_to = ""
-    if runs_on != host:
-        libraries_left_to = f"the host, since the build is for {target_triple}"
-    elif request.in_container:
-        libraries_left_to = "the container: install it there in `before-all`"
-
-    def plain_build() -> Demand:
-        if not request.every_feature:
-            return demand
-        graphs = survey.graphs_of_plain_build(cargo, request.selection, demand.config)
-        return replace(demand, graphs=graphs or [])
-
-    system = (runs_on or host).system
-    supplier = Supplier(
-        host,
-        request.project.root,
-        search,
-        groups,
-        is_essential=steps.essentials(plain_build, system),
-        a_download_failed=any(
-            error.tool not in demand.config.recipes for error in request.unavailable
-        ),
-        libraries_left_to=libraries_left_to,
-        compilers=chooser.compilers,
-    )
-    return steps.supply_build(demand, supplier, system)
-
-
 def check_host_is_covered(project: Project) -> None:
-    """Refuse a locked run on a platform that the lock leaves out."""
+    """Refuse a locked run on a platform that the lock file leaves out."""
     host = platforms.host()
     if host.name not in project.shared_config.platforms and settings.locked():
         problem = f"`platforms` leaves out {host.name}, which this machine is"
         raise UsageError(problem, "add it, and run `nox -s lock`")
 
 
-def _survey(request: Request, cargo: Cargo | None, selection: Selection) -> list[Graph] | None:
-    if request.project.manifest is None:
-        return None
-    if cargo is None:
-        return [()]  # there are crates, but nothing can tell us which
-    if request.every_feature:
-        return survey.graphs_of_every_feature(cargo, selection, request.project.config)
-    return survey.graphs_of(cargo, selection, request.project.config)
+class _Planner:
+    """One attempt at a plan."""
+
+    def __init__(
+        self, request: Request, cargo: Cargo | None, indexes: Indexes, extend_lock: bool
+    ) -> None:
+        self._request = request
+        self._cargo = cargo
+        self._extend_lock = extend_lock
+        self._project = project = locking.as_its_lock_knows_it(request.project)
+        self._host = Host(project, cargo)
+        self._manifests = Manifests(self._host.cargo_settings)
+        self._resolver = resolve.for_project(project, indexes)
+        self._lock = lockfile.read(project.lock_path)
+
+        self._selection = request.selection
+        if not request.every_feature:
+            self._selection = request.selection.with_default_features(project.config.features)
+        self._targets = self._host.cargo_settings.targets(self._selection, self._host.platform)
+        self._survey = Survey(cargo, request.project.config, self._targets)
+
+    def plan(self) -> Plan:
+        project = self._project
+        compilers, given, provisions = self._provide_all(project.config)
+        for error in self._request.unavailable:
+            if any(error.is_about(one.name, one.constraint) for one in _lone_builds(provisions)):
+                raise error  # a plain build needs it
+
+        # The catalogue's versions come first, since the user's conda tools are solved with them.
+        provisions, pinned = self._resolve_catalogue(provisions, given)
+        lock = self._lock_that_holds(self._shared_builds(provisions))
+        self._resolver.known[:0] = lock or ()
+        lone = [(build, self._resolver.resolve(build)) for build in _lone_builds(provisions)]
+        lock_update, local_lock = self._record(lock, [*lone, *pinned])
+
+        return Plan(
+            request=self._request,
+            selection=self._selection,
+            machine=self._host,
+            targets=self._targets,
+            cargo=self._cargo,
+            graphs=tuple(self._graphs),
+            manifests=self._manifests,
+            is_hermetic=given.hermetic,
+            compilers=compilers,
+            provisions=tuple(provisions),
+            tools=tuple(self._locate(provisions, lone, pinned)),
+            notes=(*rust.toolchain_file_warnings(project), *self._news_since_lock()),
+            lacking_standard_libraries=tuple(
+                standard_libraries.lacking(
+                    project, self._cargo, provisions, self._targets, self._host
+                )
+            ),
+            lock_update=lock_update,
+            local_lock=local_lock,
+        )
+
+    # Survey and match
+
+    @functools.cached_property
+    def _graphs(self) -> list[TargetGraph]:
+        if self._request.every_feature:
+            return self._survey.of_every_feature(self._selection)
+        return self._survey.of(self._selection)
+
+    def _matcher(self, config: Config) -> Matcher:
+        has_crates = self._project.manifest is not None
+        return Matcher(config, self._manifests, self._host.platform, has_crates)
+
+    def _needs(self, config: Config, plain_needs: Callable[[], list[Need]]) -> list[Need]:
+        request = self._request
+        needs = self._matcher(config).needs_of(self._graphs)
+        # Drop the tools that cannot be had, except for what a plain build needs of them.
+        if dropped := {error.tool for error in request.unavailable if _is_lone(error.tool, config)}:
+            needs = [need for need in needs if not request.lacks(need.name, need.constraint)]
+            needs += [need for need in plain_needs() if need.name in dropped]
+        names = [*request.extra_tools, *([SCCACHE] if self._project.config.sccache else [])]
+        needs += [config.need(name, "the session", self._host.platform) for name in names]
+        return match.merge(needs)
+
+    def _news_since_lock(self) -> list[str]:
+        if self._project is self._request.project:
+            return []
+        known = self._matcher(self._project.config).needs_of(self._graphs)
+        today = self._matcher(self._request.project.config).needs_of(self._graphs)
+        return locking.news_since_lock(known, today)
+
+    # Provide
+
+    def _provide_all(self, config: Config) -> tuple[Compilers, Circumstances, list[Provision]]:
+        request, host, matcher = self._request, self._host, self._matcher(config)
+
+        @functools.cache
+        def plain_needs() -> list[Need]:
+            return matcher.needs_of(self._survey.of_plain_build(request.selection))
+
+        def is_essential(need: Need) -> bool:
+            return not request.every_feature or any(_agree(need, one) for one in plain_needs())
+
+        given = Circumstances(
+            config,
+            hermetic=config.hermetic and not request.in_container,
+            in_container=request.in_container,
+            every_feature=request.every_feature,
+            is_essential=is_essential,
+            a_download_failed=any(not _is_lone(one.tool, config) for one in request.unavailable),
+            lock=self._lock,
+            further_targets=[one for one in self._targets[1:] if not host.is_native(one)],
+        )
+        compilers = CompilerPlanner(self._project, host, given).plan(self._graphs)
+        given = replace(given, our_programs=compilers.our_programs)
+
+        needs = [self._as_it_holds_here(need, given) for need in self._needs(config, plain_needs)]
+        provisions = providers.provide_all([need for need in needs if need.reasons], host, given)
+        provisions += filter(None, [rust.provision(self._project, config, self._targets)])
+        provisions += compilers.provisions
+        self._add_dependencies(provisions, given)
+        provisions += self._libraries_for_plain_cargo(provisions, given)
+
+        # Whether crates need pkg-config depends on which libraries are ours.
+        ours = [
+            one.need
+            for one in provisions
+            if _is_in_a_folder(one) or not one.need.package.is_library
+        ]
+        crates = union(graph.crates for graph in self._graphs)
+        provisions += [
+            provide(one, host, given) for one in matcher.need_for_pkg_config(crates, ours)
+        ]
+        return compilers, given, provisions
+
+    def _as_it_holds_here(self, need: Need, given: Circumstances) -> Need:
+        """Drop the reasons that hold only for lack of a program, if the build has that program."""
+
+        def has(name: str) -> bool:
+            if name in given.our_programs:
+                return True
+            path = "" if given.hermetic or given.our_programs else self._host.program(name)
+            return bool(path) and self._host.run(path, "--version").ok
+
+        kept = [one for one in need.reasons if not (one.unless_program and has(one.unless_program))]
+        return replace(need, reasons=tuple(kept))
+
+    def _add_dependencies(self, provisions: list[Provision], given: Circumstances) -> None:
+        """Add the tools that those which run on this machine require, and so on."""
+        platform = self._host.platform
+        for provision in provisions:  # which grows
+            build = _build_of(provision)
+            for name in build.source.requires if build and build.platform == platform else ():
+                if all(other.need.name != name for other in provisions):
+                    need = given.config.need(name, provision.need.name, platform)
+                    provisions.append(provide(need, self._host, given))
+
+    def _libraries_for_plain_cargo(
+        self, provisions: list[Provision], given: Circumstances
+    ) -> list[Provision]:
+        """After `cargo-config`, give every build the libraries of every feature.
+
+        That one file serves all of the project's builds, and cargo applies it to ours too.
+        """
+        if self._request.every_feature or not self._project.has_generated_cargo_config:
+            return []
+        graphs = Survey(self._cargo, given.config).of_every_feature(self._selection.widened())
+        known = {one.need.name for one in provisions if self._host.is_native(one.need.target)}
+        optional = replace(given, every_feature=True, is_essential=lambda _: False)
+        added: dict[str, Provision] = {}
+        for need in self._matcher(given.config).needs_of(graphs):
+            if need.package.catalogued and need.package.is_library and need.name not in known:
+                reasons = tuple(replace(reason, is_certain=False) for reason in need.reasons)
+                provision = provide(replace(need, reasons=reasons), self._host, optional)
+                if _is_in_a_folder(provision):
+                    added.setdefault(need.name, provision)
+        return list(added.values())
+
+    # Resolve
+
+    def _resolve_catalogue(
+        self, provisions: list[Provision], given: Circumstances
+    ) -> tuple[list[Provision], list[tuple[Build, LockedTool]]]:
+        """Find versions for what we supply of the catalogue. What has none becomes missing."""
+        ours = [one for one in provisions if isinstance(one, Ours) and one.need.package.catalogued]
+        ours.sort(key=lambda one: not given.is_essential(one.need))  # in a clash, the earlier wins
+        libraries = [one for one in ours if one.need.package.is_library]
+        programs = [one for one in ours if not one.need.package.is_library]
+        outcomes = [self._resolver.resolve_group([one.need])[0] for one in programs]
+        of_libraries = self._resolver.resolve_group([one.need for one in libraries])
+        if brought := self._hosts_copies_brought(provisions, of_libraries, given):
+            of_libraries = self._resolver.resolve_group(
+                [one.need for one in (*libraries, *brought)]
+            )
+
+        settled: list[Provision] = []
+        pinned = []
+        for one, outcome in zip(
+            [*programs, *libraries, *brought], [*outcomes, *of_libraries], strict=True
+        ):
+            if isinstance(outcome, LockedTool):
+                settled.append(one)
+                pinned.append((one.need, outcome))
+            elif one not in brought:
+                settled.append(missing(one.need, outcome, given, one.hosts_flaw))
+        replaced = {(one.need.name, one.need.target, one.need.constraint) for one in settled}
+        kept = [
+            one
+            for one in provisions
+            if (one.need.name, one.need.target, one.need.constraint) not in replaced
+        ]
+        return [*kept, *settled], pinned
+
+    def _hosts_copies_brought(
+        self, provisions: list[Provision], outcomes: list[resolve.Outcome], given: Circumstances
+    ) -> list[Ours]:
+        """Take over each library of the host's that ours depend on. A program can load only one."""
+        tools = [outcome for outcome in outcomes if isinstance(outcome, LockedTool)]
+        packages = {archive.package for tool in tools for archive in tool.archives}
+        brought = []
+        for provision in provisions:
+            package = provision.need.package
+            is_brought = package.is_library and packages.intersection(package.conda_names[:1])
+            if isinstance(provision, HostsCopy) and package.catalogued and is_brought:
+                ours = provide(provision.need, self._host, replace(given, hermetic=True))
+                brought += [ours] if isinstance(ours, Ours) else []
+        return brought
+
+    def _shared_builds(self, provisions: list[Provision]) -> list[Build]:
+        """List what this run would need without the local file. Only that enters the lock file."""
+        if not self._project.has_local_config:
+            return _lone_builds(provisions)
+        try:
+            _, _, shared = self._provide_all(self._project.shared_config)
+        except NoxNativeError:  # the local file may be what makes this machine work
+            return []
+        config = self._project.config
+        return [build for build in _lone_builds(shared) if config.setting(build.name).is_for_us]
+
+    def _lock_that_holds(self, builds: list[Build]) -> list[LockedTool] | None:
+        """Extend the lock file's entries, if this run may. A locked run fails if it had to."""
+        lacking = [build for build in builds if not build.find_in(self._lock or ())]
+        if self._lock is not None and not lacking:
+            return self._lock
+        if settings.locked():
+            for build in lacking if self._request.every_feature and self._lock is not None else ():
+                self._resolver.choose_anew(build)  # no lock file could hold one that does not exist
+            raise resolve.out_of_date_error(self._project, lacking)
+        if not self._extend_lock:
+            return self._lock
+        locker = Locker(self._project, self._cargo, self._resolver)
+        return locker.extended(self._lock or [], lacking)
+
+    def _record(
+        self, lock: list[LockedTool] | None, resolved: list[tuple[Build, LockedTool]]
+    ) -> tuple[LockUpdate | None, list[LockedTool] | None]:
+        """Enter each new version in the project's lock file, or else in this machine's own."""
+        project = self._project
+        may_share = self._extend_lock and not settings.locked()
+        for name in {*project.config.tools, *project.shared_config.tools}:
+            is_same = project.config.setting(name) == project.shared_config.setting(name)
+            may_share &= is_same or _is_lone(name, project.config)
+
+        shared = list(lock or ())
+        local_before = resolve.read_local_lock(project)
+        local = list(local_before)
+        for build, tool in resolved:
+            if tool not in shared:
+                entries = shared if may_share and build.package.catalogued else local
+                entries += [] if tool in entries else [tool]
+
+        update = None
+        if lock is not None and shared != self._lock:
+            added = [tool for tool in shared if tool not in (self._lock or ())]
+            kept = [tool for tool in shared if tool not in added]
+            update = LockUpdate(self._lock, [*kept, *self._resolver.indexes.described(added)])
+        return update, local if local != local_before else None
+
+    # Locate
+
+    def _locate(
+        self,
+        provisions: list[Provision],
+        lone: list[tuple[Build, LockedTool]],
+        pinned: list[tuple[Build, LockedTool]],
+    ) -> list[Tool]:
+        """Give each tool its folder. The user's copies of libraries come before ours."""
+        withheld = prefixes.withheld_packages(provisions, self._project.config)
+        versions_of_lone = iter(locked for _, locked in lone)
+        tools = []
+        for provision in sorted(provisions, key=lambda one: one.need.package.catalogued):
+            if isinstance(provision, UsersCopy) and provision.need.setting.path:
+                tools.append(own_copies.locate(provision.need, self._project.root))
+            elif isinstance(provision, Ours) and not provision.need.package.catalogued:
+                locked = python_wheels.for_this_python(provision.need, next(versions_of_lone))
+                tool = locations.locate(provision.need, locked)
+                tools.append(prefixes.without(withheld, tool, self._host))
+        return [*tools, *prefixes.locate(pinned, provisions, withheld, self._host)]
 
 
-def _without_unavailable(
-    requirements: list[Requirement],
-    request: Request,
-    cargo: Cargo,
-    config: Config,
-    platform: Platform,
-) -> list[Requirement]:
-    """Drop the tools that cannot be had, except for what a plain build needs of them."""
-    essential = survey.requirements_of_plain_build(cargo, request.selection, config, platform)
-    dropped = {error.tool for error in request.unavailable}
-    kept = [other for other in requirements if not request.lacks(other.name, other.constraint)]
-    return [*kept, *(requirement for requirement in essential if requirement.name in dropped)]
+def _lone_builds(provisions: list[Provision]) -> list[Build]:
+    """List the tools of ours that are resolved and installed each by itself."""
+    ours = [provision.need for provision in provisions if isinstance(provision, Ours)]
+    return [build for build in ours if not build.package.catalogued]
 
 
-def _describe(error: UnavailableError) -> str:
-    return f"{error.tool}, which only some features need: {error}"
+def _is_lone(name: str, config: Config) -> bool:
+    return name in config.packages and not config.packages[name].catalogued
 
 
-def _tools_on_request(request: Request, config: Config, target_triple: str) -> list[Requirement]:
-    project = request.project
-    names = [*request.extra_tools, *([SCCACHE] if project.config.sccache else [])]
-    requirements = [coverage.on_request(name, project.working_folder, config) for name in names]
-    if rust.uses_our_rust(project):
-        requirements.append(rust.requirement_for(project, config, target_triple))
-    return requirements
+def _is_in_a_folder(provision: Provision) -> bool:
+    """Tell whether the plan has a tool for a provision: ours, or one at the user's `path`."""
+    is_at_path = isinstance(provision, UsersCopy) and not provision.named_by
+    return is_at_path or isinstance(provision, Ours)
 
 
-def _check_targets(
-    project: Project,
-    cargo: Cargo | None,
-    chosen: list[PlatformRequirement],
-    triples: list[str],
-    search: HostSearch,
-) -> tuple[Finding, ...]:
-    """Report each target for which this build's Rust has no standard library."""
-    for requirement in chosen:
-        if requirement.name == RUST and not requirement.setting.path:
-            return tuple(standard_libraries.lacking_in_ours(project, requirement, triples))
-    return tuple(standard_libraries.lacking_in_hosts(cargo, triples, search)) if cargo else ()
+def _build_of(provision: Provision) -> Build | None:
+    if isinstance(provision, Ours):
+        return provision.need
+    return own_copies.build_for(provision.need) if _is_in_a_folder(provision) else None
 
 
-def _locate(
-    requirements: list[PlatformRequirement], pinned: list[LockedTool], project_root: Path
-) -> tuple[Tool, ...]:
-    """Give each tool its folder. `pinned` has a version for each that is not the user's copy."""
-    versions = iter(pinned)
-    tools = []
-    for requirement in requirements:
-        if requirement.setting.path:
-            tools.append(own_copies.locate(requirement, project_root))
-        else:
-            locked = python_wheels.for_this_python(requirement, next(versions))
-            tools.append(folders.locate(requirement, locked))
-    return tuple(tools)
+def _agree(need: Need, other: Need) -> bool:
+    """Tell whether one copy of a package could meet two needs."""
+    if (need.name, need.target) != (other.name, other.target):
+        return False
+    both = versions.all_of(need.constraint, other.constraint)
+    return need.constraint == other.constraint or versions.satisfiable(both)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,24 +11,33 @@ from pathlib import Path
 from nox_native.base.errors import UnavailableError
 from nox_native.host.platforms import Platform
 from nox_native.model import recipe_files
-from nox_native.model.crates import Graph
+from nox_native.model.crates import Graph, TargetGraph, union
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
+from nox_native.model.packages import Role
+from nox_native.model.provisions import (
+    Found,
+    HostsCopy,
+    LeftOut,
+    Missing,
+    Ours,
+    Provision,
+    UsersCopy,
+)
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
-from nox_native.plan import target_folder
-from nox_native.plan.catalogue import needs
-from nox_native.plan.catalogue.host_copies import Observations
-from nox_native.plan.catalogue.needs import UnknownCrate
-from nox_native.plan.catalogue.supply import Supply
-from nox_native.plan.compilers.choice import CompilerChoice
-from nox_native.plan.pinning import LockUpdate
-from nox_native.plan.stepping_aside import NotSupplied
+from nox_native.plan import crate_pairs, providers, target_folder, unknown_crates
+from nox_native.plan.compilers import Compilers
+from nox_native.plan.host import Host
+from nox_native.plan.locking import LockUpdate
 from nox_native.plan.target_folder import TargetFolder
+from nox_native.plan.unknown_crates import UnknownCrate
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
 from nox_native.project.native_crates import Manifests
 from nox_native.project.selection import Selection
+from nox_native.store import folders, library_records
 
 
 @dataclass(frozen=True)
@@ -59,35 +69,100 @@ class Plan:
     request: Request
     selection: Selection
     """The requested selection, with the configured features added."""
-    host: Platform
-    target_triple: str
+    machine: Host
+    """This one, with all that was seen of it."""
+    targets: tuple[Target, ...]
     """What cargo builds for. Empty for a plain build for this machine."""
-    cargo_settings: CargoSettings
     cargo: Cargo | None
     """None for a project with no Rust, and in a preview where our Rust is not installed yet."""
-    graph: Graph
-    tools: tuple[Tool, ...]
-    left_out: tuple[str, ...]
-    """The tools that preparing for every feature skips, and why."""
-    not_supplied: tuple[NotSupplied, ...]
-    supply: Supply
-    """Where each need of the catalogue is met. Its tools are among `tools`."""
-    compilers: CompilerChoice
+    graphs: tuple[TargetGraph, ...]
     manifests: Manifests
+    is_hermetic: bool
+    """False for a build in a container, whatever is configured."""
+    compilers: Compilers
+    provisions: tuple[Provision, ...]
+    """Who supplies each need."""
+    tools: tuple[Tool, ...]
+    """The folders of those that are ours, or at a `path` of the user's."""
     notes: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    """What will go wrong in this build, or may."""
     lacking_standard_libraries: tuple[Finding, ...]
-    seen: Observations
-    """The variables, programs and files of this machine that decided anything."""
-    probes: dict[str, bool]
-    """Whether each command that was tried on this machine succeeded."""
     lock_update: LockUpdate | None
     local_lock: list[LockedTool] | None
 
     @property
     def project(self) -> Project:
         return self.request.project
+
+    @property
+    def host(self) -> Platform:
+        return self.machine.platform
+
+    @property
+    def cargo_settings(self) -> CargoSettings:
+        return self.machine.cargo_settings
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        """The crates of every target and side."""
+        return union(graph.crates for graph in self.graphs)
+
+    @property
+    def foreign_targets(self) -> list[Target]:
+        """The targets that cannot link this machine's libraries."""
+        return [target for target in self.targets if not self.machine.is_native(target)]
+
+    def runs_here(self, tool: Tool) -> bool:
+        is_program = tool.package.role in (Role.PROGRAM, Role.COMPILER)
+        return is_program or self.machine.is_native(tool.need.target)
+
+    @property
+    def from_host(self) -> list[HostsCopy]:
+        """What the host has, or a variable of the user's names, apart from Rust and compilers."""
+        copies = []
+        for one in self.provisions:
+            if isinstance(one, HostsCopy):
+                copies.append(one)
+            elif isinstance(one, UsersCopy) and one.named_by:
+                copies.append(HostsCopy(one.need, Found(one.named_by)))
+        return [copy for copy in copies if not copy.need.package.is_toolchain]
+
+    @property
+    def not_supplied(self) -> list[LeftOut]:
+        """What the build needs, and must get from elsewhere."""
+        left = [one for one in self.provisions if isinstance(one, LeftOut) and one.left_to]
+        return [one for one in left if not one.need.package.is_toolchain]
+
+    @property
+    def missing(self) -> list[Missing]:
+        return [one for one in self.provisions if isinstance(one, Missing)]
+
+    @property
+    def skipped(self) -> list[str]:
+        """The tools that preparing for every feature passes over, and why."""
+        reasons = [
+            one.skipped for one in self.provisions if isinstance(one, LeftOut) and one.skipped
+        ]
+        for error in self.request.unavailable:
+            package = self.project.config.packages.get(error.tool)
+            if package and not package.catalogued:
+                reasons.append(f"{error.tool}, which only some features need: {error}")
+        return reasons
+
+    @property
+    def why_not_the_hosts(self) -> list[str]:
+        """Say where ours is used although the host has a copy."""
+        ours = [one for one in self.provisions if isinstance(one, Ours) and one.hosts_flaw]
+        return [f"the host's {one.hosts_flaw}, so ours is used" for one in ours]
+
+    @functools.cached_property
+    def findings(self) -> list[Finding]:
+        """What will go wrong in this build, or may."""
+        findings = crate_pairs.mismatches(self.graph)
+        for provision in self.provisions:
+            findings += providers.findings_on(provision)
+            if isinstance(provision, LeftOut | Missing) and provision.finding:
+                findings.append(provision.finding)
+        return list(dict.fromkeys(findings))
 
     @property
     def warnings(self) -> list[str]:
@@ -103,7 +178,7 @@ class Plan:
     @functools.cached_property
     def unknown_crates(self) -> list[UnknownCrate]:
         """The crates that look native, and whose needs we do not know."""
-        return needs.unknown_crates(self.graph, self.project.config, self.manifests)
+        return unknown_crates.among(self.graph, self.project.config, self.manifests)
 
     @property
     def note_on_unread_crates(self) -> str:
@@ -118,45 +193,51 @@ class Plan:
     def providers_asked_for(self, platform: Platform) -> list[str]:
         """List the execution providers that the crates' features name, and that a platform has."""
         names = []
-        for recipe in recipe_files.shipped().values():
-            if recipe.provider_features:
-                names += recipe.provider_features.wanted(self.graph, platform)
+        for package in recipe_files.shipped().values():
+            if package.provider_features:
+                names += package.provider_features.wanted(self.graph, platform)
         return names
 
     def plugins(self, variables: Mapping[str, str]) -> dict[str, Path]:
         """Find the file of each provider that comes as a plugin, by its variable."""
         files = {}
         for tool in self.tools:
-            plugin = tool.recipe.plugin
+            plugin = tool.package.plugin
             if plugin and plugin.variable in variables:
-                for provider in tool.requirement.source.providers:
+                for provider in tool.need.source.providers:
                     files[provider] = Path(variables[plugin.variable])
         return files
+
+    @property
+    def libraries_digest(self) -> str:
+        """Tell apart builds that link other libraries of ours or the user's. Empty for none."""
+        roots = [str(tool.root) for tool in self.tools if library_records.may_be_linked(tool)]
+        return folders.path_digest(Path(os.pathsep.join(roots)))[:8] if roots else ""
 
     @functools.cached_property
     def target_folder(self) -> TargetFolder | None:
         """Where cargo builds. Finding out runs cargo, so it waits until someone asks."""
         if self.cargo is None:
             return None
-        found = target_folder.find(self.cargo, self.cargo_settings, self.graph, self.host)
-        if self.is_hermetic and not self.host.windows:
-            return target_folder.for_hermetic_build(found, self.cargo)
-        return found
+        return target_folder.find(
+            self.cargo,
+            self.cargo_settings,
+            self.graph,
+            self.host,
+            hermetic=self.is_hermetic,
+            libraries=self.libraries_digest,
+        )
 
     @property
-    def hermetic_build_folder(self) -> str:
-        """The folder that keeps a hermetic build apart from others, or ""."""
-        folder = self.target_folder if self.is_hermetic else None
-        return folder.build if folder and folder.is_hermetic else ""
-
-    @property
-    def is_hermetic(self) -> bool:
-        """False for a build in a container, whatever is configured."""
-        return self.compilers.is_hermetic
+    def cargos_folders(self) -> dict[str, str]:
+        """The variables that send cargo's output to another folder than plain cargo's."""
+        may_differ = self.host.windows or self.is_hermetic or self.libraries_digest
+        return self.target_folder.variables if may_differ and self.target_folder else {}
 
     @property
     def hides_hosts_libraries(self) -> bool:
-        return self.compilers.hides_hosts_libraries
+        """Our compiler does not see the host's headers, which are for another glibc."""
+        return self.is_hermetic or bool(self.compilers.our_programs)
 
     @property
     def short_target_folder(self) -> str:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from nox_native.base import processes
-from nox_native.host import programs
 from nox_native.model.findings import Finding
-from nox_native.model.recipes import RUST
-from nox_native.model.requirements import PlatformRequirement
-from nox_native.plan import older_locks, rust
-from nox_native.plan.catalogue.host_copies import HostSearch
+from nox_native.model.needs import Build
+from nox_native.model.packages import RUST
+from nox_native.model.provisions import Ours, Provision
+from nox_native.model.targets import Target
+from nox_native.plan import advice, rust
+from nox_native.plan.host import Host
 from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
@@ -19,44 +20,48 @@ from nox_native.project.discovery import Project
 _CODE = "tool-missing"
 
 
-def lacking_in_ours(
-    project: Project, ours: PlatformRequirement, triples: list[str]
+def lacking(
+    project: Project,
+    cargo: Cargo | None,
+    provisions: Iterable[Provision],
+    targets: Iterable[Target],
+    host: Host,
 ) -> list[Finding]:
+    """Report each target for which this build's Rust has no standard library."""
+    triples = [target.triple for target in targets if target.triple != host.platform.triple]
+    for provision in provisions:
+        if isinstance(provision, Ours) and provision.need.name == RUST:
+            return _lacking_in_ours(project, provision.need, triples)
+    return _lacking_in_hosts(cargo, triples, host) if cargo else []
+
+
+def _lacking_in_ours(project: Project, ours: Build, triples: list[str]) -> list[Finding]:
     findings = []
     for triple in triples:
-        if triple in (ours.platform.triple, ours.target):
+        if triple == ours.cross_triple:
             continue
-        if not ours.recipe.sources_for(ours.platform, triple):
+        if not ours.package.sources_for(ours.platform, triple):
             fix = f"{rust.how_to_use_rustup(project)}; then run `rustup target add {triple}`"
-        elif triple == triples[0]:
-            fix = f"the lock lacks it, and NOX_NATIVE_LOCKED is set: {older_locks.how_to_lock(triple)}"
-        else:
+        elif ours.cross_triple:
             fix = "build for one target at a time"
+        else:
+            fix = f"the lock lacks it, and NOX_NATIVE_LOCKED is set: {advice.how_to_lock(triple)}"
         message = f"our own Rust has no standard library for {triple}"
         findings.append(Finding(_CODE, "warning", message, fix))
     return findings
 
 
-def lacking_in_hosts(cargo: Cargo, triples: list[str], search: HostSearch) -> list[Finding]:
-    if search.cargo_settings.get("unstable", "build-std"):
+def _lacking_in_hosts(cargo: Cargo, triples: list[str], host: Host) -> list[Finding]:
+    if host.cargo_settings.get("unstable", "build-std"):
         return []
     findings = []
-    for triple in triples:
-        folder = _library_folder(cargo, triple) if triple != search.host.triple else None
-        if folder and not search.exists(folder):
+    for triple in (triple for triple in triples if not triple.endswith(".json")):
+        # An unknown target gets no answer, and cargo's own message.
+        folder = cargo.ask_rustc("--print=target-libdir", f"--target={triple}").strip()
+        if folder and not host.exists(Path(folder)):
             message = f"Rust has no standard library for {triple}"
-            findings.append(Finding(_CODE, "warning", message, _how_to_add(triple, folder)))
+            findings.append(Finding(_CODE, "warning", message, _how_to_add(triple, Path(folder))))
     return findings
-
-
-def _library_folder(cargo: Cargo, triple: str) -> Path | None:
-    """Ask rustc. An unknown target gets no answer, and cargo's own message."""
-    rustc = programs.find(cargo.env.get("RUSTC") or "rustc", cargo.env["PATH"])
-    if rustc is None or triple.endswith(".json"):
-        return None
-    command = [rustc, "--print=target-libdir", f"--target={triple}"]
-    answer = processes.capture(command, env=cargo.env, cwd=cargo.working_folder)
-    return Path(answer.output.strip()) if answer.ok and answer.output.strip() else None
 
 
 def _how_to_add(triple: str, folder: Path) -> str:

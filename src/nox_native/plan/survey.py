@@ -1,70 +1,68 @@
-"""Ask cargo for as many crate graphs as it takes to know what a project requires."""
+"""Ask cargo for as many crate graphs as it takes to know what a project needs."""
 
 from __future__ import annotations
 
-from nox_native.host.platforms import Platform
-from nox_native.model.crates import Graph
-from nox_native.model.requirements import Requirement
-from nox_native.plan import matching
-from nox_native.plan.catalogue import needs
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nox_native.host import platforms
+from nox_native.model.crates import Graph, TargetGraph
+from nox_native.model.targets import Target
+from nox_native.plan.match import feature_sensitive_crates
 from nox_native.project import features
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
 from nox_native.project.selection import Selection
 
 
-def graphs_of(cargo: Cargo, selection: Selection, config: Config) -> list[Graph]:
-    """Return a selection's graph.
+@dataclass(frozen=True)
+class Survey:
+    cargo: Cargo | None
+    """Without one, every graph is empty."""
+    config: Config
+    targets: tuple[Target, ...] = ()
+    """Empty for a plain build for this machine."""
 
-    There are two if dev-dependencies may or may not be built, and could turn on a mock.
-    """
-    graph = cargo.graph(selection)
-    if selection.dev is None and _feature_sensitive_crates(graph, config):
-        return [cargo.graph(Selection(selection.flags, dev=False)), graph]
-    return [graph]
+    def of(self, selection: Selection) -> list[TargetGraph]:
+        """Return a selection's graphs."""
+        return self._for_each_target(selection, self._graphs_of)
 
+    def of_plain_build(self, base: Selection) -> list[TargetGraph]:
+        """Return the graphs of a build that turns on no optional feature."""
+        return self.of(base.with_default_features(self.config.features))
 
-def graphs_of_every_feature(cargo: Cargo, base: Selection, config: Config) -> list[Graph]:
-    """Return enough graphs to cover every feature of every member.
+    def of_every_feature(self, base: Selection) -> list[TargetGraph]:
+        """Return enough graphs to cover every feature of every member."""
+        return self._for_each_target(base, self._graphs_of_every_feature)
 
-    `--all-features` alone would not do: a mock feature hides the real library, and a feature
-    for a newer version hides the one for an older.
-    """
-    whole = cargo.graph(base.plus("--workspace", "--all-features"))
-    sensitive = _feature_sensitive_crates(whole, config)
-    if not sensitive:
-        return [whole]
-    selections = features.each_feature_alone(cargo, sensitive, base)
-    return [*cargo.graphs(selections), whole]
+    def _for_each_target(
+        self, selection: Selection, ask: Callable[[Cargo, Selection], list[Graph]]
+    ) -> list[TargetGraph]:
+        """Ask about one target at a time. Given several, cargo folds their trees together."""
+        selections = {Target.native(platforms.host()): selection}
+        if self.targets:
+            untargeted = selection.without("--target")
+            selections = {one: untargeted.plus(f"--target={one}") for one in self.targets}
+        found = []
+        for target, its_selection in selections.items():
+            graphs = ask(self.cargo, its_selection) if self.cargo else [()]
+            found += [TargetGraph(target, graph) for graph in graphs]
+        return found
 
+    def _graphs_of(self, cargo: Cargo, selection: Selection) -> list[Graph]:
+        """There are two if dev-dependencies may or may not be built, and could turn on a mock."""
+        graph = cargo.graph(selection)
+        if selection.dev is None and feature_sensitive_crates(graph, self.config):
+            return [cargo.graph(Selection(selection.flags, dev=False)), graph]
+        return [graph]
 
-def requirements_of(
-    graphs: list[Graph] | None, config: Config, platform: Platform | None
-) -> list[Requirement]:
-    """List what all these graphs require. `graphs` is None for a project with no Rust.
+    def _graphs_of_every_feature(self, cargo: Cargo, base: Selection) -> list[Graph]:
+        """`--all-features` alone would not do.
 
-    `platform` is where the built programs run, or None for a lock, which covers every platform.
-    """
-    if graphs is None:
-        return matching.requirements_of(None, config, platform)
-    requirements = []
-    for graph in graphs:
-        requirements += matching.requirements_of(graph, config, platform)
-    return matching.merge(requirements, for_lock=platform is None)
-
-
-def requirements_of_plain_build(
-    cargo: Cargo | None, base: Selection, config: Config, platform: Platform
-) -> list[Requirement]:
-    """List what a build requires when it turns on no optional feature."""
-    return requirements_of(graphs_of_plain_build(cargo, base, config), config, platform)
-
-
-def graphs_of_plain_build(
-    cargo: Cargo | None, base: Selection, config: Config
-) -> list[Graph] | None:
-    return graphs_of(cargo, base.with_default_features(config.features), config) if cargo else None
-
-
-def _feature_sensitive_crates(graph: Graph, config: Config) -> set[str]:
-    return matching.feature_sensitive_crates(graph, config) | needs.feature_sensitive_crates(graph)
+        A mock feature hides the real library, and one for a newer version hides that for an older.
+        """
+        whole = cargo.graph(base.plus("--workspace", "--all-features"))
+        sensitive = feature_sensitive_crates(whole, self.config)
+        if not sensitive:
+            return [whole]
+        return [*cargo.graphs(features.each_feature_alone(cargo, sensitive, base)), whole]

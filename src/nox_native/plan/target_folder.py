@@ -2,27 +2,34 @@
 
 link.exe and cl.exe stop at 259 characters, whatever Windows allows. So a deep checkout is built
 in a short folder inside the toolchain directory.
+
+Builds with other libraries or compilers must not share what they compile: cargo would not run
+their build scripts again, and CMake or make would reuse what they find.
 """
 
 from __future__ import annotations
 
 import hashlib
+import os
+import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host.platforms import WINDOWS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Graph
-from nox_native.plan.rust import TARGET_FOLDER_VARIABLES
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.store import folders
 
 PATH_LIMIT = 259
 _HERMETIC_FOLDER = "hermetic"
+_TARGET_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
+_FOLDER_OF_OURS = re.compile(rf"{_HERMETIC_FOLDER}|libs-[0-9a-f]{{8}}")
 _FIRST_WITH_BUILD_FOLDER = (1, 91)
+_FIRST_TO_ASK_THE_WRAPPER = (1, 80)
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,15 @@ class TargetFolder:
     """The folder to build in instead, if one is needed, allowed, and any shorter."""
     separate_build: str = ""
     """Set if `build.build-dir` moves tests and build scripts' output."""
-    is_hermetic: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    """What tells cargo of the folders that we have chosen."""
+    apart: str = ""
+    """Set if all output goes to this subfolder, since cargo is too old to keep it apart."""
 
     @property
     def path(self) -> str:
-        return self.short or self.usual
+        folder = self.short or self.usual
+        return os.path.join(folder, self.apart) if self.apart else folder
 
     @property
     def build(self) -> str:
@@ -52,37 +63,73 @@ class TargetFolder:
         return self.longest - len(self.usual) + len(self.path) - PATH_LIMIT
 
 
-def find(cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platform) -> TargetFolder:
-    """Ask cargo for its target folder, and on Windows swap one that is too deep."""
-    usual = cargo.target_folder
-    separate_build = "" if cargo.build_folder == usual else str(cargo.build_folder)
+def find(
+    cargo: Cargo,
+    cargo_settings: CargoSettings,
+    graph: Graph,
+    host: Platform,
+    *,
+    hermetic: bool,
+    libraries: str,
+) -> TargetFolder:
+    """Choose the folders. `libraries` is a digest of those that the build may link, or ""."""
+    version = cargo.version().partition("\n")[0] if hermetic or libraries else ""
+    has_build_folder = versions.numbers(version)[:2] >= _FIRST_WITH_BUILD_FOLDER
+    subfolders = [_HERMETIC_FOLDER] if hermetic and has_build_folder and not host.windows else []
+    if libraries and not _wrapper_keeps_builds_apart(version, host):
+        subfolders.append(f"libs-{libraries}")
+    apart = os.path.join(*subfolders) if subfolders else ""
+
+    found = _find_usual(cargo, cargo_settings, graph, host, len(apart) + 1 if apart else 0)
+    variables = {}
+    if apart and has_build_folder:
+        found = replace(found, separate_build=os.path.join(found.build, apart))
+        variables["CARGO_BUILD_BUILD_DIR"] = found.build
+    else:
+        found = replace(found, apart=apart)
+    if found.path != found.usual:
+        variables["CARGO_TARGET_DIR"] = found.path
+    return replace(found, variables=variables)
+
+
+def _wrapper_keeps_builds_apart(cargo_version: str, host: Platform) -> bool:
+    """Our rustc wrapper adds the libraries to rustc's version, which cargo hashes into file names.
+
+    cargo does not do that for a nightly or a beta, and Windows has no wrapper.
+    """
+    is_stable = not re.search("nightly|beta", cargo_version)
+    is_new_enough = versions.numbers(cargo_version)[:2] >= _FIRST_TO_ASK_THE_WRAPPER
+    return is_stable and is_new_enough and not host.windows
+
+
+def _find_usual(
+    cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platform, extra_length: int
+) -> TargetFolder:
+    """Ask cargo for its folders, and on Windows swap one that is too deep."""
+    usual, build = _without_ours(cargo.target_folder), _without_ours(cargo.build_folder)
+    short_targets = folders.short_targets_folder()
+    is_set = any(cargo.env.get(name) for name in _TARGET_FOLDER_VARIABLES)
+    users_choice = is_set or bool(cargo_settings.get("build", "target-dir"))
+    separate_build = "" if build == usual or build.is_relative_to(short_targets) else str(build)
     if not host.windows:
         return TargetFolder(str(usual), separate_build=separate_build)
-    short_targets = folders.short_targets_folder()
-    if usual.is_relative_to(short_targets):  # from the cargo config that we generated
-        usual = cargo.workspace / "target"
-    is_set = any(cargo.env.get(name) for name in TARGET_FOLDER_VARIABLES)
-    users_choice = is_set or bool(cargo_settings.get("build", "target-dir"))
+    if usual.is_relative_to(short_targets):  # from our generated config, or from `env --json`
+        usual, users_choice = cargo.workspace / "target", False
     # Cargo.lock covers every feature, so the choice does not flip between builds.
     crates = {package["name"] for package in cargo.locked_packages()}
     crates = crates or {crate.name for crate in graph}
-    below = longest_below_target(crates, new_layout=cargo.has_folder_for_each_test(cargo_settings))
+    new_layout = cargo.has_folder_for_each_test(cargo_settings)
+    below = extra_length + longest_below_target(crates, new_layout=new_layout)
     if separate_build:
         return TargetFolder(str(usual), len(separate_build) + below, separate_build=separate_build)
     return choose(str(usual), below, str(short_targets), users_choice=users_choice)
 
 
-def for_hermetic_build(found: TargetFolder, cargo: Cargo) -> TargetFolder:
-    """Give a hermetic build its own folder for all but the final files.
-
-    CMake and make, run by a build script, would reuse what the host's compiler has left.
-    """
-    if versions.numbers(cargo.version())[:2] < _FIRST_WITH_BUILD_FOLDER:
-        return found
-    usual = Path(found.build)
-    is_ours = usual.name == _HERMETIC_FOLDER  # from the cargo config that we generated
-    folder = usual if is_ours else usual / _HERMETIC_FOLDER
-    return replace(found, separate_build=str(folder), is_hermetic=True)
+def _without_ours(folder: Path) -> Path:
+    """Undo what the cargo config that we generated says."""
+    while _FOLDER_OF_OURS.fullmatch(folder.name):
+        folder = folder.parent
+    return folder
 
 
 def choose(

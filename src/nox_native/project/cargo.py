@@ -6,35 +6,35 @@ features, and `cargo metadata` merges those of every member.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import tomli
 
 from nox_native.base import patience, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.toml_files import read_foreign_toml
+from nox_native.host import programs
 from nox_native.model import versions
-from nox_native.model.crates import Crate, Graph
+from nox_native.model.crates import Graph
+from nox_native.project import crate_trees
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.selection import TOOLCHAIN, Selection
-from nox_native.project.spare_lock import SpareLock
 from nox_native.project.workspaces import workspace_root
+
+if TYPE_CHECKING:
+    from nox_native.project.scratch_workspace import ScratchWorkspace
 
 _QUESTIONS_AT_ONCE = 4
 _WHY_IT_IS_SLOW = "waiting for cargo to resolve the crate graph, which may download crates"
 _FIRST_WITH_NEW_LAYOUT = (1, 100)
 _FLAGS_OF_EVERY_QUESTION = (TOOLCHAIN, "--manifest-path", "--locked", "--frozen", "--offline")
-# As in "app v1.0.0 (proc-macro) (/path/to/app)|default,std (*)".
-_TREE_LINE = re.compile(
-    r"(?P<name>\S+) v(?P<version>\S+?)(?: \(proc-macro\))?(?: \((?P<source>.*)\))?"
-    r"\|(?P<features>[^|]*?)(?: \(\*\))?"
-)
-_ABSOLUTE_PATH = re.compile(r"/|\\\\|[A-Za-z]:\\")
+_LOCK_IS_OUT_OF_DATE = re.compile(r"--(locked|frozen) was passed")
 _WRONG_SELECTION = re.compile(
     r"does not (contain|have) (this|these|the|a) feature|contains? (this|these) feature"
     r"|did not match any packages|not found in workspace|target specification"
@@ -42,9 +42,9 @@ _WRONG_SELECTION = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cargo:
-    """One cargo program, aimed at one manifest. It remembers its answers."""
+    """One cargo program, aimed at one manifest. It remembers its answers, and writes no file."""
 
     program: str
     manifest: Path
@@ -52,9 +52,9 @@ class Cargo:
     env: dict[str, str]
     common_flags: tuple[str, ...] = ()
     """Flags for every question, such as --offline."""
-    spare_lock: SpareLock | None = None
-    """Set if Cargo.lock must be left as it is."""
     _answers: dict[tuple[str, ...], str] = field(default_factory=dict)
+    _scratch: ScratchWorkspace | None = None
+    """Set once Cargo.lock has proved to be missing or out of date."""
 
     @functools.cached_property
     def workspace(self) -> Path:
@@ -81,12 +81,12 @@ class Cargo:
         return is_asked_for or versions.numbers(self.version())[:2] >= _FIRST_WITH_NEW_LAYOUT
 
     def graph(self, selection: Selection) -> Graph:
-        """List the crates that a selection builds, with their features."""
+        """List the crates that a selection builds, with their features and sides."""
         edges = "no-dev" if selection.dev is False else "normal,build,dev"
-        arguments = ["tree", "--prefix=none", "--format={p}|{f}", f"--edges={edges}"]
+        arguments = ["tree", *crate_trees.FLAGS, f"--edges={edges}"]
         for flag in selection.without(*_FLAGS_OF_EVERY_QUESTION).flags:
             arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
-        return parse_tree(self._ask(*arguments))
+        return crate_trees.parse(self._ask(*arguments))
 
     def graphs(self, selections: list[Selection]) -> list[Graph]:
         """Ask about several selections side by side."""
@@ -100,21 +100,21 @@ class Cargo:
 
     @functools.cached_property
     def _metadata(self) -> dict[str, Any]:
-        answer: dict[str, Any] = json.loads(
-            self._ask("metadata", "--no-deps", "--format-version=1")
-        )
+        arguments = ("metadata", "--no-deps", "--format-version=1")
+        answer: dict[str, Any] = json.loads(self._output(self._run(arguments, self.manifest)))
         return answer
 
     def locked_packages(self) -> list[dict[str, Any]]:
-        """Read the packages in Cargo.lock, which covers every feature."""
-        lock = self.spare_lock.read() if self.spare_lock else read_foreign_toml(self.lock_path)
+        """Read the packages of every feature from Cargo.lock, as `graph` has found it or would."""
+        resolved = self._scratch.lock if self._scratch else None
+        lock = tomli.loads(resolved.decode()) if resolved else read_foreign_toml(self.lock_path)
         packages: list[dict[str, Any]] = lock.get("package", [])
         return packages
 
     def dependents_of(self, names: set[str]) -> set[str] | None:
         """Name these crates and all that can lead to them, or return None for lack of a lock.
 
-        Call this after `graph`, which brings Cargo.lock up to date.
+        Call this after `graph`.
         """
         users: dict[str, list[str]] = {}
         for package in self.locked_packages():
@@ -128,32 +128,55 @@ class Cargo:
 
     def version(self) -> str:
         """Return what `cargo --version --verbose` prints."""
-        command = [self.program, "--version", "--verbose"]
-        return processes.capture(command, env=self.env, cwd=self.working_folder).output
+        return self._ask_program(self.program, "--version", "--verbose")
+
+    def cfg(self, triple: str) -> list[str]:
+        """List what `cfg(...)` can know of a target. This needs no standard library for it."""
+        return self.ask_rustc("--print=cfg", f"--target={triple}").splitlines()
+
+    def ask_rustc(self, *arguments: str) -> str:
+        """Return what this cargo's rustc prints, or "" if it fails."""
+        rustc = programs.find(self.env.get("RUSTC") or "rustc", self.env["PATH"])
+        return self._ask_program(rustc, *arguments) if rustc else ""
+
+    def _ask_program(self, *command: str) -> str:
+        if command not in self._answers:
+            answer = processes.capture(command, env=self.env, cwd=self.working_folder)
+            self._answers[command] = answer.output if answer.ok else ""
+        return self._answers[command]
 
     def _ask(self, *arguments: str) -> str:
+        """Ask a question for which cargo must resolve the dependencies."""
         if arguments not in self._answers:
-            command = [self.program, *arguments, f"--manifest-path={self.manifest}"]
-            command += ["--color=never", *self.common_flags]
-            if self.spare_lock:
-                self._answers[arguments] = self._run_without_writing(command, self.spare_lock)
-            else:
-                self._answers[arguments] = self._run(command)
+            self._answers[arguments] = self._output(self._run_without_writing(arguments))
         return self._answers[arguments]
 
-    def _run_without_writing(self, command: list[str], spare_lock: SpareLock) -> str:
-        if "--locked" in command or "--frozen" in command:
-            return self._run(command)
-        if spare_lock.may_be_unneeded():
-            with contextlib.suppress(NoxNativeError):
-                return self._run([*command, "--locked"])
-        # Cargo.lock is missing or out of date, and cargo cannot answer without writing it.
-        with spare_lock.in_place():
-            return self._run(command)
+    def _run_without_writing(self, arguments: tuple[str, ...]) -> processes.Finished:
+        """A Cargo.lock that we had renewed would let a later `cargo build --locked` pass."""
+        if "--locked" in self.common_flags or "--frozen" in self.common_flags:
+            return self._run(arguments, self.manifest)
+        if self._scratch is None and self.lock_path.exists():
+            answer = self._run((*arguments, "--locked"), self.manifest)
+            if answer.ok or not _LOCK_IS_OUT_OF_DATE.search(answer.errors):
+                return answer
+        if self._scratch is None:
+            from nox_native.project.scratch_workspace import ScratchWorkspace
 
-    def _run(self, command: list[str]) -> str:
+            members = [Path(one["manifest_path"]).parent for one in self.metadata()["packages"]]
+            settings = CargoSettings(self.working_folder)
+            self._scratch = ScratchWorkspace(self.workspace, members, settings)
+        with self._scratch.written() as copy:
+            code, output, errors = self._run((*arguments, *copy.flags), copy.of(self.manifest))
+        return processes.Finished(code, copy.with_real_paths(output), copy.with_real_paths(errors))
+
+    def _run(self, arguments: tuple[str, ...], manifest: Path) -> processes.Finished:
+        command = [self.program, *arguments, f"--manifest-path={manifest}", "--color=never"]
         with patience.announce_if_slow(_WHY_IT_IS_SLOW):
-            cargo = processes.capture(command, env=self.env, cwd=self.working_folder)
+            return processes.capture(
+                [*command, *self.common_flags], env=self.env, cwd=self.working_folder
+            )
+
+    def _output(self, cargo: processes.Finished) -> str:
         if cargo.ok:
             return cargo.output
         message = cargo.errors.strip()
@@ -164,18 +187,3 @@ class Cargo:
             raise UsageError(f"cargo refused the selection: {message}", fix)
         fix = "correct the error above; `cargo tree` shows it too"
         raise NoxNativeError(f"cargo could not read {self.manifest}: {message}", fix)
-
-
-def parse_tree(text: str) -> Graph:
-    """Parse the output of `cargo tree`, dropping repeats."""
-    crates = []
-    for line in dict.fromkeys(text.splitlines()):
-        match = _TREE_LINE.fullmatch(line)
-        if not match:
-            continue
-        source = match["source"] or ""
-        folder = source if _ABSOLUTE_PATH.match(source) else ""
-        features = frozenset(match["features"].split(",")) - {""}
-        commit = "" if folder else source.partition("#")[2]
-        crates.append(Crate(match["name"], match["version"], features, folder, commit))
-    return tuple(dict.fromkeys(crates))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.host import activation
 from nox_native.host.platforms import Platform
 from nox_native.host.programs import cargo_home
+from nox_native.model.targets import Target
+from nox_native.project import cfg
 from nox_native.project.selection import Selection
 
 FILE_NAMES = ("config", "config.toml")
@@ -29,7 +32,9 @@ def is_generated(path: Path) -> bool:
 class CargoSettings:
     """The cargo config files that apply in a folder."""
 
-    def __init__(self, start: Path) -> None:
+    def __init__(self, start: Path, cfg_of: Callable[[str], Collection[str]] | None = None) -> None:
+        """`cfg_of` asks rustc about a triple. Without it, no target has any property."""
+        self._cfg_of = cfg_of
         self.files: dict[Path, dict[str, Any]] = {}
         """Each place that cargo looks at, strongest first, and its contents if it is there."""
         folders = [folder / ".cargo" for folder in (start, *start.parents)]
@@ -60,35 +65,43 @@ class CargoSettings:
                 return _program_from(path, name)
         return ""
 
+    def holds(self, condition: str, triple: str) -> bool:
+        """Evaluate a `cfg(...)` condition for a target."""
+        return cfg.holds(condition, self._cfg_of(triple) if self._cfg_of else ())
+
     def runner(self, triple: str) -> list[str]:
         """Return the command that the config puts in front of a target's programs, if any."""
-        for path, values in self.files.items():
-            as_text = dig(values, "target", triple, "runner", default="")
-            as_list = dig(values, "target", triple, "runner", default=list[str]())
-            if words := as_text.split() or as_list:
+        for path, table in self._tables_for(triple, "runner"):
+            as_list = dig(table, "runner", default=list[str]())
+            if words := dig(table, "runner", default="").split() or as_list:
                 return [_program_from(path, words[0]), *words[1:]]
         return []
 
-    def names_linker(self, triple: str) -> bool:
-        """Tell whether the config chooses the linker for a Linux target."""
-        for values in self.files.values():
-            tables = [values.get("build")]
-            for key, table in dig(values, "target", default=dict[str, Any]()).items():
-                if key == triple or re.match(r"cfg\(.*(linux|unix)", key):
-                    tables.append(table)
-            for table in tables:
-                if dig(table, "linker", default="") or "linker=" in " ".join(_rustflags_in(table)):
-                    return True
-        return False
+    def has_conditional_runner(self, triple: str) -> bool:
+        """Tell whether a `cfg(...)` table gives a target a runner. cargo refuses a second such."""
+        own = [
+            dig(values, "target", triple, default=dict[str, Any]())
+            for values in self.files.values()
+        ]
+        return any(table not in own for _, table in self._tables_for(triple, "runner"))
 
-    def has_conditional_runner(self) -> bool:
-        """Tell whether a `cfg(...)` table has a runner. Only cargo can say where that applies."""
-        for values in self.files.values():
-            for key in dig(values, "target", default=dict[str, Any]()):
-                table = dig(values, "target", key, default=dict[str, Any]())
-                if key.startswith("cfg(") and "runner" in table:
-                    return True
-        return False
+    def names_linker(self, triple: str) -> bool:
+        """Tell whether the config chooses the linker for a target."""
+        tables = [values.get("build") for values in self.files.values()]
+        tables += [table for _, table in self._tables_for(triple, "linker", "rustflags")]
+        flags = [flag for table in tables for flag in _rustflags_in(table)]
+        return "linker=" in " ".join(flags) or any(dig(one, "linker", default="") for one in tables)
+
+    def _tables_for(self, triple: str, *keys: str) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Yield a target's tables that have one of some keys: its own, then those of `cfg(...)`."""
+        tables = []
+        for path, values in self.files.items():
+            for name, table in dig(values, "target", default=dict[str, Any]()).items():
+                if isinstance(table, dict) and not table.keys().isdisjoint(keys):
+                    tables.append((name, path, table))
+        for name, path, table in sorted(tables, key=lambda found: found[0] != triple):
+            if name == triple or (name.startswith("cfg(") and self.holds(name, triple)):
+                yield path, table
 
     def variable(self, name: str) -> str:
         """Return what the `[env]` table gives a variable, or ""."""
@@ -104,7 +117,7 @@ class CargoSettings:
         """List the flags for rustc that the config gives to any target."""
         return [flag for values in self.files.values() for flag in rustflags_of_config(values)]
 
-    def target_triples(self, selection: Selection, host: Platform) -> list[str]:
+    def targets(self, selection: Selection, host: Platform) -> tuple[Target, ...]:
         """List the targets that cargo builds for. Empty for a plain build for this machine."""
         triples = (
             selection.values("--target")
@@ -114,7 +127,8 @@ class CargoSettings:
         )
         if isinstance(triples, str):
             triples = [triples]
-        return [host.triple if triple == "host-tuple" else triple for triple in triples]
+        triples = [host.triple if triple == "host-tuple" else triple for triple in triples]
+        return tuple(map(Target, dict.fromkeys(triples)))
 
 
 def target_variable(triple: str, key: str) -> str:

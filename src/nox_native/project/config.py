@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nox_native.base import settings
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
-from nox_native.host.platforms import PLATFORMS
+from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import catalogue_files, recipe_files
-from nox_native.model.recipes import CUDA_VERSIONS, Recipe
-from nox_native.model.requirements import Reason, Requirement, ToolSetting
+from nox_native.model.crates import Crate
+from nox_native.model.needs import Need, ToolSetting
+from nox_native.model.packages import CUDA_VERSIONS, Package
+from nox_native.model.rules import Reason, Rule
+from nox_native.model.targets import Target
 from nox_native.model.user_recipes import DEFINITION_KEYS, parse_user_recipe
 from nox_native.project import env_table
 from nox_native.project.engine_config import (
@@ -45,31 +49,49 @@ class Config:
     hermetic: bool
     env: tuple[ProjectVariable, ...]
     tools: dict[str, ToolSetting]
-    recipes: dict[str, Recipe]
-    """The shipped recipes and the project's own."""
-    catalogue: dict[str, ToolSetting]
-    """The settings under [tools] that are for entries of the catalogue."""
+    packages: dict[str, Package]
+    """The shipped recipes, the catalogue, and the project's own tools."""
     engine_caches: tuple[CacheSetting, ...]
     engines: tuple[EngineSetting, ...]
 
-    @property
-    def users_recipes(self) -> dict[str, Recipe]:
-        """The recipes whose sources this configuration gives."""
-        return {name: recipe for name, recipe in self.recipes.items() if recipe.user_defined}
+    @functools.cached_property
+    def users_packages(self) -> dict[str, Package]:
+        """The packages whose sources this configuration gives."""
+        return {name: package for name, package in self.packages.items() if package.user_defined}
 
     @property
     def builds_tools(self) -> bool:
         """Tell whether cargo builds any of the user's tools."""
-        recipes = self.users_recipes.values()
-        return any(source.kind == "cargo" for recipe in recipes for source in recipe.sources)
+        packages = self.users_packages.values()
+        return any(source.kind == "cargo" for package in packages for source in package.sources)
+
+    def rules_about(self, crate: Crate) -> list[tuple[Package, Rule]]:
+        """List the rules for a crate's name and version, whatever its features."""
+        return [
+            pair for pair in self._rules_by_crate.get(crate.name, ()) if pair[1].is_about(crate)
+        ]
+
+    @functools.cached_property
+    def _rules_by_crate(self) -> dict[str, list[tuple[Package, Rule]]]:
+        rules: dict[str, list[tuple[Package, Rule]]] = {}
+        for package in self.packages.values():
+            for rule in package.rules:
+                rules.setdefault(rule.crate, []).append((package, rule))
+        return rules
+
+    def as_of(self, revision: int) -> Config:
+        """Leave out the rules that came after a revision of the recipes."""
+        packages = {name: package.as_of(revision) for name, package in self.packages.items()}
+        return replace(self, packages=packages)
 
     def setting(self, name: str) -> ToolSetting:
         """Return a tool's entry under [tools], or the default."""
         return self.tools.get(name, ToolSetting())
 
-    def require(self, name: str, who: str) -> Requirement:
-        """Make a requirement for a tool that no crate calls for. `who` is shown as the reason."""
-        return Requirement(self.recipes[name], (Reason(who),), self.setting(name))
+    def need(self, name: str, who: str, platform: Platform) -> Need:
+        """Make the need for a package that no crate calls for. `who` is shown as the reason."""
+        target = Target.native(platform)
+        return Need(self.packages[name], target, platform, (Reason(who),), self.setting(name))
 
 
 def read_shared(root: Path) -> Table | None:
@@ -121,7 +143,7 @@ def parse(*files: Table | None) -> Config:
         return Table({}, "")
 
     cuda = _parse_cuda(winner("cuda"))
-    tools, recipes = _parse_tools(tables)
+    tools, packages = _parse_tools(tables)
     caches = winner("engine-cache").tables("engine-cache")
     engines = winner("engine").tables("engine")
     return Config(
@@ -134,9 +156,8 @@ def parse(*files: Table | None) -> Config:
         sccache=winner("sccache").get("sccache", False),
         hermetic=settings.hermetic(winner("hermetic").get("hermetic", False)),
         env=env_table.parse([table.table("env") for table in tables]),
-        tools={name: setting for name, setting in tools.items() if name in recipes},
-        catalogue={name: setting for name, setting in tools.items() if name not in recipes},
-        recipes=recipes,
+        tools=tools,
+        packages=packages,
         engine_caches=tuple(parse_cache_setting(table) for table in caches),
         engines=tuple(parse_engine_setting(table) for table in engines),
     )
@@ -149,16 +170,15 @@ def _parse_cuda(table: Table) -> int:
     return cuda
 
 
-def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Recipe]]:
-    recipes = dict(recipe_files.shipped())
+def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Package]]:
+    packages = recipe_files.shipped() | catalogue_files.entries()
     tools = {}
     for name, tool in _merge_tools(tables).items():
         tool.allow_only((*TOOL_KEYS, *DEFINITION_KEYS))
         if any(key in DEFINITION_KEYS for key in tool.values):
-            recipes[name] = parse_user_recipe(name, tool, recipes.get(name))
-        elif name not in recipes and name not in catalogue_files.entries():
-            known = [*recipes, *catalogue_files.entries()]
-            fix = f"{suggest(name, known)} (a tool of your own needs url, pypi, conda or cargo)"
+            packages[name] = parse_user_recipe(name, tool, packages.get(name))
+        elif name not in packages:
+            fix = f"{suggest(name, packages)} (a tool of your own needs url, pypi, conda or cargo)"
             tool.fail("", "has no recipe", fix)
         left_to_host = tool.values.get("version") is False
         tools[name] = ToolSetting(
@@ -169,7 +189,7 @@ def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str,
             file=Path(str(tool.file)).name,
             left_to_host=left_to_host,
         )
-    return tools, recipes
+    return tools, packages
 
 
 def _merge_tools(tables: list[Table]) -> dict[str, Table]:

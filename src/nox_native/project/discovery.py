@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.project import config
+from nox_native.project.cargo_settings import GENERATED_FILE, is_generated
 from nox_native.project.config import Config
 from nox_native.project.workspaces import workspace_root
 
@@ -33,6 +34,10 @@ class Project:
     @property
     def has_local_config(self) -> bool:
         return self.config is not self.shared_config
+
+    @property
+    def has_generated_cargo_config(self) -> bool:
+        return is_generated(self.root / ".cargo" / GENERATED_FILE)
 
     def variables_over(self, users: dict[str, str]) -> dict[str, str | None]:
         """Work out what `[env]` changes among the user's variables. None unsets one."""

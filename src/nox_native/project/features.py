@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model.crates import Graph
-from nox_native.model.recipes import Mock, Recipe
+from nox_native.model.packages import Mock, Package
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
 from nox_native.project.feature_effects import (
@@ -67,15 +67,15 @@ def mock_features(cargo: Cargo, base: Selection, config: Config) -> list[str]:
         return list(config.mock_features)
 
     def is_mocked(graph: Graph) -> bool:
-        return any(recipe.is_mocked_in(graph) for recipe in config.recipes.values())
+        return any(package.is_mocked_in(graph) for package in config.packages.values())
 
     if is_mocked(cargo.graph(base)):
         return []
-    mocks = {recipe.mock.crate for recipe in config.recipes.values() if recipe.mock}
+    mocks = {package.mock.crate for package in config.packages.values() if package.mock}
     if features := _smallest_features(cargo, base, mocks, is_mocked):
         return features
-    for recipe in config.recipes.values():
-        if recipe.mock and (features := _mock_through_dependency(cargo, base, recipe.mock)):
+    for package in config.packages.values():
+        if package.mock and (features := _mock_through_dependency(cargo, base, package.mock)):
             return features
     for member in _selected_members(cargo, base):
         features += [name for name in member["features"] if "mock" in name]
@@ -92,22 +92,22 @@ def gpu_features(cargo: Cargo, base: Selection, config: Config, host: Platform) 
 
     # One further provider is tried only where none of the main ones is within reach. All at once
     # would need a runtime that has them all.
-    recipes = [recipe for recipe in config.recipes.values() if recipe.gpu_crates]
-    main = [recipe for recipe in recipes if not (recipe.based_on or recipe.plugin)]
-    further = [recipe for recipe in recipes if recipe not in main and recipe.sources_for(host)]
-    for group in (main, *([recipe] for recipe in further)):
+    packages = [package for package in config.packages.values() if package.gpu_crates]
+    main = [package for package in packages if not (package.based_on or package.plugin)]
+    further = [package for package in packages if package not in main and package.sources_for(host)]
+    for group in (main, *([package] for package in further)):
         uses_gpu = functools.partial(_runs_on_gpu, group)
         if uses_gpu(cargo.graph(base)):
             return []
-        gpu_crates = {name for recipe in group for name in recipe.gpu_crates}
+        gpu_crates = {name for package in group for name in package.gpu_crates}
         if features := _smallest_features(cargo, base, gpu_crates, uses_gpu):
             return features
     fix = 'add gpu-features = ["NAME"] to the config'
     raise UsageError("no feature of this project uses a GPU", fix)
 
 
-def _runs_on_gpu(recipes: list[Recipe], graph: Graph) -> bool:
-    return any(recipe.runs_on_gpu(crate) for recipe in recipes for crate in graph)
+def _runs_on_gpu(packages: list[Package], graph: Graph) -> bool:
+    return any(package.runs_on_gpu(crate) for package in packages for crate in graph)
 
 
 def _mock_through_dependency(cargo: Cargo, base: Selection, mock: Mock) -> list[str]:

@@ -14,17 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
-from nox_native.host.platforms import SYSTEMS
 from nox_native.host.programs import cargo_home
-from nox_native.model import versions
-from nox_native.model.catalogue import PKG_CONFIG, SYSTEM_DEPS
+from nox_native.model import catalogue_files, versions
 from nox_native.model.crates import Crate
+from nox_native.model.packages import PKG_CONFIG, SYSTEM_DEPS
+from nox_native.model.targets import Target
 from nox_native.project.cargo_settings import CargoSettings
 
 # Most manifests need not be parsed.
 _MAY_BE_NATIVE = re.compile(rb"(?m)^\s*links\s*=|pkg-config|system-deps")
-_FINDERS = (PKG_CONFIG, SYSTEM_DEPS)
-_WINDOWS_OR_NOT = {"cfg(windows)": ("windows",), "cfg(unix)": ("linux", "macos")}
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,8 @@ class DeclaredLibrary:
 
     module: str
     versions: str
-    systems: tuple[str, ...]
-    """Empty for every system."""
+    condition: str
+    """A `cfg(...)`, or "" for every target."""
     key: str
     """Its name in the manifest, and in the variables that override it."""
     fallbacks: tuple[str, ...]
@@ -58,14 +56,24 @@ class Manifests:
         """The crates whose manifest was not found."""
 
     def native(self, crate: Crate) -> NativeCrate | None:
-        """Describe a crate that looks native, or return None for any other."""
+        """Describe a crate that looks native and may need more than a compiler. None for others."""
         if crate not in self._native:
             path = next(filter(Path.is_file, self._places_of(crate)), None)
             if path is None:
                 self.unread.add(crate)
             may_be_native = path and _MAY_BE_NATIVE.search(path.read_bytes())
-            self._native[crate] = _describe(crate, path) if path and may_be_native else None
+            may_need_more = may_be_native and not catalogue_files.is_self_contained(crate)
+            self._native[crate] = _describe(crate, path) if path and may_need_more else None
         return self._native[crate]
+
+    def declared_by(self, crate: Crate, target: Target) -> list[DeclaredLibrary]:
+        """List what a crate asks of system-deps when it is compiled for a target."""
+        native = self.native(crate)
+        libraries = native.libraries if native else ()
+        holds = self._settings.holds
+        return [
+            one for one in libraries if not one.condition or holds(one.condition, target.triple)
+        ]
 
     def _places_of(self, crate: Crate) -> Iterator[Path]:
         if crate.folder:
@@ -101,28 +109,25 @@ def _describe(crate: Crate, path: Path) -> NativeCrate | None:
     manifest = read_foreign_toml(path)
     links = dig(manifest, "package", "links", default="")
     declared = dig(manifest, "package", "metadata", SYSTEM_DEPS, default=dict[str, Any]())
-    uses_pkg_config = _uses_pkg_config(manifest)
-    if not (links or declared or uses_pkg_config):
+    finders = _build_dependencies(manifest) & {PKG_CONFIG, SYSTEM_DEPS}
+    if not (links or declared or finders):
         return None
-    libraries = tuple(_libraries(declared, crate, ()))
-    return NativeCrate(links, uses_pkg_config, libraries, bool(declared))
+    libraries = tuple(_libraries(declared, crate, ""))
+    return NativeCrate(links, bool(finders), libraries, bool(declared))
 
 
-def _uses_pkg_config(manifest: dict[str, Any]) -> bool:
+def _build_dependencies(manifest: dict[str, Any]) -> set[str]:
+    names = set()
     for table in (manifest, *dig(manifest, "target", default=dict[str, Any]()).values()):
         for name, keys in dig(table, "build-dependencies", default=dict[str, Any]()).items():
-            if dig(keys, "package", default=name) in _FINDERS:
-                return True
-    return False
+            names.add(dig(keys, "package", default=name))
+    return names
 
 
-def _libraries(
-    declared: dict[str, Any], crate: Crate, systems: tuple[str, ...]
-) -> Iterator[DeclaredLibrary]:
+def _libraries(declared: dict[str, Any], crate: Crate, condition: str) -> Iterator[DeclaredLibrary]:
     for key, value in declared.items():
         if key.startswith("cfg("):
-            if only_on := _systems_of(key):
-                yield from _libraries(dig(value, default=dict[str, Any]()), crate, only_on)
+            yield from _libraries(dig(value, default=dict[str, Any]()), crate, key)
             continue
         keys = dig(value, default=dict[str, Any]())
         if isinstance(value, str):
@@ -135,7 +140,7 @@ def _libraries(
             module = dig(keys, "name", default=key)
             limits = _constraint(dig(keys, "version", default=""))
             fallbacks = tuple(map(str, dig(keys, "fallback-names", default=list[str]())))
-            yield DeclaredLibrary(module, limits, systems, key, fallbacks)
+            yield DeclaredLibrary(module, limits, condition, key, fallbacks)
 
 
 def _with_overrides(keys: dict[str, Any], crate: Crate) -> dict[str, Any]:
@@ -152,13 +157,3 @@ def _constraint(text: str) -> str:
     """Convert "1.2" or ">= 1.2, < 2" to PEP 440's notation."""
     bounds = re.findall(r"(<|>=)?\s*(\d+(?:\.\d+)*)[^,]*", text)
     return ",".join(f"{operator or '>='}{version}" for operator, version in bounds)
-
-
-def _systems_of(condition: str) -> tuple[str, ...]:
-    """List the systems that a simple condition holds on. Any other is taken to hold on none."""
-    condition = condition.replace(" ", "")
-    if negated := re.fullmatch(r"cfg\(not\((.*)\)\)", condition):
-        excluded = _systems_of(f"cfg({negated[1]})")
-        return tuple(system for system in SYSTEMS if system not in excluded)
-    named = [system for system in SYSTEMS if f'target_os="{system}"' in condition]
-    return _WINDOWS_OR_NOT.get(condition, tuple(named))

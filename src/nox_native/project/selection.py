@@ -54,6 +54,11 @@ class Selection:
         kept = [flag for flag in self.flags if flag.partition("=")[0] not in names]
         return Selection(kept, self.dev)
 
+    def widened(self) -> "Selection":
+        """Drop whatever narrows the selection to some features, packages or targets."""
+        narrowing = (*FEATURE_FLAGS, "--package", "--workspace", "--exclude", "--target")
+        return Selection(self.without(*narrowing).flags)
+
     def plus(self, *flags: str) -> "Selection":
         return Selection([*self.flags, *flags], self.dev)
 

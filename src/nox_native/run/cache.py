@@ -1,8 +1,7 @@
 """The cache of environments: with nothing changed, reuse the last one.
 
 That takes no cargo, no network and no heavy import. A result is saved under a key, and with a
-stamp of each file that it depends on. It is reused if the key and every stamp still match, and
-each probe of the host ends as it did.
+stamp of each file that it depends on. It is reused if the key and every stamp still match.
 """
 
 import marshal
@@ -44,12 +43,10 @@ class CacheEntry:
         self,
         key: Key,
         stamps: dict[str, Stamp],
-        probes: dict[str, bool],
         environment: Environment,
     ) -> None:
         self.key = key
         self.stamps = stamps
-        self.probes = probes
         self.environment = environment
 
 
@@ -179,11 +176,6 @@ def _first_change(saved: CacheEntry) -> str:
     for name, found in saved.environment.programs_found.items():
         if (programs.find(name, variables.get("PATH", "")) or "") != found:
             return f"PATH leads to another {name}"
-    for command, succeeded in saved.probes.items():
-        from nox_native.host import probing
-
-        if probing.succeeds(command) != succeeded:
-            return f"`{command}` ends differently now"
     return ""
 
 

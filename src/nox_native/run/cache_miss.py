@@ -60,7 +60,7 @@ class _Recorder:
 
     def save(self, plan: Plan, environment: Environment) -> None:
         """Save the result, unless a file may have been edited between being read and stamped."""
-        if any(unmet.is_failure for unmet in plan.supply.unmet):
+        if any(missing.is_failure for missing in plan.missing):
             return  # the network may be back next time
         for path, file_stamp in self._read.items():
             if file_stamp and self._started < max(file_stamp[:2]) <= time.time_ns():
@@ -68,7 +68,7 @@ class _Recorder:
                 return
         written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
         stamps = self._stamps | _stamp_all(written)
-        cache.save(CacheEntry(self._key, stamps, plan.probes, environment))
+        cache.save(CacheEntry(self._key, stamps, environment))
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -70,8 +70,8 @@ def _build(plan: Plan, tool: Tool) -> None:
 
 def _environment(plan: Plan, cargo: str) -> dict[str, str]:
     """Give the build our compiler, if the project uses that, and nothing else of the project's."""
-    compilers = [tool for tool in plan.tools if tool.recipe.is_compiler]
-    compilers = [tool for tool in compilers if not tool.requirement.target]
+    compilers = [tool for tool in plan.tools if tool.package.is_compiler]
+    compilers = [tool for tool in compilers if not tool.need.cross_triple]
     wrappers.of_tools(plan, compilers).write_scripts()
     changes = variables.edits_of_tools(plan, compilers)
     users = activation.users_variables()

@@ -48,7 +48,7 @@ def read_by_planning(plan: Plan) -> set[Path]:
     project = plan.project
     paths = discovery.files_that_locate_a_project(project.root)
     paths |= {tool.own_copy for tool in plan.tools if tool.own_copy}
-    paths |= plan.seen.files
+    paths |= plan.machine.seen.files
     if plan.lock_update is None:
         paths.add(project.lock_path)
     if plan.cargo:

@@ -9,29 +9,29 @@ from dataclasses import replace
 from nox_native.base import file_locks, report, settings
 from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
-from nox_native.env import wrappers
-from nox_native.model import lockfile, revisions
+from nox_native.env import linkage, wrappers
+from nox_native.model import lockfile, recipe_files
 from nox_native.model.tool import Tool
-from nox_native.plan import older_locks, planner
-from nox_native.plan.catalogue.groups import GroupPinner
-from nox_native.plan.pinning import LockUpdate, Pinner
+from nox_native.plan import locking, planner
+from nox_native.plan.locking import Locker, LockUpdate
 from nox_native.plan.plans import Plan, Request
+from nox_native.plan.resolve import Resolver
 from nox_native.project import config
 from nox_native.project.discovery import Project
-from nox_native.project.selection import FEATURE_FLAGS, Selection
+from nox_native.project.selection import Selection
 from nox_native.run import cargo_tools, plain_cargo, provisioning, system_libraries
 from nox_native.run.environment import Environment
-from nox_native.store import folders
+from nox_native.store import folders, library_records
 from nox_native.windows import linking
 
 
 def preview(request: Request, *, ask_cargo: bool = True, say_findings: bool = True) -> Plan:
-    """Plan without installing Rust, and leave every lock as it is."""
+    """Plan without installing anything, and leave every lock file as it is."""
     planner.check_host_is_covered(request.project)
     cargo = None
     if ask_cargo:
         cargo = provisioning.find_cargo(request.project, request.selection, read_only=True)
-    indexes = provisioning.indexes(request.project)
+    indexes = provisioning.indexes(request.project, read_only=True)
     plan = planner.make_plan(request, cargo, indexes, extend_lock=False)
     report.warn_once(*(plan.warnings if say_findings else plan.notes))
     return plan
@@ -64,7 +64,7 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
         if _write_lock(project, plan.lock_update):
             report.say(f"wrote {project.lock_path}")
             break
-    report.say_once(*plan.supply.notes)
+    report.say_once(*plan.why_not_the_hosts)
     report.warn_once(*plan.warnings)
     if not write_lock:
         _warn_of_unlocked(plan)
@@ -79,9 +79,7 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
 def _warn_of_unlocked(plan: Plan) -> None:
     lock = lockfile.read(plan.project.lock_path) or []
     parts = [part for tool in plan.tools for part in tool.parts]
-    if names := [
-        part.label for part in parts if part.locked and not part.requirement.find_in(lock)
-    ]:
+    if names := [part.label for part in parts if part.locked and not part.need.find_in(lock)]:
         report.warn_once(
             f"{plan.project.lock_path.name} does not hold {', '.join(names)}, and is left as it is; "
             "run `nox -s lock` in the project, and commit the result"
@@ -91,12 +89,12 @@ def _warn_of_unlocked(plan: Plan) -> None:
 def relock(project: Project, renew: Collection[str], targets: Collection[str] = ()) -> LockUpdate:
     """Make the lock cover exactly what the project requires. A locked run only checks it."""
     cargo = provisioning.find_cargo(project, Selection())
-    as_known = older_locks.as_its_lock_knows_it(project)
+    as_known = locking.as_its_lock_knows_it(project)
     while True:
         before = lockfile.read(project.lock_path)
         reusable = [tool for tool in before or () if tool.name not in renew]
-        groups = GroupPinner(provisioning.indexes(project), as_known.shared_config, reusable)
-        update = Pinner(as_known, cargo, groups).relock(before, targets)
+        resolver = Resolver(provisioning.indexes(project), as_known.shared_config, reusable)
+        update = Locker(as_known, cargo, resolver).relock(before, targets)
         if settings.locked() or _write_lock(project, update):
             return update
 
@@ -125,26 +123,30 @@ def install(plan: Plan) -> Environment:
 def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
     """Work out how to use a plan's tools. Installs nothing."""
     tools_folder = folders.tools_folder()
-    roots = [tool.root for tool in plan.tools if tool.root.is_relative_to(tools_folder)]
-    # The user's own SDK may lie some folders down in the one that it was unpacked to.
-    our_folders = [tools_folder / root.relative_to(tools_folder).parts[0] for root in roots]
+    our_folders = [tool.root for tool in plan.tools if tool.locked]
+    for root in (tool.root for tool in plan.tools if not tool.locked):
+        if root.is_relative_to(
+            tools_folder
+        ):  # the user's own SDK, some folders down in its archive
+            our_folders.append(tools_folder / root.relative_to(tools_folder).parts[0])
+    dlls = wrappers.dlls_to_place(linkage.of_each_machine(plan, plan.tools))
     locked = lockfile.read(plan.project.lock_path) or []
     return Environment(
         project_root=str(plan.project.root),
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
-        tools={part.name: str(part.root) for tool in plan.tools for part in tool.parts},
+        tools={part.name: str(part.root) for tool in plan.tools[::-1] for part in tool.parts},
         programs={tool.name: str(tool.program) for tool in plan.tools if tool.program},
         projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
         usage_locks=[str(folders.usage_lock(folder)) for folder in our_folders],
         edits=setup.edits,
         scripts=[str(path) for path in setup.script_files],
         cargo_arguments=plan.cargo_arguments,
-        dll_placement=linking.dll_placement(plan),
+        dll_placement=linking.dll_placement(plan, dlls),
         engine_caches=caches.inputs_of(plan),
         warnings=[*plan.warnings, *setup.warnings],
-        variables_read=plan.seen.variables,
-        programs_found=plan.seen.programs,
+        variables_read=plan.machine.seen.variables,
+        programs_found=plan.machine.seen.programs,
     )
 
 
@@ -153,22 +155,22 @@ def refresh_plain_cargo(plan: Plan) -> None:
 
     Where tools compete for a variable, those of this plan win.
     """
-    wide = plan.selection.without(*FEATURE_FLAGS, "--package", "--workspace", "--exclude")
+    wide = plan.selection.widened().plus(*(f"--target={target}" for target in plan.targets))
     try:
-        request = Request(plan.project, Selection(wide.flags), every_feature=True)
+        request = Request(plan.project, wide, every_feature=True)
         everything = preview(request, say_findings=False)
         installed = [tool for tool in everything.tools if tool.installed]
     except NoxNativeError:
         installed = []
-    # cargo applies the file to this plan's own build too, so a runtime must be the plan's choice.
-    decided = {entry.requirement.recipe.family for entry in plan.not_supplied}
-    installed = [tool for tool in installed if tool.recipe.family not in decided]
-    installed = [
-        tool for tool in installed if not tool.recipe.is_compiler
-    ]  # and so must a compiler
-    if any(tool.members for tool in plan.tools):  # two folders of libraries must not mix
-        installed = [tool for tool in installed if not tool.members]
-    setup = wrappers.for_plain_cargo(plan, [*installed, *plan.tools])
+    # cargo applies the file to this plan's own build too. So the runtime, the compiler and the
+    # libraries must be the plan's, which has those of every feature for that reason.
+    decided = {left.need.package.family for left in plan.not_supplied}
+    others = []
+    for tool in installed:
+        is_decided = tool.package.is_compiler or library_records.may_be_linked(tool)
+        if not (is_decided or tool.package.family in decided):
+            others.append(tool)
+    setup = wrappers.for_plain_cargo(plan, [*others, *plan.tools])
     setup.write_scripts()
     plain_cargo.write_generated(plan.project.root, setup.edits, setup.cargo_tables)
 
@@ -181,5 +183,8 @@ def _write_lock(project: Project, update: LockUpdate) -> bool:
             held.enter_context(file_locks.acquire(folders.project_lock(project.root)))
         if lockfile.read(project.lock_path) != update.before:
             return False
-        lockfile.write(project.lock_path, update.after, revisions.current())
+        # An older release refuses today's format, so a file that says the same is left as it is.
+        revision = recipe_files.revision()
+        if update.changes_anything or lockfile.read_revision(project.lock_path) != revision:
+            lockfile.write(project.lock_path, update.after, revision)
     return True

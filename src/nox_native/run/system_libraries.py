@@ -1,7 +1,7 @@
 """Let the system's copy of a library run in place of ours, where that is safe.
 
 A library such as ALSA's or X11's reads the system's settings, and loads its plugins or drivers.
-Programs are linked against ours. The name that they load is a link, which is aimed here.
+Programs are linked against ours. The name that they load is a symlink, which is aimed here.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from pathlib import Path
 from nox_native.base import report
 from nox_native.binaries.binary import Binary, UnreadableError
 from nox_native.host.stamps import stamp
-from nox_native.model import catalogue_files
+from nox_native.model import conda_rules
 from nox_native.model.tool import Tool
 from nox_native.store.library_records import OUR_COPIES
 
@@ -52,7 +52,7 @@ def choose(tool: Tool) -> None:
 
 
 def _our_copies(tool: Tool) -> list[Path]:
-    return sorted((tool.root / OUR_COPIES).glob("*")) if tool.members else []
+    return sorted((tool.root / OUR_COPIES).glob("*")) if tool.prefix else []
 
 
 def _link_for(ours: Path) -> Path:
@@ -60,8 +60,9 @@ def _link_for(ours: Path) -> Path:
 
 
 def _systems_copy(name: str, tool: Tool) -> Path | None:
-    arch = tool.requirement.platform.arch
-    paths = [Path(folder.format(arch=arch), name) for folder in _SYSTEM_FOLDERS]
+    arch = tool.need.platform.arch
+    paths = [Path(folder, name) for folder in (tool.prefix.users_folders if tool.prefix else ())]
+    paths += [Path(folder.format(arch=arch), name) for folder in _SYSTEM_FOLDERS]
     return next(filter(Path.is_file, paths), None)
 
 
@@ -98,7 +99,7 @@ def _suitable(candidates: dict[Path, Path | None], folder: Path) -> dict[Path, P
 
 
 def _is_compilers(ours: Path) -> bool:
-    return ours.name in catalogue_files.package_rules().compilers_libraries
+    return ours.name in conda_rules.read().compilers_libraries
 
 
 def _imports(binary: Binary, name: str) -> bool:

@@ -21,8 +21,8 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive
-from nox_native.model.recipes import Source
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
+from nox_native.model.packages import Source
 from nox_native.sources.errors import NotPublishedError
 
 logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every log record
@@ -36,24 +36,22 @@ _OLDEST_SYSTEMS = {
 _RELEASES_TRIED = 5
 
 
-def newest(
-    requirement: PlatformRequirement, package_lists: list[SparseRepoData]
-) -> tuple[str, list[Archive], str]:
+def newest(build: Build, package_lists: list[SparseRepoData]) -> tuple[str, list[Archive], str]:
     """Find the newest release that can be installed. Returns its version, archives and licence."""
-    source = requirement.source
+    source = build.source
     main_spec = (source.specs or source.conda_alone)[0]
     releases = {}  # the package's version by the tool's, oldest first
     for record in matching(main_spec, package_lists):
         if version := source.tool_version(str(record.version)):
             releases[version] = str(record.version)
 
-    candidates = [version for version in reversed(releases) if requirement.fits(version)]
+    candidates = [version for version in reversed(releases) if build.fits(version)]
     if source.target:  # a target's packages exist for only some releases
         candidates.sort(key=lambda version: not _is_whole(source, releases[version], package_lists))
     first_problem = ""
     for version in candidates[:_RELEASES_TRIED]:
         try:
-            records = _records_of(requirement, releases[version], package_lists)
+            records = _records_of(build, releases[version], package_lists)
         except (exceptions.SolverError, LookupError) as error:
             first_problem = first_problem or str(error).strip()
             continue
@@ -61,7 +59,7 @@ def newest(
         main = next(record for record in records if record.name == main_name)
         records.sort(key=lambda record: record.file_name)
         return version, [archive_of(record) for record in records], main.license or ""
-    raise NotPublishedError(requirement, releases, first_problem)
+    raise NotPublishedError(build, releases, first_problem)
 
 
 def _is_whole(source: Source, release: str, package_lists: list[SparseRepoData]) -> bool:
@@ -75,10 +73,10 @@ def _builds_of(
 
 
 def _records_of(
-    requirement: PlatformRequirement, release: str, package_lists: list[SparseRepoData]
+    build: Build, release: str, package_lists: list[SparseRepoData]
 ) -> list[RepoDataRecord]:
     """List the packages that make up one release of the tool."""
-    source = requirement.source
+    source = build.source
     placeholders = versions.placeholders(release)
     records = []
     if source.specs:
@@ -87,9 +85,9 @@ def _records_of(
         # No version is below 0a0, so such a constraint rules a package out.
         unwanted = [f"{name} <0a0" for name in source.conda_without]
         try:
-            records = solve(specs, unwanted, requirement.platform, package_lists)
+            records = solve(specs, unwanted, build.platform, package_lists)
         except exceptions.SolverError:
-            records = solve(specs, [], requirement.platform, package_lists)
+            records = solve(specs, [], build.platform, package_lists)
     for template in source.conda_alone:
         spec = versions.fill(template, placeholders)
         builds = _builds_of(spec, release, package_lists)
@@ -167,14 +165,25 @@ def matching(spec: str, package_lists: list[SparseRepoData]) -> list[RepoDataRec
     return records
 
 
+def record_of(archive: Archive, package_lists: list[SparseRepoData]) -> RepoDataRecord | None:
+    """Find a locked package again, if the channel still has it."""
+    for record in matching(f"{archive.package} =={archive.version}", package_lists):
+        if f"{record.subdir}/{record.file_name}" == archive.file:
+            return record
+    return None
+
+
 def archive_of(record: RepoDataRecord) -> Archive:
     if not record.sha256:
         problem = f"the channel states no SHA-256 for {record.file_name}"
         raise NoxNativeError(problem, "choose a newer version")
+    names = {versions.name_in(spec) for spec in record.depends}  # `__glibc` is the system's
     return Archive(
         package=record.name.normalized,
         version=str(record.version),
         file=f"{record.subdir}/{record.file_name}",
         size=record.size or 0,
         sha256=record.sha256.hex(),
+        license=record.license or "",
+        depends=tuple(sorted(name for name in names if not name.startswith("__"))),
     )

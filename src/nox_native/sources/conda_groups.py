@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection
 
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
-from nox_native.model import catalogue_files, versions
+from nox_native.model import conda_rules, versions
 from nox_native.model.lockfile import Archive, LockedTool
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
 from nox_native.model.versions import name_in
 from nox_native.sources import conda
 from nox_native.sources.errors import ClashError, NotPublishedError
 
 
 def solve(
-    group: list[PlatformRequirement],
+    group: list[Build],
     preferred: Collection[Archive],
     package_lists: list[SparseRepoData],
 ) -> list[LockedTool]:
@@ -27,48 +27,45 @@ def solve(
 class _GroupSolver:
     def __init__(
         self,
-        group: list[PlatformRequirement],
+        group: list[Build],
         preferred: Collection[Archive],
         package_lists: list[SparseRepoData],
     ) -> None:
         self._group = group
         self._lists = package_lists
-        self._rules = catalogue_files.package_rules()
-        self._main_packages = [name_in(requirement.source.specs[0]) for requirement in group]
-        self._preferred = []
-        for archive in preferred:
-            for record in self._builds_of(f"{archive.package} =={archive.version}"):
-                if f"{record.subdir}/{record.file_name}" == archive.file:
-                    self._preferred.append(record)
+        self._rules = conda_rules.read()
+        self._main_packages = [name_in(build.source.specs[0]) for build in group]
+        records = (conda.record_of(archive, package_lists) for archive in preferred)
+        self._preferred = [record for record in records if record]
 
     def solve(self) -> list[LockedTool]:
         specs = []
-        for requirement in self._group:
-            own_specs = _specs_of(requirement)
-            self._check_published(requirement, own_specs)
+        for build in self._group:
+            own_specs = _specs_of(build)
+            self._check_published(build, own_specs)
             specs += own_specs
         try:
             solution = self._solve(specs)
         except exceptions.SolverError as error:
             raise ClashError(str(error).strip(), "") from None
         solution = self._with_headers(specs, solution)
-        return [self._lock(requirement, solution) for requirement in self._group]
+        return [self._lock(build, solution) for build in self._group]
 
     def _builds_of(self, spec: str) -> list[RepoDataRecord]:
         return conda.matching(spec, self._lists)
 
-    def _check_published(self, requirement: PlatformRequirement, specs: list[str]) -> None:
+    def _check_published(self, build: Build, specs: list[str]) -> None:
         for spec in specs:
             if not self._builds_of(spec):
                 releases = [str(build.version) for build in self._builds_of(name_in(spec))]
-                raise NotPublishedError(requirement, releases)
+                raise NotPublishedError(build, releases)
 
     def _solve(self, specs: list[str]) -> dict[str, RepoDataRecord]:
         # A user's own tool is free of the limits that the catalogue's crates need.
-        is_catalogued = any(not requirement.recipe.user_defined for requirement in self._group)
+        is_catalogued = any(not build.package.user_defined for build in self._group)
         constraints = list(self._rules.constraints) if is_catalogued else []
         platform = self._group[0].platform
-        glibc = max((requirement.source.glibc for requirement in self._group), key=versions.numbers)
+        glibc = max((build.source.glibc for build in self._group), key=versions.numbers)
         records = conda.solve(specs, constraints, platform, self._lists, self._preferred, glibc)
         return {record.name.normalized: record for record in records}
 
@@ -97,16 +94,14 @@ class _GroupSolver:
 
     def _headers_missing_from(self, solution: dict[str, RepoDataRecord]) -> set[str]:
         used: set[str] = set()
-        for requirement in self._group:
-            used |= self._packages_of(requirement, solution)
+        for build in self._group:
+            used |= self._packages_of(build, solution)
         return {header for name in used for header in self._headers_of(name)} - solution.keys()
 
     def _headers_of(self, package: str) -> list[str]:
         return self._rules.headers_of(package, is_named=package in self._main_packages)
 
-    def _packages_of(
-        self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
-    ) -> set[str]:
+    def _packages_of(self, build: Build, solution: dict[str, RepoDataRecord]) -> set[str]:
         """Name the packages of a solution that one tool uses."""
 
         def dependencies(name: str) -> set[str]:
@@ -116,19 +111,17 @@ class _GroupSolver:
             headers = solution.keys() & self._headers_of(name)
             return (dependencies(name) | headers) - set(self._rules.left_out)
 
-        used = {name_in(spec) for spec in requirement.source.specs}
-        if requirement.recipe.user_defined:  # its programs may need every dependency
+        used = {name_in(spec) for spec in build.source.specs}
+        if build.package.user_defined:  # its programs may need every dependency
             used = _reachable(used, dependencies)
         return _reachable(used, needed_to_build)
 
-    def _lock(
-        self, requirement: PlatformRequirement, solution: dict[str, RepoDataRecord]
-    ) -> LockedTool:
-        main = solution[name_in(requirement.source.specs[0])]
-        records = [solution[name] for name in self._packages_of(requirement, solution)]
+    def _lock(self, build: Build, solution: dict[str, RepoDataRecord]) -> LockedTool:
+        main = solution[name_in(build.source.specs[0])]
+        records = [solution[name] for name in self._packages_of(build, solution)]
         records.sort(key=lambda record: record.file_name)
         archives = [conda.archive_of(record) for record in records]
-        return requirement.locked_as(str(main.version), archives, main.license or "")
+        return build.locked_as(str(main.version), archives, main.license or "")
 
 
 def _reachable(start: set[str], leads_to: Callable[[str], set[str]]) -> set[str]:
@@ -141,10 +134,10 @@ def _reachable(start: set[str], leads_to: Callable[[str], set[str]]) -> set[str]
     return reached
 
 
-def _specs_of(requirement: PlatformRequirement) -> list[str]:
+def _specs_of(build: Build) -> list[str]:
     """List a tool's packages, with its versions as a limit on the first."""
-    specs = list(requirement.source.specs)
-    if requirement.constraint:
-        limits = re.sub(r"==([\d.]+\*)", r"\1", requirement.constraint)  # conda writes 7.1.*
+    specs = list(build.source.specs)
+    if build.constraint:
+        limits = re.sub(r"==([\d.]+\*)", r"\1", build.constraint)  # conda writes 7.1.*
         specs.append(f"{name_in(specs[0])} {limits}")
     return specs

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import versions
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
+from nox_native.model.provisions import NotOfferedError
 
 _VERSIONS_SHOWN = 6
 
@@ -23,23 +24,21 @@ class TransientError(Exception):
         self.retry_after = retry_after
 
 
-class NotPublishedError(NoxNativeError):
-    """The index has no release that satisfies a requirement."""
+class NotPublishedError(NotOfferedError):
+    """The index has no release that satisfies a build."""
 
-    def __init__(
-        self, requirement: PlatformRequirement, available: Iterable[str] = (), detail: str = ""
-    ) -> None:
-        parts = [f"there is no release of {requirement}"]
-        parts += [str(reason) for reason in requirement.reasons if reason.versions]
+    def __init__(self, build: Build, available: Iterable[str] = (), detail: str = "") -> None:
+        parts = [f"there is no release of {build}"]
+        parts += [str(reason) for reason in build.reasons if reason.versions]
         newest = sorted(set(available), key=versions.parse)[-_VERSIONS_SHOWN:]
         if detail:
             parts.append(detail)
         elif newest:
             parts.append(f"the newest there are {', '.join(newest)}")
 
-        fix = f"choose a version that exists, or check the index or mirror; or, {requirement.ways_out}"
-        if requirement.recipe.own_sdk:
-            entry = f'[tools] {requirement.name} = {{ path = "..." }}'
+        fix = f"choose a version that exists, or check the index or mirror; or, {build.ways_out}"
+        if build.package.own_sdk:
+            entry = f'[tools] {build.name} = {{ path = "..." }}'
             fix = f"name your own copy in nox-native.local.toml: {entry}"
         super().__init__("; ".join(parts), fix)
 

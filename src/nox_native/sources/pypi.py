@@ -16,7 +16,7 @@ from nox_native.base.errors import UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
 from nox_native.sources.download import download
 from nox_native.sources.errors import NotFoundError, NotPublishedError
 from nox_native.sources.index_pages import DEFAULT_INDEX, IndexFile, list_files
@@ -54,21 +54,21 @@ def addresses(archive: Archive, network: Network) -> Iterator[str]:
 
 
 def newest(
-    requirement: PlatformRequirement,
+    build: Build,
     network: Network,
     dependencies_of: Callable[[list[str]], list[str]],
 ) -> tuple[str, list[Archive]]:
-    """Find the newest release that satisfies a requirement. Returns its version and wheels."""
-    source, platform = requirement.source, requirement.platform
+    """Find the newest release that satisfies a build. Returns its version and wheels."""
+    source, platform = build.source, build.platform
     main_spec, *templates = source.specs
     main_wheels = _best_wheels(main_spec, platform, network)
     releases = {}  # the package's version by the tool's, oldest first
     for release in main_wheels:
         if version := source.tool_version(release):
             releases[version] = release
-    candidates = [version for version in releases if requirement.fits(version)]
+    candidates = [version for version in releases if build.fits(version)]
     if not candidates:
-        raise NotPublishedError(requirement, releases)
+        raise NotPublishedError(build, releases)
     version = candidates[-1]
     release = releases[version]
 
@@ -82,7 +82,7 @@ def newest(
     for spec in specs:
         found = list(_best_wheels(spec, platform, network).values())
         if not found:
-            raise NotPublishedError(requirement, detail=f"the index has no wheel of {spec}")
+            raise NotPublishedError(build, detail=f"the index has no wheel of {spec}")
         wheels.append(found[-1])
     if is_python:
         for wheel in list(wheels):

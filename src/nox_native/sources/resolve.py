@@ -7,15 +7,17 @@ than a whole run that downloads nothing.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nox_native.base import report, settings
+from nox_native.base import patience, report, settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import lockfile
 from nox_native.model.lockfile import Archive, LockedTool
-from nox_native.model.recipes import Source
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
+from nox_native.model.packages import Source
 
 if TYPE_CHECKING:
     from nox_native.sources.network import Network
@@ -29,40 +31,80 @@ class Indexes:
     """Decides which of pip's and uv's settings apply."""
     cache: Path
     get_uv: Callable[[], str]
-    """Returns uv's path. It is called only if a wheel's dependencies must be resolved."""
+    """Returns uv's path, or "" to do without. Called only to resolve a wheel's dependencies."""
     get_cargo: Callable[[], str]
     """The same for cargo, and a tool that it builds."""
 
-    def newest(self, requirement: PlatformRequirement) -> LockedTool:
-        """Find the newest release that satisfies a requirement."""
-        if requirement.source.kind == "url":
-            archive = _archive_at_url(requirement, self.folder)
-            return requirement.locked_as(requirement.setting.version, [archive])
-        network = self._network_for([requirement])
-        if requirement.source.kind == "cargo":
+    def newest(self, build: Build) -> LockedTool:
+        """Find the newest release that satisfies a build."""
+        if build.source.kind == "url":
+            archive = _archive_at_url(build, self.folder)
+            return build.locked_as(build.setting.version, [archive])
+        network = self._network_for([build])
+        if build.source.kind == "cargo":
             from nox_native.sources import crates
 
-            name, version = requirement.source.specs[0], requirement.setting.version
-            archive = crates.newest(self.get_cargo(), name, version, self.folder)
-            return requirement.locked_as(archive.version, [archive])
-        if requirement.source.kind == "conda":
+            name, version = build.source.specs[0], build.setting.version
+            if not (cargo := self.get_cargo()):
+                return build.locked_as(version, [])
+            archive = crates.newest(cargo, name, version, self.folder)
+            return build.locked_as(archive.version, [archive])
+        if build.source.kind == "conda":
             from nox_native.sources import conda, package_lists
 
-            lists = package_lists.for_platform(requirement.platform, network, self.cache)
-            return requirement.locked_as(*conda.newest(requirement, lists))
+            lists = package_lists.for_platform(build.platform, network, self.cache)
+            return build.locked_as(*conda.newest(build, lists))
 
         from nox_native.sources import pypi, uv
 
-        version, archives = pypi.newest(
-            requirement,
-            network,
-            lambda specs: uv.dependencies(self.get_uv(), specs, requirement, network),
-        )
-        return requirement.locked_as(version, archives)
+        def dependencies_of(specs: list[str]) -> list[str]:
+            program = self.get_uv()
+            return uv.dependencies(program, specs, build, network) if program else []
 
-    def together(
-        self, group: list[PlatformRequirement], preferred: Collection[Archive]
-    ) -> list[LockedTool]:
+        return build.locked_as(*pypi.newest(build, network, dependencies_of))
+
+    def described(self, tools: list[LockedTool]) -> list[LockedTool]:
+        """Fill in the licence and the dependencies of each archive, as far as they can be had."""
+        known = {one: one for tool in tools for one in tool.archives if one.is_described}
+        for tool in tools:
+            known |= {one: one for pin in lockfile.read_pins(tool.name) for one in pin.archives}
+            try:
+                for archive in (one for one in tool.archives if one not in known):
+                    known[archive] = self._described(archive, tool)
+            except NoxNativeError as error:
+                report.warn_once(
+                    f"the lock has no licence or dependencies for {tool.name}: {error.message}"
+                )
+        return [
+            replace(tool, archives=tuple(known.get(one, one) for one in tool.archives))
+            for tool in tools
+        ]
+
+    def _described(self, archive: Archive, tool: LockedTool) -> Archive:
+        if tool.source not in ("conda", "pypi"):  # the one archive is the whole tool
+            return replace(archive, license=tool.license, depends=())
+        if settings.offline():
+            raise NoxNativeError("NOX_NATIVE_OFFLINE is set")
+        network = _network(self.folder)
+        if tool.source == "pypi":
+            from nox_native.sources import wheel_metadata
+
+            with patience.announce_if_slow(f"reading the licences of {tool.name}"):
+                return wheel_metadata.described(
+                    archive, [one.package for one in tool.archives], network
+                )
+
+        from nox_native.sources import conda, package_lists
+
+        record = conda.record_of(
+            archive, package_lists.for_platform(PLATFORMS[tool.platform], network, self.cache)
+        )
+        if record is None:
+            raise NoxNativeError(f"the channel no longer lists {archive.file}")
+        found = conda.archive_of(record)
+        return replace(archive, license=found.license, depends=found.depends)
+
+    def together(self, group: list[Build], preferred: Collection[Archive]) -> list[LockedTool]:
         """Solve conda tools of one platform together, keeping `preferred` packages if possible."""
         network = self._network_for(group)
         from nox_native.sources import conda_groups, package_lists
@@ -70,13 +112,13 @@ class Indexes:
         lists = package_lists.for_platform(group[0].platform, network, self.cache)
         return conda_groups.solve(group, preferred, lists)
 
-    def _network_for(self, requirements: list[PlatformRequirement]) -> Network:
+    def _network_for(self, builds: list[Build]) -> Network:
         if settings.offline():
             raise NoxNativeError(
-                f"{requirements[0]} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
+                f"{builds[0]} is neither in the lock nor a tested pin, and NOX_NATIVE_OFFLINE is set",
                 "run `nox -s lock` with a network",
             )
-        report.say_once(*(f"resolving {requirement}" for requirement in requirements))
+        report.say_once(*(f"resolving {build}" for build in builds))
         return _network(self.folder)
 
 
@@ -93,14 +135,14 @@ def addresses(source: Source, archive: Archive, network: Network) -> Iterable[st
     return source.specs
 
 
-def _archive_at_url(requirement: PlatformRequirement, folder: Path) -> Archive:
-    url = requirement.source.specs[0]
+def _archive_at_url(build: Build, folder: Path) -> Archive:
+    url = build.source.specs[0]
     return Archive(
-        package=requirement.name,
-        version=requirement.setting.version,
-        file=requirement.file_name_in_url,
+        package=build.name,
+        version=build.setting.version,
+        file=build.file_name_in_url,
         size=0 if settings.offline() else _network(folder).size_of(url),
-        sha256=requirement.source.sha256,
+        sha256=build.source.sha256,
     )
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError
-from nox_native.model.requirements import PlatformRequirement
+from nox_native.model.needs import Build
 from nox_native.sources.network import Network
 from nox_native.sources.pypi import indexes
 
@@ -15,11 +15,9 @@ _NEWEST_LINUX = "manylinux_2_35"
 _OLDEST_PYTHON = "3.11"
 
 
-def dependencies(
-    uv: str, specs: list[str], requirement: PlatformRequirement, network: Network
-) -> list[str]:
+def dependencies(uv: str, specs: list[str], build: Build, network: Network) -> list[str]:
     """Return `NAME==VERSION` for each dependency, direct or not. A recipe may keep only some."""
-    platform = requirement.platform
+    platform = build.platform
     target = f"{platform.arch}-{_NEWEST_LINUX}" if platform.system == "linux" else platform.triple
     command = [
         *(uv, "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate"),
@@ -31,9 +29,9 @@ def dependencies(
         problem = f"the dependencies of {', '.join(specs)} cannot be resolved for {platform.name}"
         raise NoxNativeError(
             f"{problem}: {resolved.errors.strip()}",
-            f"choose another version of `{requirement.name}` under [tools]",
+            f"choose another version of `{build.name}` under [tools]",
         )
-    kept = requirement.source.dependencies or ("*",)
+    kept = build.source.dependencies or ("*",)
     pins = []
     for pin in resolved.output.split():
         name, equals, _ = pin.partition("==")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from nox_native.sources import resolve
 from nox_native.sources.download import Watcher, download
 from nox_native.sources.errors import NotFoundError
 from nox_native.sources.network import Network
-from nox_native.store import folders
+from nox_native.store import folders, marker, packages, staging
 from nox_native.store.arrivals import EarlyReader
 from nox_native.store.progress import ProgressBars, Share
 from nox_native.store.unpack import Unpacker
@@ -48,39 +49,63 @@ class Fetcher:
         self._downloaded: dict[str, Path] = {}
 
     def unpack_all(self, tool: Tool, locked: LockedTool, staged: Path) -> Unpacker:
-        """Fill `staged`. Only the unpacker's `finish` is left to do."""
-        source = tool.requirement.source
-        largest_first = sorted(locked.archives, key=lambda archive: -archive.size)
+        """Fill `staged` from a tool's archives. Only the unpacker's `finish` is left to do."""
+        source = tool.need.source
         while True:
             files.remove_tree(staged.parent)
-            unpacker = Unpacker(
-                staged, tool.root, source.layout, tool.version, source.max_unpacked_mb
-            )
-            unpacker.stop = self._workers.stop
-            advance = self._bars.add(tool.label, locked.size)
+            unpacker = Unpacker(staged, source.layout, tool.version, source.max_unpacked_mb)
             is_tainted = threading.Event()
-            endings = []
-            for archive in largest_first:
-                lane = self._large_lane if _is_large(archive) else self._small_lane
-                task = partial(self._add, tool, archive, unpacker, Share(advance), is_tainted)
-                endings.append(lane.submit(archive.size, task))
-            for ended in endings:
-                ended.wait()
-            self._workers.give_up_if_stopped()
+            add = partial(self._add, tool, folders.work_folder(tool.root), unpacker, is_tainted)
+            self._for_each(tool, locked.archives, add)
             if not is_tainted.is_set():  # a second round has only verified files to read
                 return unpacker
+
+    def store_packages(self, tool: Tool, archives: Sequence[Archive]) -> None:
+        """Put some packages of a prefix into the store, or repair them there."""
+        self._for_each(tool, archives, partial(self._store_package, tool))
+
+    def _store_package(self, tool: Tool, archive: Archive, progress: Watcher) -> None:
+        root = folders.package_folder(archive)
+        with self._workers.wait_for(folders.install_lock(root), archive.package):
+            if not marker.damaged_files(root, read_all=True):
+                return  # another process got there first
+            with staging.folder_for(root) as staged:
+                is_tainted = threading.Event()
+                unpacker = packages.unpacker_for(staged)
+                self._add(tool, folders.work_folder(root), unpacker, is_tainted, archive, progress)
+                if is_tainted.is_set():
+                    files.remove_tree(staged)
+                    unpacker = packages.unpacker_for(staged)
+                    self._add(
+                        tool, folders.work_folder(root), unpacker, is_tainted, archive, progress
+                    )
+                packages.put_in_place(unpacker, staged, root)
+
+    def _for_each(
+        self, tool: Tool, archives: Sequence[Archive], fetch: Callable[[Archive, Watcher], None]
+    ) -> None:
+        advance = self._bars.add(tool.label, sum(archive.size for archive in archives))
+        endings = []
+        for archive in sorted(archives, key=lambda archive: -archive.size):
+            lane = self._large_lane if _is_large(archive) else self._small_lane
+            endings.append(lane.submit(archive.size, partial(fetch, archive, Share(advance))))
+        for ended in endings:
+            ended.wait()
+        self._workers.give_up_if_stopped()
 
     def _add(
         self,
         tool: Tool,
-        archive: Archive,
+        work: Path,
         unpacker: Unpacker,
-        progress: Watcher,
         is_tainted: threading.Event,
+        archive: Archive,
+        progress: Watcher,
     ) -> None:
-        path = folders.work_folder(tool.root) / archive.sha256[:16]
+        unpacker.stop = self._workers.stop
+        path = work / archive.sha256[:16]
         name = archive.file.rpartition("/")[2]
-        conda = tool.requirement.source.kind == "conda"
+        conda = tool.need.source.kind == "conda"
         early = EarlyReader(
             lambda stream: unpacker.extract_early(
                 stream, archive.size, name, archive.package, conda=conda
@@ -117,14 +142,14 @@ class Fetcher:
                 files.link_or_copy(theirs, path)
 
     def _download(self, tool: Tool, archive: Archive, path: Path, watchers: list[Watcher]) -> None:
-        source = tool.requirement.source
+        source = tool.need.source
         # For a bare address, the size is only what the server once claimed.
         size = 0 if source.kind == "url" else archive.size
         urls = resolve.addresses(source, archive, self._network)
         try:
             download(self._network, urls, path, sha256=archive.sha256, size=size, watchers=watchers)
         except NotFoundError as error:
-            raise tool.requirement.unavailable(with_advice(error, tool)) from None
+            raise tool.need.unavailable(with_advice(error, tool)) from None
         except NoxNativeError as error:
             raise with_advice(error, tool) from None
 
@@ -138,6 +163,6 @@ def with_advice(error: NoxNativeError, tool: Tool) -> NoxNativeError:
     if not tool.host_advice:
         return error
     return NoxNativeError(
-        f"{tool.requirement.asked_by} needs {tool.label}: {error.message}",
+        f"{tool.need.asked_by} needs {tool.label}: {error.message}",
         f"{error.fix}; or {tool.host_advice}",
     )

@@ -8,19 +8,16 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import platformdirs
 
 from nox_native.base import settings
 from nox_native.base.errors import UsageError
-from nox_native.base.files import sha256_of
-from nox_native.model.lockfile import LockedTool
-from nox_native.model.recipes import Layout
-from nox_native.model.requirements import PlatformRequirement
-from nox_native.model.tool import Tool
-from nox_native.store.placement import is_named_like_archive
+from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.packages import Layout
+from nox_native.model.tool import Prefix
 
 _NAMING_VERSION = 1
 
@@ -63,15 +60,6 @@ def local_lock(project_root: Path) -> Path:
     return home() / "local" / f"{path_digest(project_root)}.lock"
 
 
-def spare_cargo_locks() -> Path:
-    return home() / "cargo-locks"
-
-
-def spare_cargo_lock(workspace: Path) -> Path:
-    """Return where `list` and `doctor` keep the Cargo.lock of a workspace that has none."""
-    return spare_cargo_locks() / f"{path_digest(workspace)}.lock"
-
-
 def project_lock(project_root: Path) -> Path:
     """Return the file lock that is held while a project's lock is written."""
     return home() / "locks" / f"{path_digest(project_root)}.project"
@@ -81,47 +69,55 @@ def path_digest(path: Path) -> str:
     return hashlib.sha256(bytes(path)).hexdigest()[:16]
 
 
-def tool_folder(name: str, archive_hashes: list[str], layout: Layout) -> Path:
-    ingredients = json.dumps([_NAMING_VERSION, sorted(archive_hashes), asdict(layout)])
-    return tools_folder() / f"{name}-{hashlib.sha256(ingredients.encode()).hexdigest()[:12]}"
+def tool_folder(name: str, ingredients: Iterable[str], layout: Layout) -> Path:
+    """Name a tool's folder after its archives' hashes and its layout.
 
-
-def own_archive_folder(requirement: PlatformRequirement, archive: Path) -> Path:
-    """Return where an archive that the user names with `path` is unpacked."""
-    layout = requirement.own_copy_layout
-    return _folder_of_one_file(requirement.name, archive.name, sha256_of(archive), layout)
-
-
-def locate(requirement: PlatformRequirement, locked: LockedTool) -> Tool:
-    """Give a locked tool its folder."""
-    locked = requirement.with_current_file_name(locked)
-    layout = requirement.source.layout
-    if requirement.source.kind == "url":
-        (archive,) = locked.archives
-        root = _folder_of_one_file(locked.name, archive.file, archive.sha256, layout)
-    else:
-        root = tool_folder(locked.name, [archive.sha256 for archive in locked.archives], layout)
-    return Tool(requirement, locked, locked.version, root, requirement.source.exports)
-
-
-def _folder_of_one_file(name: str, file_name: str, sha256: str, layout: Layout) -> Path:
-    """Name a folder after a file's hash, and also after its name if it may be a bare program.
-
-    Earlier releases used the hash alone. Their folder serves as long as the name in it is right.
+    Any change to this recipe makes every user install every tool again.
     """
-    by_hash = tool_folder(name, [sha256], layout)
-    if is_named_like_archive(file_name):
-        return by_hash
-    if by_hash.exists() and not _holds_under_other_name(by_hash, file_name, sha256):
-        return by_hash
-    return tool_folder(name, [sha256, file_name], layout)
+    how = {
+        "files": layout.files,
+        "aliases": layout.aliases,
+        "scripts": layout.scripts,
+        "anchors": layout.anchors,
+    }
+    text = json.dumps([_NAMING_VERSION, sorted(ingredients), how])
+    return tools_folder() / f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
-def _holds_under_other_name(root: Path, file_name: str, sha256: str) -> bool:
-    programs = list(root.glob("bin/*"))
-    if len(programs) != 1 or programs[0].name == file_name or not programs[0].is_file():
-        return False
-    return sha256_of(programs[0]) == sha256
+def prefix_folder(locked: LockedTool, layout: Layout, prefix: Prefix) -> Path:
+    ingredients = [archive.sha256 for archive in locked.archives]
+    if prefix.withheld:
+        ingredients.append(json.dumps([prefix.withheld, prefix.users_folders]))
+    return somewhere_writable(tool_folder(locked.name, ingredients, layout))
+
+
+def packages_folder() -> Path:
+    return home() / "packages"
+
+
+def package_folder(archive: Archive) -> Path:
+    """Return where a conda package is kept, from which prefixes are linked."""
+    return somewhere_writable(packages_folder() / f"{archive.package}-{archive.sha256[:12]}")
+
+
+def overflow() -> Path:
+    """Return the folder that takes what a read-only toolchain directory lacks."""
+    return platformdirs.user_cache_path("nox-native", appauthor=False)
+
+
+def somewhere_writable(usual: Path) -> Path:
+    """Keep a path in the toolchain directory, unless it is absent and could not be made there."""
+    if os.path.exists(usual) or is_writable(usual):
+        return usual
+    return overflow() / usual.relative_to(home())
+
+
+def is_writable(path: Path) -> bool:
+    return os.access(next(one for one in (path, *path.parents) if os.path.exists(one)), os.W_OK)
+
+
+def is_same_folder(one: str, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
 
 
 def work_folder(root: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
@@ -9,22 +10,47 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nox_native.model.lockfile import LockedTool
+from nox_native.model.tool import Tool
 
 OUR_COPIES = "lib/ours"
 """Holds the libraries that give way to the system's. In `lib`, each is a link to one of the two."""
 
 _FILE = ".nox-native-libraries.json"
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
 class LibraryRecord:
     libraries: list[str]
-    """The entries of the lock that it was made from, as `identify` names them."""
-    always_ours: list[str]
-    """The packages of which the system's copy must not run."""
-    owners: dict[str, str]
-    """The package of each shared library, by its stem."""
+    """The entries of the lock file that it was made from, as `identify` names them.
+
+    Empty if builds may not link it."""
+    packages: list[str]
+    """The store's folders that it is linked from. Empty if it was unpacked by itself."""
+    files: dict[str, str]
+    """The conda package that owns each file."""
+
+    def owner_of(self, library: str) -> str:
+        """Name the package of a library, by any of its file names. Returns "" for a stranger."""
+        return self._owners_by_stem.get(stem_of(library), "")
+
+    @functools.cached_property
+    def _owners_by_stem(self) -> dict[str, str]:
+        owners: dict[str, str] = {}
+        for path, package in sorted(self.files.items()):
+            if re.search(r"\.(so\.[.\d]+|dylib|dll)$", path):
+                owners[stem_of(path)] = package
+            elif path.endswith((".so", ".a")):  # mostly in the package with the headers
+                owners.setdefault(stem_of(path), package)
+        return owners
+
+
+def may_be_linked(tool: Tool) -> bool:
+    """Tell whether builds may link what a tool holds. For a user's conda tool, its files decide."""
+    if tool.exports.library is not None:
+        return tool.exports.library
+    record = read(tool.root) if tool.package.user_defined else None
+    return record is not None and bool(record.libraries)
 
 
 def identify(locked: LockedTool) -> str:
@@ -34,18 +60,7 @@ def identify(locked: LockedTool) -> str:
 
 def stem_of(file_name: str) -> str:
     """Shorten a library's file name to the part that all its names share."""
-    return file_name.partition(".")[0].lower()
-
-
-def owners_of_libraries(paths_by_package: dict[str, list[str]]) -> dict[str, str]:
-    owners = {}
-    for package, paths in sorted(paths_by_package.items()):
-        for path in paths:
-            if re.search(r"\.(so\.[.\d]+|dylib|dll)$", path):
-                owners[stem_of(path.rpartition("/")[2])] = package
-            elif path.endswith(".so"):  # mostly a link, in the package with the headers
-                owners.setdefault(stem_of(path.rpartition("/")[2]), package)
-    return owners
+    return file_name.rpartition("/")[2].partition(".")[0].lower()
 
 
 def are_of_a_library(paths: list[str]) -> bool:
@@ -62,12 +77,20 @@ def write(root: Path, record: LibraryRecord) -> None:
     (root / _FILE).write_text(json.dumps({"version": _VERSION, **asdict(record)}))
 
 
+def packages_of(root: Path) -> list[str]:
+    record = read(root)
+    return record.packages if record else []
+
+
 def read(root: Path) -> LibraryRecord | None:
-    """Return None for a folder that holds no library to link."""
+    """Return None for a folder that is no prefix, and holds no library to link."""
     try:
         values = json.loads((root / _FILE).read_bytes())
+        if values["version"] == 1:  # which names only the shared libraries' packages, by stem
+            files = {f"lib/{stem}.so": package for stem, package in dict(values["owners"]).items()}
+            return LibraryRecord(list(values["libraries"]), [], files)
         return LibraryRecord(
-            list(values["libraries"]), list(values["always_ours"]), dict(values["owners"])
+            list(values["libraries"]), list(values["packages"]), dict(values["files"])
         )
     except (OSError, ValueError, KeyError, TypeError):
         return None

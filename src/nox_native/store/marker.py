@@ -7,7 +7,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nox_native.base import files, patience
@@ -27,6 +27,19 @@ class Inventory:
     """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
     executables: frozenset[str]
     mtimes: dict[str, int]
+    installed_at: str = ""
+    """The folder that the files were made for. Empty in the marker of an earlier release."""
+    relocated: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The files that name that folder, each with its placeholder's length and conda's mode."""
+
+    def renewed(self, root: Path, names: Iterable[str]) -> Inventory:
+        """Take some files as they are now."""
+        sizes, checksums, mtimes = dict(self.sizes), dict(self.checksums or {}), dict(self.mtimes)
+        for name in names:
+            status = os.lstat(root / name)
+            sizes[name], mtimes[name] = status.st_size, status.st_mtime_ns
+            checksums[name] = _checksum(root / name)
+        return replace(self, sizes=sizes, checksums=checksums, mtimes=mtimes)
 
     def differing(self, root: Path, *, read_all: bool) -> list[str]:
         """List the files under `root` that are gone or have changed.
@@ -101,6 +114,8 @@ def write(folder: Path, label: str, inventory: Inventory) -> None:
         "crc32": inventory.checksums,
         "executable": sorted(inventory.executables),
         "mtimes": inventory.mtimes,
+        "installed_at": inventory.installed_at,
+        "relocated": inventory.relocated,
     }
     files.write_atomically(folder / MARKER, json.dumps(marker))
 
@@ -114,6 +129,8 @@ def read(root: Path) -> Inventory | None:
             checksums=dict(marker["crc32"]) if "crc32" in marker else None,
             executables=frozenset(marker.get("executable", ())),
             mtimes=dict(marker.get("mtimes", {})),
+            installed_at=marker.get("installed_at", ""),
+            relocated=dict(marker.get("relocated", {})),
         )
     except (OSError, ValueError, KeyError, TypeError):
         return None

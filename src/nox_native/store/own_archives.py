@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.base import file_locks, files, report
-from nox_native.model.requirements import PlatformRequirement
-from nox_native.store import folders, marker, staging
+from nox_native.base import file_locks, report
+from nox_native.model.needs import Build
+from nox_native.store import folders, locations, marker, staging
 from nox_native.store.unpack import Unpacker
 
 
-def unpack(requirement: PlatformRequirement, archive: Path) -> None:
+def unpack(build: Build, archive: Path) -> None:
     """Unpack `archive` into the toolchain directory, unless it is already there and whole."""
-    root = folders.own_archive_folder(requirement, archive)
+    root = locations.own_archive_folder(build, archive)
     file_locks.hold_shared(str(folders.usage_lock(root)))
     if not marker.damaged_files(root):
         return
@@ -20,16 +20,10 @@ def unpack(requirement: PlatformRequirement, archive: Path) -> None:
         if not marker.damaged_files(root):
             return  # another process got there first
         report.say(f"unpacking {archive}")
-        work = folders.work_folder(root)
-        staged = work / "t"
-        files.remove_tree(work)
-        layout = requirement.own_copy_layout
-        limit = requirement.source.max_unpacked_mb
-        try:
-            unpacker = Unpacker(staged, root, layout, version="", max_mb=limit)
-            unpacker.add(archive, archive.name, requirement.name)
-            unpacker.finish()
-            label = f"{requirement.name} from {archive.name}"
-            staging.put_in_place(staged, root, label, unpacker.checksums)
-        finally:
-            files.remove_tree(work)
+        with staging.folder_for(root) as staged:
+            unpacker = Unpacker(staged, build.own_copy_layout, "", build.source.max_unpacked_mb)
+            unpacker.add(archive, archive.name, build.name)
+            unpacker.finish(root)
+            staging.put_in_place(
+                staged, root, f"{build.name} from {archive.name}", unpacker.checksums
+            )

@@ -8,7 +8,7 @@ import sys
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import versions
-from nox_native.model.recipes import Layout
+from nox_native.model.packages import Layout
 
 DO_NOT_USE = "do not use this archive; tell its publisher"
 _ARCHIVE_ENDINGS = (
@@ -31,8 +31,17 @@ class Placement:
     """The rules for one archive. Each maps a pattern to a folder, or to "" to drop a file."""
 
     def __init__(
-        self, layout: Layout, version: str, archive_name: str, package: str, *, conda: bool
+        self,
+        layout: Layout,
+        version: str,
+        archive_name: str,
+        package: str,
+        *,
+        conda: bool,
+        first: dict[str, str] | None = None,
     ) -> None:
+        """`first` has rules that go before the layout's."""
+        self.package = package
         self.archive_name = archive_name
         is_wheel = archive_name.endswith(".whl")
         licenses = dict.fromkeys(_LICENSE_PATTERNS, f"licenses/{package}")
@@ -44,6 +53,7 @@ class Placement:
             folders = {"*.data/scripts/**": "bin", "*.data/*/**": ".", "**": "."}
         else:
             folders = {"**": "."}
+        folders = {**(first or {}), **folders, **(first or {})}
 
         placeholders = {**versions.placeholders(version), "python": ""}
         if is_wheel and archive_name.count("-") > 3:  # NAME-VERSION-PYTHON-ABI-PLATFORM.whl

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base import file_locks, files, patience
-from nox_native.store import cargo_configs, folders
+from nox_native.store import cargo_configs, folders, library_records
 
 _TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
 _IN_USE = "a running command holds it"
@@ -29,25 +29,30 @@ class Verdict:
 
 
 def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
-    """Remove each tool, download, package list and cache entry that is unused for so long."""
+    """Remove each tool, package, download and cache entry that is unused for so long."""
     cutoff = time.time() - unused_seconds
-    yield from _prune_tools(cutoff, dry_run)
+    removed = set()
+    for verdict in _prune_tools(_folders_in("tools"), cutoff, dry_run):
+        removed |= set() if verdict.kept_because else {verdict.path}
+        yield verdict
+    yield from _prune_tools(_packages_unused_without(removed), cutoff, dry_run)
     yield from _prune_uv_cache(cutoff, dry_run)
     if not dry_run:
         _prune_files(folders.home() / "warm", cutoff)
         _prune_files(folders.package_lists(), cutoff)
-        _prune_files(folders.spare_cargo_locks(), cutoff)
         cargo_configs.forget_deleted()
 
 
-def _prune_tools(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
+def _prune_tools(roots: list[Path], cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     configs = list(cargo_configs.read_all())
-    for root in _tool_folders():
+    for root in roots:
         last_use = _last_use(root)
         if last_use > cutoff or root.is_symlink():
             continue
         with patience.announce_if_slow(f"measuring {root.name}"):
-            size = files.tree_size(root) + files.tree_size(folders.work_folder(root))
+            # A file that a prefix shares with a package is freed with the package.
+            size = files.tree_size(root, count_shared=root.parent.name == "packages")
+            size += files.tree_size(folders.work_folder(root))
         naming_it = [where for where, text in configs if root.name in text]
         if naming_it:
             yield Verdict(root, size, f"plain cargo uses it ({naming_it[0]})")
@@ -59,13 +64,22 @@ def _prune_tools(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
         yield Verdict(root, size, kept_because)
 
 
-def _tool_folders() -> list[Path]:
-    """List the folder of every tool that is installed or partly downloaded."""
-    names = set()
-    for parent in ("tools", "work"):
-        names |= {path.name for path in (folders.home() / parent).glob("*")}
-    ours = sorted(name for name in names if _TOOL_FOLDER_NAME.fullmatch(name))
-    return [folders.tools_folder() / name for name in ours]
+def _folders_in(kind: str) -> list[Path]:
+    """List the folder of every tool or package. One that is partly downloaded counts as a tool."""
+    roots = []
+    for home in dict.fromkeys((folders.home(), folders.overflow())):
+        names = {path.name for path in (home / kind).glob("*")}
+        if kind == "tools":
+            downloads = {path.name for path in (home / "work").glob("*")}
+            names |= {name for name in downloads if not (home / "packages" / name).exists()}
+        roots += [home / kind / name for name in sorted(names) if _TOOL_FOLDER_NAME.fullmatch(name)]
+    return roots
+
+
+def _packages_unused_without(removed: set[Path]) -> list[Path]:
+    prefixes = [root for root in _folders_in("tools") if root not in removed]
+    used = {name for root in prefixes for name in library_records.packages_of(root)}
+    return [root for root in _folders_in("packages") if root.name not in used]
 
 
 def _last_use(root: Path) -> float:

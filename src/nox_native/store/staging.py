@@ -5,18 +5,42 @@ from __future__ import annotations
 import contextlib
 import filecmp
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import files
 from nox_native.base.errors import NoxNativeError
-from nox_native.host.programs import MARKER
-from nox_native.store import marker
+from nox_native.store import folders, marker
 
 _BYTES_WORTH_SHARING = 4_000_000
 
 
-def put_in_place(staged: Path, root: Path, label: str, checksums: Mapping[str, int]) -> None:
+@contextlib.contextmanager
+def folder_for(root: Path) -> Iterator[Path]:
+    """Name an absent folder in which to build `root`. Hold its install lock for the block.
+
+    After a failure, the downloads beside it stay, to be resumed.
+    """
+    work = folders.work_folder(root)
+    unwanted = work / "build"
+    files.remove_tree(unwanted)
+    try:
+        yield work / "build" / "t"  # short, for Windows' limit on paths
+        unwanted = work
+    finally:
+        with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
+            files.remove_tree(unwanted)
+            work.rmdir()
+
+
+def put_in_place(
+    staged: Path,
+    root: Path,
+    label: str,
+    checksums: Mapping[str, int],
+    relocated: dict[str, tuple[int, str]] | None = None,
+) -> None:
     """Rename `staged` to `root`. `checksums` are those of its files that are known already.
 
     If a damaged copy is there, only its faulty files are replaced, since it may be in use.
@@ -25,17 +49,21 @@ def put_in_place(staged: Path, root: Path, label: str, checksums: Mapping[str, i
     # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
     if not root.exists() and os.name != "nt":
         for name, size in inventory.sizes.items():
-            if size > _BYTES_WORTH_SHARING:
+            if size > _BYTES_WORTH_SHARING and (staged / name).stat().st_nlink == 1:
                 _link_to_identical_file(staged, name, root.parent)
-    marker.write(staged, label, inventory)
+                inventory.mtimes[name] = (staged / name).stat().st_mtime_ns
+    inventory = replace(inventory, installed_at=str(root), relocated=relocated or {})
     root.parent.mkdir(parents=True, exist_ok=True)
     try:
         if not root.exists():
+            marker.write(staged, label, inventory)
             files.replace(staged, root)
             return
-        for name in (*inventory.differing(root, read_all=True), MARKER):
+        for name in inventory.differing(root, read_all=True):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             files.replace(staged / name, root / name)
+        mtimes = {name: (root / name).lstat().st_mtime_ns for name in inventory.sizes}
+        marker.write(root, label, replace(inventory, mtimes=mtimes))
     except PermissionError as error:
         blocked = error.filename2 or error.filename
         raise NoxNativeError(
@@ -52,7 +80,7 @@ def _link_to_identical_file(staged: Path, name: str, tools_folder: Path) -> None
         with contextlib.suppress(OSError):  # it has no such file, or this disk has no hard links
             same_mode = theirs.lstat().st_mode == ours.stat().st_mode
             if same_mode and filecmp.cmp(theirs, ours, shallow=False):
-                link = staged.with_name("twin")
+                link = staged.with_name("same")
                 os.link(theirs, link)
                 os.replace(link, ours)
                 return

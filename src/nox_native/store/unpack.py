@@ -21,7 +21,7 @@ from pathlib import Path
 from nox_native.base import files
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import versions
-from nox_native.model.recipes import Layout
+from nox_native.model.packages import Layout
 from nox_native.store import archives
 from nox_native.store.archives import Member
 from nox_native.store.placement import DO_NOT_USE, Placement
@@ -41,7 +41,6 @@ class Extracted:
     """An archive whose files are written, and what is left to do once its hash is known."""
 
     placement: Placement
-    package: str
     conda: bool
     paths: list[str] = field(default_factory=list)
     """For conda, all that it holds."""
@@ -55,12 +54,9 @@ class Unpacker:
     For an archive that is still arriving, `extract_early` and `accept` do the work of `add`.
     """
 
-    def __init__(
-        self, folder: Path, final_folder: Path, layout: Layout, version: str, max_mb: int = 0
-    ) -> None:
+    def __init__(self, folder: Path, layout: Layout, version: str, max_mb: int = 0) -> None:
         self.stop = threading.Event()
         self._folder = folder
-        self._final_folder = final_folder
         self._layout = layout
         self._version = version
         self._max_mb = max_mb
@@ -73,7 +69,11 @@ class Unpacker:
         self._names_may_be_alike = False
         """Two names led to one file, as they can where the system ignores case."""
         self._folders_made: set[str] = set()
-        self._links: dict[str, str] = {}
+        self.links: dict[str, str] = {}
+        self.placeholders: dict[str, tuple[str, str]] = {}
+        """The files that must name their folder, each with its placeholder and conda's mode."""
+        self.owners: dict[str, str] = {}
+        """The package that each file and link came from."""
         self._may_drop_top_folder = not layout.files
         folder.mkdir(parents=True)
 
@@ -92,29 +92,72 @@ class Unpacker:
         return self._extract(members, size, name, package, conda)
 
     def accept(self, extracted: Extracted) -> None:
-        """Fit the files of a verified archive to their final folder."""
+        """Note which files of a verified archive name their folder."""
         if not extracted.conda:
             return
-        self.paths_by_package[extracted.package] = extracted.paths
+        self.paths_by_package[extracted.placement.package] = extracted.paths
         placement = extracted.placement
         with _plain_errors(placement.archive_name):
             entries = json.loads(extracted.file_list)["paths"] if extracted.file_list else ()
         for entry in entries:
             if placeholder := entry.get("prefix_placeholder"):
                 destination = placement.destination(placement.safe_path(entry["_path"]))
-                file = self._folder / destination
-                if destination and file.is_file():
-                    self._times_written[destination] += 1
-                    relocate(file, placeholder, self._final_folder, entry.get("file_mode"))
+                if destination and (self._folder / destination).is_file():
+                    self.placeholders[destination] = (placeholder, entry.get("file_mode") or "text")
 
-    def finish(self) -> None:
-        """Add the links, aliases and scripts."""
+    def add_file(
+        self,
+        package: Path,
+        name: str,
+        placement: Placement,
+        checksum: int | None,
+        placeholder: tuple[str, str] | None,
+    ) -> None:
+        """Add a file of a package in the store, as a hard link where it will never be changed."""
+        destination = placement.destination(name)
+        if not destination:
+            return
+        self._may_drop_top_folder = False
+        self._make_folder(posixpath.dirname(destination))
+        path = self._folder / destination
+        path.unlink(missing_ok=True)
+        self.placeholders.pop(destination, None)
+        self.links.pop(destination, None)
+        if placeholder:
+            self.placeholders[destination] = placeholder
+        # On Windows, a loaded DLL locks all of its links.
+        is_copied = placeholder or sys.platform == "win32"
+        (shutil.copy2 if is_copied else files.link_or_copy)(package / name, path)
+        self.owners[destination] = placement.package
+        self._times_written[destination] += 1
+        if checksum is not None:
+            self.checksums[destination] = checksum
+
+    def add_link(self, name: str, target: str, placement: Placement) -> None:
+        """Add a link between two members, unless either is dropped."""
+        link, its_target = placement.destination(name), placement.destination(target)
+        if link and its_target:
+            self.links[link] = its_target
+            self.owners[link] = placement.package
+
+    @property
+    def relocated(self) -> dict[str, tuple[int, str]]:
+        """What the marker records of `placeholders`."""
+        return {
+            name: (len(text.encode()), mode) for name, (text, mode) in self.placeholders.items()
+        }
+
+    def finish(self, final_folder: Path) -> None:
+        """Fit the files to their final folder, and add the links, aliases and scripts."""
+        for name, (placeholder, mode) in self.placeholders.items():
+            self._times_written[name] += 1
+            relocate(self._folder / name, placeholder, final_folder, mode)
         placeholders = versions.placeholders(self._version)
         for alias_template, target_template in self._layout.aliases.items():
             alias = versions.fill(alias_template, placeholders)
             target = versions.fill(target_template, placeholders)
             if alias != target and not (self._folder / alias).exists():
-                self._links.setdefault(alias, target)
+                self.links.setdefault(alias, target)
         dropped_prefix = self._drop_lone_top_folder()
         self._make_links(dropped_prefix)
         self.checksums = {
@@ -124,6 +167,7 @@ class Unpacker:
         }
         for name, text in self._layout.scripts.items():
             self.checksums.pop(name, None)
+            self.placeholders.pop(name, None)
             script = self._folder / name
             script.parent.mkdir(parents=True, exist_ok=True)
             script.unlink(missing_ok=True)
@@ -138,7 +182,7 @@ class Unpacker:
         if conda or name.endswith(".whl"):
             self._may_drop_top_folder = False
         placement = Placement(self._layout, self._version, name, package, conda=conda)
-        extracted = Extracted(placement, package, conda)
+        extracted = Extracted(placement, conda)
         limit = self._max_mb * 1_000_000 or max(_MOST_GROWTH * size, _BYTES_ALWAYS_ALLOWED)
         total_size = 0
         for count, member in enumerate(members):
@@ -174,14 +218,12 @@ class Unpacker:
         self._make_folder(posixpath.dirname(destination))
         if member.kind == "file":
             self._write_file(member, destination)
+            self.owners[destination] = placement.package
             return
         # A symbolic link's target starts at its own folder, and a hard link's at the top.
         start = posixpath.dirname(member_path) if member.kind == "symlink" else ""
         target = posixpath.join(start, member.target.replace("\\", "/"))
-        if target_destination := placement.destination(
-            placement.safe_path(target, link=member.name)
-        ):
-            self._links[destination] = target_destination
+        self.add_link(member_path, placement.safe_path(target, link=member.name), placement)
 
     def _make_folder(self, relative: str) -> None:
         if relative not in self._folders_made:
@@ -213,7 +255,7 @@ class Unpacker:
     def _make_links(self, dropped_prefix: str) -> None:
         """Make each link anew from two paths inside the folder, so that none can lead out."""
         pending = {}
-        for link, target in self._links.items():
+        for link, target in self.links.items():
             path = self._folder / link.removeprefix(dropped_prefix)
             path.parent.mkdir(parents=True, exist_ok=True)
             pending[path] = self._folder / f"{target}/".removeprefix(dropped_prefix)
@@ -235,7 +277,7 @@ class Unpacker:
         if top.name in (*self._layout.anchors, *_MEANINGFUL_TOP_FOLDERS):
             return ""
         prefix = f"{top.name}/"
-        link_ends = (*self._links, *self._links.values())
+        link_ends = (*self.links, *self.links.values())
         if not all(f"{end}/".startswith(prefix) for end in link_ends):
             return ""
         aside = self._folder.with_name(self._folder.name + ".top")

@@ -6,6 +6,10 @@ import bisect
 import threading
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from nox_native.base import file_locks, report
+from nox_native.base.file_locks import FileLock
 
 _SECONDS_TO_TIDY_UP = 3
 
@@ -35,6 +39,14 @@ class Workers:
         if self.errors:
             raise self.errors[0]
         self.stop.clear()
+
+    def wait_for(self, lock: Path, label: str) -> FileLock:
+        """Take the lock under which something is installed, unless the jobs are stopped first."""
+        while not (held := file_locks.try_acquire(lock)):
+            report.say_once(f"waiting for another process to install {label}")
+            self.stop.wait(0.05)
+            self.give_up_if_stopped()
+        return held
 
     def give_up_if_stopped(self) -> None:
         if self.stop.is_set():

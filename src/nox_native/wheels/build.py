@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nox_native.base import report
-from nox_native.env import variables
+from nox_native.env import linkage
 from nox_native.project import selection
 from nox_native.wheels import linked_libraries, maturin
 from nox_native.wheels.job import WheelJob
@@ -33,7 +33,7 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
     wheels = []
     for built in maturin.build(job, python, users_arguments):
         fitting.before_repair(built, job.runtimes)
-        ours = variables.library_folders(job.plan, job.plan.tools)
+        ours = [str(folder) for folder in linkage.of_this_machine(job.plan).link_dirs]
         wheel = repair(job, built, [*ours, *_linked_folders(job, users_arguments)])
         if job.plan.host.system == "linux":
             fitting.after_repair(wheel, job.runtimes, job.program("patchelf"))

@@ -38,9 +38,9 @@ class Dependency:
 
 def needed_for(tool: Tool) -> list[Dependency]:
     """List the wheels that hold a tool's libraries, with the versions that a build can use."""
-    source = tool.requirement.source
+    source = tool.need.source
     named = {canonicalize_name(versions.name_in(spec)) for spec in source.specs}
-    is_linked = any(reason.links for reason in tool.requirement.reasons)
+    is_linked = any(reason.links for reason in tool.need.reasons)
     needed = []
     for package, version in _locked_packages(tool).items():
         if package not in named:  # a library's file name holds its major version, and no more
@@ -49,9 +49,9 @@ def needed_for(tool: Tool) -> list[Dependency]:
         elif is_linked:
             why = "it is linked, and its symbols carry their version"
             needed.append(Dependency(package, f"=={version}", why))
-        elif tool.recipe.interchangeable:
-            constraint = versions.all_of(source.limit, tool.requirement.reasons_constraint)
-            why = f"those releases suit {tool.requirement.asked_by}"
+        elif tool.package.interchangeable:
+            constraint = versions.all_of(source.limit, tool.need.reasons_constraint)
+            why = f"those releases suit {tool.need.asked_by}"
             needed.append(Dependency(package, versions.simplified(constraint), why))
         else:
             needed.append(Dependency(package, f"=={version}", "the build suits only that release"))
@@ -101,7 +101,7 @@ def _is_same_build(name: str, package: str) -> bool:
 
 def _locked_packages(tool: Tool) -> dict[str, str]:
     """Map each of a tool's packages to its version, leaving out Python bindings."""
-    bindings = {canonicalize_name(name) for name in tool.requirement.source.per_python}
+    bindings = {canonicalize_name(name) for name in tool.need.source.per_python}
     versions: dict[str, str] = {}
     for archive in tool.locked.archives if tool.locked else ():
         package = canonicalize_name(archive.package)

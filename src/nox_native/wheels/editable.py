@@ -11,11 +11,11 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from nox_native.base import processes, report
+from nox_native.env import linkage
 from nox_native.wheels import environments, maturin
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import fitting, hook, wheel_file
 from nox_native.wheels.portable.fitting import Runtime
-from nox_native.windows import linking
 
 _PRINT_SITE_PACKAGES = "import json, sysconfig; print(json.dumps(sysconfig.get_path('platlib')))"
 
@@ -50,7 +50,7 @@ def _with_toolchains_copy(job: WheelJob, runtime: Runtime) -> Runtime:
 
 def _add_import_hook(job: WheelJob, wheel: Path) -> None:
     """Prepare for a package that is imported from the source tree, or that links our DLLs."""
-    dlls = linking.dlls_to_place(job.plan.tools)
+    dlls = [str(dll) for dll in linkage.of_this_machine(job.plan).copy_beside]
     dll_folders = sorted({os.path.dirname(dll) for dll in dlls})
     if not job.runtimes and not dll_folders:
         return

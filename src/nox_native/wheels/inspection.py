@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nox_native.binaries.binary import UnreadableError
 from nox_native.binaries.reader import read_binary
+from nox_native.env import linkage
 from nox_native.plan.plans import Plan
 from nox_native.wheels.portable import contents, fitting, wheel_file
 from nox_native.wheels.portable.wheel_file import WheelError
-from nox_native.windows import linking
 
 _NVIDIA_LIBRARY = re.compile(
     r"(lib)?(tensorrt_(onnxparser_)?rtx|nvinfer|nvonnxparser|cuda(rt)?|nvcuda|cudnn|cublas(Lt)?"
@@ -42,7 +42,10 @@ def check_files(root: Path, support: str) -> None:
 
 def check_not_shadowed(plan: Plan, root: Path, support: str) -> None:
     """Refuse a program that would get a DLL from System32. The user's may have one, if ours not."""
-    must_be_beside = {Path(dll).name.lower() for dll in linking.dlls_to_place(plan.tools)}
+    must_be_beside = {
+        Path(dll).name.lower()
+        for dll in [str(dll) for dll in linkage.of_this_machine(plan).copy_beside]
+    }
     if not must_be_beside:
         return
     for program in contents.programs(root, support):

@@ -137,8 +137,9 @@ def plan_wheel(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Whee
     plan = pipeline.plan_and_lock(wanted, write_lock=request.pyproject is None)
     if in_container and project.config.hermetic:
         report.warn("this is not hermetic, since cibuildwheel uses its container's compiler")
-    for entry in plan.supply.not_supplied:
-        report.say(str(entry))
+    for left in plan.not_supplied:
+        if left.need.package.catalogued:
+            report.say(str(left))
     if "cibuildwheel" not in tools:  # cibuildwheel may use a container's programs
         _require_hosts_programs(plan)
 
@@ -160,13 +161,17 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
     planned = plan_wheel(request, extra_tools)
     plan = planned.plan
     environment = pipeline.install(plan)
-    if "cibuildwheel" in extra_tools or (plan.host.system == "macos" and not request.editable):
-        # A container lacks this machine's wrappers, and delocate would leave our search paths in.
+    if "cibuildwheel" in extra_tools:  # a container lacks this machine's wrappers
         environment = pipeline.describe(plan, wrappers.of_tools(plan, plan.tools))
+    elif plan.host.system == "macos" and not request.editable:  # delocate would leave rpaths in
+        setup = wrappers.without_rpaths(plan)
+        setup.write_scripts()
+        environment = pipeline.describe(plan, setup)
     with tempfile.TemporaryDirectory(prefix="nn-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
+        path = environment.variables()["PATH"]  # which leads to the build's own compiler
         described = [
-            runtimes.describe(plan, tool, bundled, planned.added[tool.name], scratch)
+            runtimes.describe(plan, tool, bundled, planned.added[tool.name], path, scratch)
             for tool, bundled in planned.runtimes
         ]
         try:
@@ -198,7 +203,7 @@ def _refuse_other_platforms(project: Project, subject: Subject) -> None:
     maturins_target = subject.maturin.get("target", "")
     if maturins_target and not selection.values("--target"):
         selection = selection.plus(f"--target={maturins_target}")
-    for triple in CargoSettings(project.working_folder).target_triples(selection, host):
-        if platforms.for_triple(triple) != host:
-            problem = f"a wheel for {triple} cannot be verified on {host.name}"
+    for target in CargoSettings(project.working_folder).targets(selection, host):
+        if target.platform != host:
+            problem = f"a wheel for {target} cannot be verified on {host.name}"
             raise UsageError(problem, "build it on such a machine")

@@ -60,7 +60,7 @@ def _add_licenses(tool: Tool, bundled: set[str], destination: Path) -> None:
 
 def _packages_of(tool: Tool, bundled: set[str]) -> list[str]:
     if record := library_records.read(tool.root):
-        return sorted({record.owners[stem] for stem in bundled if stem in record.owners})
+        return sorted({record.owner_of(stem) for stem in bundled} - {""})
     # Nothing says which package a file came from, so all of them count.
     stems = {library_records.stem_of(path.name) for path in tool.root.glob("lib/*")}
     archives = tool.locked.archives if tool.locked and stems & bundled else ()

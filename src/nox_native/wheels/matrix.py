@@ -21,8 +21,8 @@ from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.env import edits
 from nox_native.host import programs
-from nox_native.model.recipes import RUST
-from nox_native.model.requirements import ToolSetting
+from nox_native.model.needs import ToolSetting
+from nox_native.model.packages import RUST
 from nox_native.project.discovery import Project
 from nox_native.project.workspaces import workspace_root
 from nox_native.wheels import macos, portable, repair
@@ -180,7 +180,7 @@ def _folders_to_mount(job: WheelJob) -> list[str]:
         if tool.own_copy and str(tool.root) in _SYSTEM_FOLDERS:
             raise UsageError(
                 f"your own {tool.name} is part of {tool.root}, which would replace the container's",
-                f"{tool.requirement.remove_path}, or write `{tool.name} = false` to use the container's own",
+                f"{tool.need.remove_path}, or write `{tool.name} = false` to use the container's own",
             )
     scripts = [os.path.dirname(script) for script in job.environment.scripts]
     return list(dict.fromkeys([*job.environment.tools.values(), *scripts, str(job.scratch)]))

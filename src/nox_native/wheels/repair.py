@@ -28,7 +28,7 @@ def command(job: WheelJob) -> list[str]:
     never_copied = list(_DRIVER_LIBRARIES[host.system])
     for runtime in job.runtimes:
         never_copied += runtime["names"]
-    if any("openvino" in tool.requirement.source.providers for tool in job.plan.tools):
+    if any("openvino" in tool.need.source.providers for tool in job.plan.tools):
         never_copied += _INTEL_DRIVER_LIBRARIES
     options = [f"--exclude={name}" for name in never_copied]
 

@@ -30,9 +30,9 @@ def choose(plan: Plan, bundle: bool | None, *, is_program: bool) -> list[tuple[T
     """List each run-time tool, and whether it is bundled. Nothing needs to be installed yet."""
     chosen = []
     for tool in plan.tools:
-        if not tool.recipe.runtime:
+        if not tool.package.is_runtime:
             continue
-        if bundle and tool.recipe.proprietary:
+        if bundle and tool.package.proprietary:
             raise UsageError(
                 f"{tool.label} cannot be bundled: it holds NVIDIA's libraries, which are under NVIDIA's own licences",
                 "leave out --bundle, and the wheel will depend on NVIDIA's wheels",
@@ -40,9 +40,9 @@ def choose(plan: Plan, bundle: bool | None, *, is_program: bool) -> list[tuple[T
         if tool.locked is None:
             raise UsageError(
                 f"{tool.name} is your own copy, and a wheel's users can only get a locked release",
-                f"remove the `path` of {tool.name} from {tool.requirement.setting.file} for this build",
+                f"remove the `path` of {tool.name} from {tool.need.setting.file} for this build",
             )
-        bundled_by_default = is_program and not tool.recipe.proprietary
+        bundled_by_default = is_program and not tool.package.proprietary
         bundled = bundled_by_default if bundle is None else bundle
         if not bundled and tool.locked.source != "pypi":
             problem = f"{tool.label} comes from no wheel that yours could depend on"
@@ -52,7 +52,7 @@ def choose(plan: Plan, bundle: bool | None, *, is_program: bool) -> list[tuple[T
 
 
 def describe(
-    plan: Plan, tool: Tool, bundled: bool, to_add: list[Dependency], scratch: Path
+    plan: Plan, tool: Tool, bundled: bool, to_add: list[Dependency], search_path: str, scratch: Path
 ) -> Runtime:
     """Read from an installed tool what a wheel must do to load it."""
     libraries = libraries_of(tool)
@@ -87,12 +87,14 @@ def describe(
         folders=_folders_in_makers_wheels(tool),
         libraries=[name for name in shipped_as.values() if not _NEVER_PRELOADED.search(name)],
         variables=variables,
-        imported_by_plugin=[link.resolve().name for link in links] if tool.recipe.plugin else [],
+        imported_by_plugin=[link.resolve().name for link in links] if tool.package.plugin else [],
         links={link.name: link.resolve().name for link in links},
         names=[path.name for path in libraries],
         files=files,
         licenses=licenses,
-        aliases=[_make_alias(link, scratch) for link in links] if opened_by_name else [],
+        aliases=[_make_alias(link, search_path, scratch) for link in links]
+        if opened_by_name
+        else [],
     )
 
 
@@ -117,7 +119,7 @@ def _folders_in_makers_wheels(tool: Tool) -> list[str]:
     """Read from the recipe's `files` where the maker's wheels keep the libraries."""
     placeholders = versions.placeholders(tool.version)
     folders = []
-    for pattern, destination in tool.requirement.source.layout.files.items():
+    for pattern, destination in tool.need.source.layout.files.items():
         if destination in tool.exports.lib:
             folders.append(posixpath.dirname(versions.fill(pattern, placeholders)))
     return list(dict.fromkeys(folders or tool.exports.lib))
@@ -142,14 +144,19 @@ def _imported_among(offered: list[Path], importers: list[Path]) -> list[Path]:
     return needed
 
 
-def _make_alias(link: Path, scratch: Path) -> str:
+def _make_alias(link: Path, search_path: str, scratch: Path) -> str:
     """Build an empty library that stands in for a link, which a wheel cannot hold.
 
     It has the link's name as its SONAME, and depends on the real library. Once loaded it answers
     to that name, and dlsym searches its dependencies.
     """
     alias = scratch / link.name
-    command = [programs.require("cc"), "-shared", "-nostdlib", f"-Wl,-soname,{link.name}"]
+    command = [
+        programs.require("cc", search_path),
+        "-shared",
+        "-nostdlib",
+        f"-Wl,-soname,{link.name}",
+    ]
     linked = processes.capture([*command, "-Wl,--no-as-needed", "-o", alias, link.resolve()])
     if not linked.ok:
         problem = f"cc cannot link {link.name}: {linked.errors.strip()}"

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import tomlkit
 
 from nox_native.env import wrappers
-from nox_native.model.recipes import RUST
+from nox_native.model.packages import RUST
 from nox_native.project import config
 from nox_native.project.cargo_settings import GENERATED_FILE
 from nox_native.project.discovery import LOCK_FILE, Project, find_project

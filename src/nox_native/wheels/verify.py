@@ -98,9 +98,7 @@ def _scan_installed(job: WheelJob, python: Path, unpacked: Path, support: str) -
 def _try_onnx_runtime(job: WheelJob, library: Path, env: dict[str, str]) -> None:
     """Check that it computes on the CPU, and has each provider. A builder need have no device."""
     _refuse_errors("its ONNX Runtime does not work", probe_ort(library, env=env).findings)
-    built_in = [
-        tool.requirement.source.providers for tool in job.plan.tools if not tool.recipe.plugin
-    ]
+    built_in = [tool.need.source.providers for tool in job.plan.tools if not tool.package.plugin]
     for provider in job.plan.providers_asked_for(job.plan.host):
         if any(provider in providers for providers in built_in):
             findings = probe_ort(library, provider, env=env).findings
@@ -113,7 +111,7 @@ def _scan_unpacked(job: WheelJob, root: Path, support: str) -> None:
     """Scan a wheel for another Python. The toolchain stands in for the makers' wheels."""
     libraries = []
     for tool in job.plan.tools:
-        if tool.recipe.runtime:
+        if tool.package.is_runtime:
             libraries += runtimes.libraries_of(tool)
     env = trial.clean_environment(Path(sys.executable))
     for runtime in job.runtimes:

@@ -3,13 +3,14 @@
 A program's own folder is the only place that Windows searches before System32.
 """
 
+import itertools
 import os
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.project import selection
 
-DllPlacement = tuple[list[str], str, str, str]
-"""The DLLs; cargo's target folder; its build folder, if that is another; and the target triple."""
+DllPlacement = tuple[list[str], str, str, list[str]]
+"""The DLLs; cargo's target folder; its build folder, if that is another; and the triples."""
 
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
@@ -37,7 +38,7 @@ def program_folders(
     placement: DllPlacement, command: list[str], working_folder: str
 ) -> tuple[str, list[str]]:
     """Return the target folder of `command`, and the folders that may get programs."""
-    _, target_folder, build_folder, triple = placement
+    _, target_folder, build_folder, triples = placement
     profiles = ["debug", "release"]
     if command[:1] == ["cargo"]:
         arguments = selection.Arguments(command[2:], stop_at_word=command[1:2] == ["run"])
@@ -46,7 +47,7 @@ def program_folders(
         if profile := selection.last_value(arguments.other_options, "--profile"):
             profiles.append(selection.profile_folder(profile))
     folders = []
-    for profile in dict.fromkeys(profiles):
+    for triple, profile in itertools.product(triples, dict.fromkeys(profiles)):
         for inner in ("", "examples"):
             folders.append(os.path.join(target_folder, triple, profile, inner))
         folders.append(os.path.join(build_folder or target_folder, triple, profile, "deps"))

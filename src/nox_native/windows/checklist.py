@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from nox_native.model.findings import Check
-from nox_native.model.recipes import CUDA_VERSIONS, RUST
+from nox_native.model.packages import CUDA_VERSIONS, RUST
 from nox_native.plan.plans import Plan
 from nox_native.windows import machine, verdicts
 
@@ -18,7 +18,7 @@ def without_project(folder: Path) -> list[Check]:
 def for_plan(plan: Plan) -> list[Check]:
     our_rust = plan.tool(RUST)
     our_rustc = str(our_rust.search_folders[0] / "rustc.exe") if our_rust else ""
-    cuda = max((tool.requirement.source.cuda for tool in plan.tools), default=0)
+    cuda = max((tool.need.source.cuda for tool in plan.tools), default=0)
     checks = verdicts.judge(
         machine.inspect(plan.project.root, our_rustc), cuda=cuda, target=plan.target_folder
     )

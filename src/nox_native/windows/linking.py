@@ -16,31 +16,19 @@ from nox_native.project.cargo import Cargo
 from nox_native.windows.beside import DllPlacement
 
 
-def dlls_to_place(tools: Iterable[Tool]) -> list[str]:
-    """List the DLLs that must lie beside programs. Of two with one name, the later tool's wins."""
-    by_name: dict[str, str] = {}
-    for tool in tools:
-        if not tool.requirement.platform.windows:
-            continue
-        linked = [reason.links for reason in tool.requirement.reasons if reason.links]
-        for pattern in (*tool.exports.beside_programs, *linked):
-            by_name |= {dll.name.lower(): str(dll) for dll in sorted(tool.root.glob(pattern))}
-    return list(by_name.values())
-
-
-def dll_placement(plan: Plan) -> DllPlacement | None:
-    dlls = dlls_to_place(plan.tools)
+def dll_placement(plan: Plan, dlls: list[str]) -> DllPlacement | None:
     if not dlls or plan.target_folder is None:
         return None
-    return dlls, plan.target_folder.path, plan.target_folder.separate_build, plan.target_triple
+    triples = [target.triple for target in plan.targets if target.system == "windows"]
+    return dlls, plan.target_folder.path, plan.target_folder.separate_build, triples or [""]
 
 
 def make_import_libraries(tools: Iterable[Tool], cargo: Cargo) -> None:
     """Make the `.lib` that a linker needs for each linked DLL. Wheels ship without them."""
     for tool in tools:
-        if not (tool.locked and tool.requirement.platform.windows):
+        if not (tool.locked and tool.need.platform.windows):
             continue
-        for reason in tool.requirement.reasons:
+        for reason in tool.need.reasons:
             for dll in tool.root.glob(reason.links) if reason.links else ():
                 if not dll.with_suffix(".lib").exists():
                     _make_import_library(dll, cargo)

@@ -1,13 +1,14 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from nox_native.base.errors import UsageError
 from nox_native.host.platforms import LINUX
-from nox_native.model.requirements import Reason, Requirement
-from nox_native.plan import matching
+from nox_native.model.rules import Reason
+from nox_native.plan.resolve import builds_to_lock
 from nox_native.project import config
-from nox_native.store import folders
+from nox_native.store import locations
 from nox_native.wheels import dependencies
 
 FILE = Path("pyproject.toml")
@@ -15,9 +16,9 @@ FILE = Path("pyproject.toml")
 
 def locked(name, **reason):
     defaults = config.parse()
-    requirement = Requirement(defaults.recipes[name], (Reason("a crate", **reason),))
-    build = matching.every_build_on(LINUX, requirement, defaults)[0]
-    return folders.locate(build, build.tested_pin())
+    need = replace(defaults.need(name, "", LINUX), reasons=(Reason("a crate", **reason),))
+    build = builds_to_lock(need, defaults)[0]
+    return locations.locate(build, build.tested_pin())
 
 
 def added(tool, *declared):

@@ -13,8 +13,7 @@ from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import Table, toml_value
 from nox_native.cli import here, options
 from nox_native.host import platforms
-from nox_native.model import catalogue_files
-from nox_native.plan import matching
+from nox_native.plan.resolve import builds_to_lock
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.run import pipeline, project_files, provisioning
@@ -64,15 +63,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def _entry_for(project: Project, name: str, version: str, source: str | None) -> dict[str, object]:
     entry: dict[str, object] = {"version": version} if version else {}
-    recipe = project.shared_config.recipes.get(name)
+    package = project.shared_config.packages.get(name)
     if source:
         return {source: name, **entry}
-    if recipe and recipe.user_defined:
+    if package and package.user_defined:
         return entry
-    if recipe:
-        return {**entry, "always": True}
-    if name in catalogue_files.entries():
+    if package and package.catalogued:
         return entry or {"version": "default"}
+    if package:
+        return {**entry, "always": True}
     return {_find_source(project, name, entry): name, **entry}
 
 
@@ -95,7 +94,7 @@ def _offers(
     project: Project, kind: str, name: str, entry: dict[str, object], problems: list[str]
 ) -> bool:
     trial = config.parse(Table({"tools": {name: {kind: name, **entry}}}, "the command line"))
-    (build,) = matching.every_build_on(platforms.host(), trial.require(name, "you"), trial)
+    (build,) = builds_to_lock(trial.need(name, "you", platforms.host()), trial)
     try:
         provisioning.indexes(project).newest(build)
     except NoxNativeError as error:

@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
     plain_cargo.check_may_write(request.project.root)
 
     plan, _ = pipeline.plan_and_download(request, verify=False)
-    for note in plan.left_out:
+    for note in plan.skipped:
         report.say(f"not installed: {note}")
     environment = pipeline.install(plan)
     launch.place_dlls(environment)

@@ -6,11 +6,9 @@ from nox_native.base import report
 from nox_native.cli import here, options
 from nox_native.env import hermetic
 from nox_native.model import recipe_files
+from nox_native.model.provisions import HostsCopy, LeftOut, Missing
 from nox_native.model.tool import Tool
-from nox_native.plan.catalogue.host_copies import HostCopy
-from nox_native.plan.catalogue.supply import Unmet
 from nox_native.plan.plans import Plan
-from nox_native.plan.stepping_aside import NotSupplied
 from nox_native.run import pipeline
 
 _HEADINGS = (
@@ -30,7 +28,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args(arguments)
     plan = pipeline.preview(here.wide_request(options.selection(given)))
-    for note in plan.left_out:
+    for note in plan.skipped:
         report.say(f"not shown: {note}")
     for entry in plan.not_supplied:
         report.say(str(entry))
@@ -39,17 +37,17 @@ def main(arguments: list[str]) -> int:
             "the crates' tools are not shown until Rust is installed: run `nox-native setup`"
         )
     tools = [part for tool in plan.tools for part in tool.parts]
-    report.say_once(*plan.supply.notes)
+    report.say_once(*plan.why_not_the_hosts)
     if given.json:
         print(json.dumps(_json_document(plan, tools), indent=2))
         return 0
 
-    rows = [_row(tool) for tool in tools]
-    rows += [_row_of_hosts(copy) for copy in plan.supply.from_host]
-    rows += [_row_of_unmet(unmet) for unmet in plan.supply.unmet]
+    rows = [_row(tool, plan) for tool in tools]
+    rows += [_row_of_hosts(copy) for copy in plan.from_host]
+    rows += [_row_of_missing(missing) for missing in plan.missing]
     if rows:
         report.show(_align([_HEADINGS, *rows]))
-    elif plan.left_out or plan.not_supplied or plan.unknown_crates:
+    elif plan.skipped or plan.not_supplied or plan.unknown_crates:
         report.show("there is nothing else to install")
     else:
         report.show("this project needs no tools")
@@ -74,8 +72,8 @@ def _json_document(plan: Plan, tools: list[Tool]) -> dict[str, object]:
         "version": 1,
         "tools": [_json_object(tool) for tool in tools],
         "not_supplied": [_json_object_of_absent(entry) for entry in plan.not_supplied],
-        "from_host": [_json_object_of_hosts(copy) for copy in plan.supply.from_host],
-        "missing": [_json_object_of_unmet(unmet) for unmet in plan.supply.unmet],
+        "from_host": [_json_object_of_hosts(copy) for copy in plan.from_host],
+        "missing": [_json_object_of_missing(missing) for missing in plan.missing],
         "unknown_crates": unknown,
         "hermetic": plan.is_hermetic,
         "still_the_hosts": hermetic.still_the_hosts(plan),
@@ -86,75 +84,78 @@ def _json_object(tool: Tool) -> dict[str, object]:
     return {
         "name": tool.name,
         "version": tool.version,
-        "platform": tool.requirement.platform.name,
+        "platform": tool.need.platform.name,
+        "target": tool.need.target.triple,
         "cuda": tool.locked.cuda if tool.locked and tool.locked.cuda else None,
         "publisher": _publisher(tool),
         "license": _license(tool),
         "size": tool.locked.size if tool.locked else 0,
         "installed": tool.installed,
         "path": str(tool.root),
-        "needed_by": tool.requirement.askers,
+        "needed_by": tool.need.askers,
         "providers": _providers(tool),
     }
 
 
-def _json_object_of_absent(entry: NotSupplied) -> dict[str, object]:
-    requirement = entry.requirement
+def _json_object_of_absent(entry: LeftOut) -> dict[str, object]:
     return {
-        "name": requirement.recipe.family,
-        "left_to": entry.source,
-        "needed_by": requirement.askers,
+        "name": entry.need.package.family,
+        "left_to": entry.left_to,
+        "needed_by": entry.need.askers,
+        "target": entry.need.target.triple,
     }
 
 
-def _json_object_of_hosts(copy: HostCopy) -> dict[str, object]:
+def _json_object_of_hosts(copy: HostsCopy) -> dict[str, object]:
     return {
         "name": copy.need.name,
-        "version": copy.version,
-        "found_by": copy.found_by,
-        "needed_by": copy.need.requirement.askers,
+        "version": copy.found.version,
+        "found_by": copy.found.by,
+        "needed_by": copy.need.askers,
+        "target": copy.need.target.triple,
     }
 
 
-def _json_object_of_unmet(unmet: Unmet) -> dict[str, object]:
+def _json_object_of_missing(missing: Missing) -> dict[str, object]:
     return {
-        "name": unmet.need.name,
-        "why": report.redact(unmet.finding.message),
-        "fix": unmet.finding.fix,
-        "needed_by": unmet.need.requirement.askers,
+        "name": missing.need.name,
+        "why": report.redact(missing.finding.message),
+        "fix": missing.finding.fix,
+        "needed_by": missing.need.askers,
+        "target": missing.need.target.triple,
     }
 
 
 def _providers(tool: Tool) -> list[str]:
     """List the execution providers of our own build of a runtime, or of its plugin."""
-    family = recipe_files.shipped().get(tool.recipe.family)
-    if not (family and family.provider_features) or tool.own_copy or tool.recipe.user_defined:
+    family = recipe_files.shipped().get(tool.package.family)
+    if not (family and family.provider_features) or tool.own_copy or tool.package.user_defined:
         return []
-    providers = list(tool.requirement.source.providers)
-    return providers if tool.recipe.plugin else ["cpu", *providers]
+    providers = list(tool.need.source.providers)
+    return providers if tool.package.plugin else ["cpu", *providers]
 
 
-def _row(tool: Tool) -> tuple[str, ...]:
+def _row(tool: Tool, plan: Plan) -> tuple[str, ...]:
     return (
-        tool.name,
+        tool.name if plan.runs_here(tool) else f"{tool.name} ({tool.need.target})",
         tool.label.removeprefix(tool.name).strip(),
         "nox-native" if tool.locked else "you",
         _publisher(tool),
         _license(tool),
         report.size(tool.locked.size) if tool.locked and tool.locked.size else "-",
         "yes" if tool.installed else "no",
-        tool.requirement.asked_by,
+        tool.need.asked_by,
     )
 
 
-def _row_of_hosts(copy: HostCopy) -> tuple[str, ...]:
+def _row_of_hosts(copy: HostsCopy) -> tuple[str, ...]:
     need = copy.need
-    return need.name, copy.version or "-", "host", "-", "-", "-", "yes", need.requirement.asked_by
+    return need.name, copy.found.version or "-", "host", "-", "-", "-", "yes", need.asked_by
 
 
-def _row_of_unmet(unmet: Unmet) -> tuple[str, ...]:
-    need = unmet.need
-    return need.name, "-", "nowhere", "-", "-", "-", "no", need.requirement.asked_by
+def _row_of_missing(missing: Missing) -> tuple[str, ...]:
+    need = missing.need
+    return need.name, "-", "nowhere", "-", "-", "-", "no", need.asked_by
 
 
 def _publisher(tool: Tool) -> str:
@@ -164,7 +165,7 @@ def _publisher(tool: Tool) -> str:
 def _license(tool: Tool) -> str:
     if tool.locked:
         return tool.locked.license
-    return tool.requirement.source.license or "unknown"
+    return tool.need.source.license or "unknown"
 
 
 def _align(rows: list[tuple[str, ...]]) -> str:

@@ -4,7 +4,6 @@ from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import suggest
 from nox_native.cli import here, options
-from nox_native.model import catalogue_files
 from nox_native.model.lockfile import LockedTool
 from nox_native.run import pipeline
 
@@ -23,12 +22,12 @@ def main(arguments: list[str]) -> int:
     )
     given = parser.parse_args(arguments)
     project = here.project()
-    names = [*project.shared_config.recipes, *catalogue_files.entries()]
+    names = list(project.shared_config.packages)
     for name in given.tools:
         if name not in names:
             raise UsageError(f"there is no tool called {name}", suggest(name, names))
-    recipes = project.shared_config.recipes.values()
-    targets = sorted({target for recipe in recipes for target in recipe.targets})
+    packages = project.shared_config.packages.values()
+    targets = sorted({target for package in packages for target in package.targets})
     for target in given.target:
         if target not in targets:
             problem = f"there is no compiler or standard library to lock for {target}"

@@ -9,7 +9,6 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.cli import here, options
 from nox_native.env import hermetic
 from nox_native.model.tool import Tool
-from nox_native.plan.catalogue.supply import Supply
 from nox_native.plan.plans import Plan
 from nox_native.run import cache, pipeline
 from nox_native.store import folders, marker
@@ -27,10 +26,10 @@ def main(arguments: list[str]) -> int:
 
 
 def _summary(plan: Plan) -> Iterator[str]:
-    for note in plan.left_out:
+    for note in plan.skipped:
         yield f"not installed: {note}"
     yield from map(str, plan.not_supplied)
-    if from_host := [copy.need.name for copy in plan.supply.from_host]:
+    if from_host := [copy.need.name for copy in plan.from_host]:
         yield f"the host has {', '.join(from_host)}"
     yield from map(str, plan.unknown_crates)
     for part in hermetic.still_the_hosts(plan):
@@ -44,9 +43,9 @@ def _summary(plan: Plan) -> Iterator[str]:
 
 
 def _verdict(plan: Plan) -> str:
-    essential = [unmet for unmet in plan.supply.unmet if unmet.is_essential]
-    lacking = f"the build lacks {', '.join(str(unmet.need) for unmet in essential)}"
-    if any(unmet.is_failure for unmet in essential):
+    essential = [missing for missing in plan.missing if missing.is_essential]
+    lacking = f"the build lacks {', '.join(missing.need.with_askers for missing in essential)}"
+    if any(missing.is_failure for missing in essential):
         raise NoxNativeError(lacking, "see the warnings above")
 
     labels = ", ".join(tool.label for tool in plan.tools)
@@ -54,7 +53,7 @@ def _verdict(plan: Plan) -> str:
         return f"not ready: {lacking}"
     if labels:
         return f"ready: {labels}"
-    if plan.left_out or plan.not_supplied or plan.supply != Supply() or plan.unknown_crates:
+    if plan.skipped or plan.not_supplied or plan.from_host or plan.missing or plan.unknown_crates:
         return "ready: nothing else to install"
     return "ready: this project needs no tools"
 

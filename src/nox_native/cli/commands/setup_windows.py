@@ -100,7 +100,7 @@ def _describe_tools(plan: Plan, changed: list[Tool], *, dry_run: bool) -> list[C
     if plan.project.manifest and not plan.cargo:
         evidence = "whichever the crates call for, once Rust is there to ask"
         checks.append(Check("other tools", evidence, change="would do"))
-    for note in plan.left_out:
+    for note in plan.skipped:
         report.say(f"not installed: {note}")
     return checks
 

@@ -12,7 +12,8 @@ from nox_native.cli import here
 from nox_native.cli.github import runner
 from nox_native.host import platforms
 from nox_native.host.programs import cargo_home
-from nox_native.plan.catalogue.prefixes import PROPRIETARY_LIBRARIES
+from nox_native.model import lockfile
+from nox_native.plan.prefixes import PROPRIETARY_LIBRARIES
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
@@ -50,13 +51,18 @@ def _toolchain_patterns(project: Project, *, nvidia: bool) -> list[str]:
 
     Anyone who can open a pull request can read a cache, which amounts to re-hosting the files.
     """
-    tools = _escape_pattern(folders.tools_folder())
-    patterns = [f"{tools}/*"]
+    tools, packages = map(_escape_pattern, (folders.tools_folder(), folders.packages_folder()))
+    patterns = [f"{tools}/*", f"{packages}/*"]
     if nvidia:
         return patterns
-    recipes = project.config.recipes.values()
-    names = [recipe.name for recipe in recipes if recipe.proprietary and recipe.runtime]
-    return [*patterns, *(f"!{tools}/{name}-*" for name in (*names, PROPRIETARY_LIBRARIES))]
+    proprietary = {name: one for name, one in project.config.packages.items() if one.proprietary}
+    names = [name for name, package in proprietary.items() if package.is_runtime]
+    patterns += [f"!{tools}/{name}-*" for name in (*names, PROPRIETARY_LIBRARIES)]
+    for locked in lockfile.read(project.lock_path) or ():
+        if locked.name in proprietary and proprietary[locked.name].catalogued:
+            patterns += [f"!{tools}/{locked.name}-*"]
+            patterns += [f"!{packages}/{archive.package}-*" for archive in locked.archives]
+    return list(dict.fromkeys(patterns))
 
 
 def _cargo_outputs(cargo: Cargo, key: str) -> dict[str, str]:

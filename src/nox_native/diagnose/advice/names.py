@@ -15,12 +15,12 @@ from typing import Any
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.diagnose.advice.setting import Advice
 from nox_native.host.platforms import SYSTEMS
-from nox_native.model import catalogue_files
-from nox_native.model.catalogue import Entry
+from nox_native.model import catalogue_files, recipe_files
+from nox_native.model.packages import Package
 
 _BUILDS_ITS_OWN = re.compile(r"bundled|vendored|build|src-build|embedded|download|\w+-src")
 _LIBRARY_ENDING = re.compile(r"(?:[.-][\d.]*\d)?\.(?:so[.\d]*|a|lib|dll|dll\.a|dylib)$")
-_PACKAGE_KEYS = (*catalogue_files.PACKAGE_MANAGERS, "winget")
+_PACKAGE_KEYS = (*recipe_files.PACKAGE_MANAGERS, "winget")
 
 
 @dataclass(frozen=True)
@@ -120,12 +120,12 @@ def _named(name: str, *, is_program: bool) -> Known:
     return Known(name, known_as=(name.removeprefix("lib"),), headers=(f"{name}/*", f"{name}.h"))
 
 
-def _from_entry(entry: Entry) -> Known:
-    known = _named(entry.name, is_program=entry.is_program)
+def _from_entry(entry: Package) -> Known:
+    known = _named(entry.name, is_program=not entry.is_library)
     signs = entry.signs
     aliases = [name.removeprefix("lib") for name in _alternatives([*signs.modules, signs.link])]
     programs = [name.replace("{n}", "*") for name in _alternatives(signs.programs)]
-    systems = {system for rule in entry.rules for system in rule.claim.systems or SYSTEMS}
+    systems = {system for rule in entry.rules for system in rule.systems or SYSTEMS}
     features: dict[str, str] = {}
     for rule in entry.rules:
         for feature in filter(_BUILDS_ITS_OWN.match, rule.unless_features):
@@ -135,8 +135,8 @@ def _from_entry(entry: Entry) -> Known:
         known_as=(*known.known_as, *aliases),
         programs=(*programs, *known.programs),
         crates=tuple(rule.crate for rule in entry.rules),
-        packages={key: text.replace("{n}", "N") for key, text in entry.host_packages.items()},
-        add=entry.name if entry.conda else "",
+        packages={key: text.replace("{n}", "N") for key, text in signs.host_packages.items()},
+        add=entry.name if entry.conda_names else "",
         add_on=tuple(systems),
         features=features,
         variable=signs.variables[0].replace("{n}", "N") if signs.variables else "",

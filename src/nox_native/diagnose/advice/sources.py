@@ -6,7 +6,7 @@ from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import names
 from nox_native.diagnose.advice.names import Known
 from nox_native.diagnose.advice.setting import Setting
-from nox_native.plan.catalogue.advice import install_commands
+from nox_native.plan.advice import install_commands
 
 _OR = "\nor "
 

@@ -9,7 +9,7 @@ from nox_native.diagnose.advice import names, sources, targets
 from nox_native.diagnose.advice.names import Known
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.explain.clues import Cause, Clue
-from nox_native.model.catalogue import PKG_CONFIG
+from nox_native.model.packages import PKG_CONFIG
 
 
 def program(clue: Clue) -> Cause | None:

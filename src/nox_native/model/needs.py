@@ -1,0 +1,265 @@
+"""What a build needs of a package, and which locked version satisfies that."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote, urlsplit
+
+from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
+from nox_native.host.platforms import Platform
+from nox_native.model import lockfile, versions
+from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.packages import Layout, Package, Source
+from nox_native.model.providers import Shortfall
+from nox_native.model.rules import Reason
+from nox_native.model.targets import Target
+
+
+@dataclass(frozen=True)
+class ToolSetting:
+    """A tool's entry under [tools] in the configuration."""
+
+    version: str = ""
+    """A version or its start. Empty for the default."""
+    always: bool = False
+    platforms: tuple[str, ...] = ()
+    path: str = ""
+    file: str = ""
+    """The name of the file that has the entry, for messages."""
+    left_to_host: bool = False
+    """The entry is `false`."""
+
+    @property
+    def is_for_us(self) -> bool:
+        """Tell whether the entry leaves it to us to supply the tool."""
+        return not (self.path or self.left_to_host)
+
+    def applies_to(self, platform: Platform) -> bool:
+        return not self.platforms or platform.name in self.platforms
+
+
+def ways_out(name: str) -> str:
+    """Say how to do without our copy of a tool."""
+    own_copy = f'{name} = {{ path = "..." }}'
+    return f"under [tools], name your own copy with `{own_copy}`, or write `{name} = false`"
+
+
+@dataclass(frozen=True)
+class Need:
+    """A package that is needed for one target, with every reason for it."""
+
+    package: Package
+    target: Target
+    """Where a library is loaded or a program runs; for Rust or a compiler, what it compiles for."""
+    platform: Platform | None
+    """Whose packages would serve. None for a library of a target that has none."""
+    reasons: tuple[Reason, ...]
+    setting: ToolSetting = field(default_factory=ToolSetting)
+    shortfall: Shortfall | None = None
+
+    @property
+    def name(self) -> str:
+        return self.package.name
+
+    @property
+    def cross_triple(self) -> str:
+        """For Rust or a compiler, the target, unless that is the machine on which it runs."""
+        is_native = self.platform is None or self.target.triple == self.platform.triple
+        return self.target.triple if self.package.is_toolchain and not is_native else ""
+
+    @property
+    def sources(self) -> list[Source]:
+        """Where we could get it. There are several for several CUDA versions."""
+        found = self.package.sources_for(self.platform, self.cross_triple) if self.platform else []
+        return [source for source in found if source.kind]
+
+    @property
+    def is_certain(self) -> bool:
+        return any(reason.is_certain for reason in self.reasons)
+
+    @property
+    def is_asked_for_by_name(self) -> bool:
+        """Tell whether `[tools]` asks for our copy, and does not just limit its version."""
+        listing_is_enough = self.package.prefer == "host" and not self.package.is_toolchain
+        return bool(self.setting.file) and (listing_is_enough or self.setting.file in self.askers)
+
+    @property
+    def is_for_us_to_supply(self) -> bool:
+        """Tell whether the configuration lets some machine of the platform take ours."""
+        return self.setting.is_for_us and bool(
+            self.platform and self.setting.applies_to(self.platform)
+        )
+
+    def on(self, platform: Platform) -> Need:
+        """Make the same need on another platform."""
+        target = self.target if self.cross_triple else Target.native(platform)
+        return Need(self.package, target, platform, self.reasons, self.setting)
+
+    def fill(self, template: str) -> str:
+        """Fill in the release that the crates ask for, and the target as variables spell it."""
+        values = {
+            "n": max((reason.release for reason in self.reasons), default=""),
+            "TRIPLE": self.target.triple.upper().replace("-", "_"),
+        }
+        return versions.fill(template, values)
+
+    def from_source(self, source: Source) -> Build:
+        assert self.platform
+        return Build(
+            self.package,
+            self.target,
+            self.platform,
+            self.reasons,
+            self.setting,
+            self.shortfall,
+            source=source,
+        )
+
+    @property
+    def reasons_constraint(self) -> str:
+        """The versions that suit every reason."""
+        return versions.all_of(*(reason.versions for reason in self.reasons))
+
+    @property
+    def constraint(self) -> str:
+        """The versions that suit every reason and the configuration."""
+        configured = versions.starting_with(self.setting.version)
+        return versions.all_of(configured, self.reasons_constraint)
+
+    @property
+    def askers(self) -> list[str]:
+        return list(dict.fromkeys(reason.who for reason in self.reasons))
+
+    @property
+    def asked_by(self) -> str:
+        return ", ".join(self.askers)
+
+    @property
+    def with_askers(self) -> str:
+        """The name, the versions and who asks, for messages."""
+        tool = f"{self.name} {self.constraint}".strip()
+        return f"{tool} (for {self.asked_by})"
+
+    @property
+    def ways_out(self) -> str:
+        return ways_out(self.name)
+
+    @property
+    def remove_path(self) -> str:
+        """Say how to go back from the user's own copy to ours."""
+        return f"remove the `path` of `{self.name}` from {self.setting.file}"
+
+    def unavailable(self, cause: NoxNativeError) -> UnavailableError:
+        return UnavailableError(cause, self.name, self.constraint)
+
+    def check_satisfiable(self) -> None:
+        """Refuse a configured version, or a pair of crates, that no release can satisfy."""
+        if versions.satisfiable(self.constraint):
+            return
+        limits = [reason for reason in self.reasons if reason.versions]
+        configured = versions.starting_with(self.setting.version)
+        file = self.setting.file
+        for reason in limits:
+            if not versions.satisfiable(versions.all_of(configured, reason.versions)):
+                raise UsageError(
+                    f"{file} asks for {self.name} {self.setting.version}, but {reason}",
+                    f"remove the version of `{self.name}` from {file}, and one that works is chosen",
+                )
+        raise UsageError(
+            f"no one version of {self.name} suits this build: {'; '.join(map(str, limits))}",
+            "update the older crate, or build the two apart",
+        )
+
+
+@dataclass(frozen=True)
+class Build(Need):
+    """A need, and the one source that is to meet it. One entry of the lock file satisfies it."""
+
+    platform: Platform
+    source: Source = field(kw_only=True)
+
+    @property
+    def definition(self) -> str:
+        """A digest of a user-defined tool's origin, so that the lock notices when it changes."""
+        if not self.package.user_defined:
+            return ""
+        origin = self.source.sha256 if self.source.kind == "url" else " ".join(self.source.specs)
+        return hashlib.sha256(f"{self.source.kind} {origin}".encode()).hexdigest()[:12]
+
+    @property
+    def own_copy_layout(self) -> Layout:
+        """How to unpack the user's own archive. A shipped layout suits only our packages."""
+        return self.source.layout if self.package.user_defined else Layout()
+
+    def fits(self, version: str) -> bool:
+        return versions.fits(version, self.constraint)
+
+    def accepts(self, locked: LockedTool) -> bool:
+        return (
+            locked.name == self.name
+            and locked.platform == self.platform.name
+            and locked.target == self.source.target
+            and locked.cuda == self.source.cuda
+            and locked.source == self.source.kind
+            and locked.definition == self.definition
+            and (not locked.version or self.fits(locked.version))
+            and self._has_configured_hash(locked)
+        )
+
+    def _has_configured_hash(self, locked: LockedTool) -> bool:
+        hashes = [archive.sha256 for archive in locked.archives]
+        return self.source.kind != "url" or hashes == [self.source.sha256]
+
+    @property
+    def file_name_in_url(self) -> str:
+        last_part = unquote(urlsplit(self.source.specs[0]).path).rpartition("/")[2]
+        return re.sub(r"[\\:\x00-\x1f\x7f]", "_", last_part).strip(".") or self.name
+
+    def with_current_file_name(self, locked: LockedTool) -> LockedTool:
+        """Follow a changed `url` to the same bytes. For a bare program, the name matters."""
+        if self.source.kind != "url":
+            return locked
+        return replace(locked, archives=(replace(locked.archives[0], file=self.file_name_in_url),))
+
+    def locked_as(
+        self, version: str, archives: Iterable[Archive], stated_license: str = ""
+    ) -> LockedTool:
+        """Make the lock's entry for a release that an index has offered."""
+        return LockedTool(
+            name=self.name,
+            version=version,
+            platform=self.platform.name,
+            cuda=self.source.cuda,
+            source=self.source.kind,
+            publisher=self.source.publisher or "unknown",
+            license=self.source.license or stated_license or "unknown",
+            definition=self.definition,
+            archives=tuple(archives),
+            target=self.source.target,
+        )
+
+    def find_in(self, lock: Iterable[LockedTool]) -> LockedTool | None:
+        """Return the first locked tool that satisfies this need."""
+        for locked in lock:
+            if self.accepts(locked):
+                return locked
+        return None
+
+    def tested_pin(self) -> LockedTool | None:
+        """Return the first of the recipe's tested versions that satisfies this need."""
+        for prefix in self.package.tested:
+            for pin in lockfile.read_pins(self.name):
+                if versions.fits(pin.version, versions.starting_with(prefix)) and self.accepts(pin):
+                    return pin
+        return None
+
+    def __str__(self) -> str:
+        text = f"{self.name} {self.constraint}".strip()
+        if self.source.cuda:
+            text += f" (CUDA {self.source.cuda})"
+        if self.source.target:
+            text += f" (--target {self.source.target})"
+        return f"{text} for {self.platform.name}"

@@ -1,0 +1,100 @@
+"""Which crates call for a package, and what they ask of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+
+from nox_native.model import versions
+from nox_native.model.crates import Crate
+
+FIRST_REVISION = 1
+
+Variables = dict[str, str | None]
+"""Variables to export. None unsets one."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a package is needed: a crate, a config file, a session or another package."""
+
+    who: str
+    versions: str = ""
+    why: str = ""
+    """Why only those versions work."""
+    env: Variables = field(default_factory=dict)
+    links: str = ""
+    """Set if the crate links the tool: the DLLs that it would link on Windows, as a pattern."""
+    host_versions: str = ""
+    """The same versions, as the host's pkg-config or program counts them."""
+    module: str = ""
+    """The pkg-config module, where it is not the package's first. `a|b` means either."""
+    release: str = ""
+    """The `{n}` of the package's programs and variables."""
+    language: str = ""
+    """For a compiler: "c" or "cxx"."""
+    unless_program: str = ""
+    """The reason holds only where the build has no such program."""
+    is_certain: bool = True
+    """False if the crate may well build without."""
+
+    def __str__(self) -> str:
+        text = f"{self.who} needs {self.versions}"
+        return f"{text} ({self.why})" if self.why else text
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A crate that calls for a package."""
+
+    crate: str
+    reason: Reason
+    """With placeholders for the crate's version, and `{n}`."""
+    crate_versions: str = ""
+    features: tuple[str, ...] = ()
+    with_features: tuple[str, ...] = ()
+    unless_features: tuple[str, ...] = ()
+    unless_crates: tuple[str, ...] = ()
+    systems: tuple[str, ...] = ()
+    """Empty for every system."""
+    highest_feature: str = ""
+    release_from: str = ""
+    since: int = FIRST_REVISION
+    """The revision of the recipes that brought it. A locked run ignores what its lock predates."""
+
+    def is_about(self, crate: Crate) -> bool:
+        return crate.name == self.crate and versions.fits(crate.version, self.crate_versions)
+
+    def reason_for(self, crate: Crate) -> Reason | None:
+        """Return what a crate that this rule is about asks for, if its features call for it."""
+        if crate.has_any_feature(self.unless_features):
+            return None
+        if self.features and not crate.has_any_feature(self.features):
+            return None
+        if not crate.features.issuperset(self.with_features):
+            return None
+        release = re.fullmatch(self.release_from, crate.version) if self.release_from else None
+        number = release[1] if release else ""
+        if self.highest_feature:
+            number = _highest_number(crate, self.highest_feature)
+            if not number:
+                return None
+        values = {**versions.placeholders(crate.version), "n": number}
+        return replace(
+            self.reason,
+            who=str(crate),
+            versions=versions.fill(self.reason.versions, values),
+            host_versions=versions.fill(self.reason.host_versions, values),
+            why=versions.fill(self.reason.why, values),
+            release=number,
+        )
+
+    @property
+    def features_pick_the_version(self) -> bool:
+        return "==" in self.reason.versions and bool(self.features or self.highest_feature)
+
+
+def _highest_number(crate: Crate, prefix: str) -> str:
+    """Return the highest N among the crate's features called `prefix` + N, or ""."""
+    endings = [name.removeprefix(prefix) for name in crate.features if name.startswith(prefix)]
+    return max((ending for ending in endings if ending.isdigit()), key=int, default="")

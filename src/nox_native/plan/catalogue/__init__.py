@@ -1,1 +1,0 @@
-"""Decide where each library and program of the catalogue comes from: the host, or us."""

@@ -1,1 +1,0 @@
-"""Decide whose C and C++ compiler a build uses, and make every build system agree on it."""

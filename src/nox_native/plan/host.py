@@ -1,0 +1,269 @@
+"""Look at this machine as the crates' build scripts would.
+
+Every look is noted, so that a later command can tell whether its cached environment still holds
+without running anything.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nox_native.base import processes
+from nox_native.host import activation, platforms, programs
+from nox_native.model import versions
+from nox_native.model.needs import Need
+from nox_native.model.packages import PKG_CONFIG, RUST
+from nox_native.model.provisions import Found
+from nox_native.model.targets import Target
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
+from nox_native.project.discovery import Project
+
+_SECONDS_TO_ANSWER = 20
+_HOMEBREW = Path("/opt/homebrew/opt")
+_HEADERS = Path("/usr/include")
+_LIBRARY_NAMES = {
+    "linux": ("lib{}.so", "lib{}.a"),
+    "macos": ("lib{}.dylib", "lib{}.a"),
+    "windows": ("{}.lib", "lib{}.lib"),
+}
+_NATIVE_COMPILERS = {"c": "cc", "cxx": "c++"}
+_CROSS_COMPILERS = {"c": "{}gcc", "cxx": "{}g++"}
+# Each includes a header and links, since a compiler can be installed without either.
+_TRIALS = {"c": ("-xc", "-include", "stdlib.h"), "cxx": ("-xc++", "-include", "cstdlib")}
+
+
+@dataclass
+class Observations:
+    """What was looked at on this machine."""
+
+    files: set[Path] = field(default_factory=set)
+    programs: dict[str, str] = field(default_factory=dict)
+    """Where each was on PATH, or ""."""
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+class Host:
+    """This machine, as plain cargo would see it in one project."""
+
+    def __init__(self, project: Project, cargo: Cargo | None = None) -> None:
+        self.platform = platforms.host()
+        self.cargo_settings = CargoSettings(project.working_folder, cargo.cfg if cargo else None)
+        self.seen = Observations()
+        self._project_root = project.root
+        self._shell = activation.users_variables()
+        self.projects_variables = project.variables_over(self._shell)
+        self._answers: dict[tuple[object, ...], processes.Finished] = {}
+        self._trials: dict[tuple[str, str], bool] = {}
+
+    def is_native(self, target: Target) -> bool:
+        return target.platform == self.platform
+
+    def users_choice(self, need: Need) -> str:
+        """Name what the user has set to point the crates at a copy, or return ""."""
+        if need.package.is_compiler:
+            return "" if any(reason.language for reason in need.reasons) else "your settings"
+        names = [need.fill(name) for name in need.package.signs.variables]
+        for modules in need.package.signs.modules[:1]:
+            prefix = re.sub(r"\W", "_", modules.partition("|")[0]).upper()
+            names += [f"{prefix}_NO_PKG_CONFIG", f"SYSTEM_DEPS_{prefix}_NO_PKG_CONFIG"]
+            names.append(f"SYSTEM_DEPS_{prefix}_BUILD_INTERNAL")
+        for name in names:
+            if self.variable(name) not in ("", "never"):  # as system-deps says "do not build it"
+                return f"your {name}"
+        return ""
+
+    def find(self, need: Need) -> Found | None:
+        """Look for the host's copy. One that will not do has a flaw."""
+        if need.package.is_compiler:
+            return self._try_compilers(need)
+        if need.name == RUST:
+            cargo = programs.host_cargo()
+            return Found(cargo) if cargo else None
+        found = self._ask_pkg_config(need)
+        if found or not self.is_native(need.target):  # only pkg-config knows another target's
+            return found
+        return self._ask_programs(need) or self._look_for_files(need)
+
+    # Variables, files and programs
+
+    def variable(self, name: str) -> str:
+        """Read a variable as a build script of plain cargo would get it."""
+        self.seen.variables[name] = self._shell.get(name, "")
+        value = self.projects_variables.get(name, self.seen.variables[name])
+        return value or self.cargo_settings.variable(name)
+
+    def variable_for(self, target: Target, name: str) -> str:
+        """Read a variable in the strongest spelling that build scripts take for a target."""
+        spellings = (*target.spellings(name, self.platform), name)
+        return next(filter(None, map(self.variable, spellings)), "")
+
+    def exists(self, path: Path) -> bool:
+        """Look for a file. If it is absent, note its folder, whose time moves when it comes."""
+        exists = os.path.exists(path)
+        self.seen.files.add(path if exists else path.parent)
+        return exists
+
+    def program(self, names: str) -> str:
+        """Find a program on PATH, or return "". `a|b` means either."""
+        for name in names.split("|"):
+            path = programs.find(name, self._shell.get("PATH", "")) or ""
+            self.seen.programs[name] = path
+            if path:
+                self.seen.files.add(Path(path))
+                return path
+        return ""
+
+    def run(self, *command: str, **variables: str) -> processes.Finished:
+        key = (command, *variables.items())
+        if key not in self._answers:
+            env = self._shell | variables
+            try:
+                self._answers[key] = processes.capture(command, env=env, timeout=_SECONDS_TO_ANSWER)
+            except OSError:
+                self._answers[key] = processes.Finished(None, "")
+        return self._answers[key]
+
+    def _ask(self, *command: str, **variables: str) -> str:
+        """Return what a command prints, or "" if it fails."""
+        finished = self.run(*command, **variables)
+        return finished.output.strip() if finished.ok else ""
+
+    # pkg-config
+
+    def pkg_config(self, target: Target) -> str:
+        """Find the program. Returns "" if there is none, or if crates would refuse to use it."""
+        if not (self.is_native(target) or self.has_pkg_config_set_up_for(target)):
+            return ""
+        return self.program(self.variable_for(target, "PKG_CONFIG") or f"{PKG_CONFIG}|pkgconf")
+
+    def has_pkg_config_set_up_for(self, target: Target) -> bool:
+        if choice := self.variable_for(target, "PKG_CONFIG_ALLOW_CROSS"):
+            return choice != "0"
+        return any(
+            self.variable_for(target, one) for one in ("PKG_CONFIG", "PKG_CONFIG_SYSROOT_DIR")
+        )
+
+    def _ask_pkg_config(self, need: Need) -> Found | None:
+        usual = need.package.signs.modules[:1]
+        if not (usual and self.pkg_config(need.target)):
+            return None
+        found = []
+        for reason in need.reasons:
+            modules = (reason.module or usual[0]).split("|")
+            answers = (self._version_of_module(module, need.target) for module in modules)
+            version = next(filter(None, answers), "")
+            if not version:
+                return None
+            if not versions.fits(version, reason.host_versions):
+                return Found(PKG_CONFIG, version, flaw_of_version(need, version))
+            found.append(version)
+        return Found(PKG_CONFIG, found[0])
+
+    def _version_of_module(self, module: str, target: Target) -> str:
+        program = self.pkg_config(target)
+        names = ("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR")
+        variables = {name: value for name in names if (value := self.variable_for(target, name))}
+        usual = self._ask(program, "--variable=pc_path", PKG_CONFIG, **variables)
+        for folder in filter(None, os.pathsep.join([usual, *variables.values()]).split(os.pathsep)):
+            self.exists(Path(folder, f"{module}.pc"))
+        return self._ask(program, "--modversion", module, **variables)
+
+    # Other signs
+
+    def _ask_programs(self, need: Need) -> Found | None:
+        signs = need.package.signs
+        paths = [self.program(need.fill(names)) for names in signs.programs]
+        if not paths or not all(paths):
+            return None
+        if signs.try_with and not self.run(paths[0], *signs.try_with).ok:
+            return None
+        if not any(reason.host_versions for reason in need.reasons):
+            return Found(paths[0])
+        stated = re.search(r"\d+(\.\d+)+", self._ask(paths[0], "--version"))
+        if stated is None:
+            return Found(paths[0])
+        return Found(paths[0], stated[0], flaw_of_version(need, stated[0]))
+
+    def _look_for_files(self, need: Need) -> Found | None:
+        """Look for any one file that shows that a crate will find the host's copy."""
+        signs, system = need.package.signs, self.platform.system
+        paths = [Path(need.fill(path)) for path in signs.files]
+        for name in _LIBRARY_NAMES[system] if signs.link else ():
+            paths += [folder / name.format(signs.link) for folder in self._linkers_folders]
+        # Some crates ask Homebrew and vcpkg directly. For Homebrew, those have a variable too.
+        if system == "macos" and "brew" in signs.host_packages and signs.variables:
+            paths.append(_HOMEBREW / need.fill(signs.host_packages["brew"]))
+        if system == "windows" and "vcpkg" in signs.host_packages:
+            for root in self._vcpkg_roots:
+                for triplet in ("x64-windows-static-md", "x64-windows-static", "x64-windows"):
+                    paths.append(
+                        root / "installed" / triplet / "share" / signs.host_packages["vcpkg"]
+                    )
+        path = next(filter(self.exists, paths), None)
+        return Found(str(path)) if path else None
+
+    @functools.cached_property
+    def _linkers_folders(self) -> list[Path]:
+        windows = self.platform.windows
+        folders = self.variable("LIB" if windows else "LIBRARY_PATH").split(os.pathsep)
+        flags = [self.variable("RUSTFLAGS"), *self.cargo_settings.rustflags()]
+        folders += re.findall(r"(?<!\S)-L\s*(?:\w+=)?(\S+)", " ".join(flags))
+        compiler = "" if windows else self.program("cc")
+        answer = self._ask(compiler, "-print-search-dirs") if compiler else ""
+        if listed := re.search(r"(?m)^libraries: =?(.*)", answer):
+            folders += [*listed[1].split(":"), "/usr/local/lib"]
+        return list(dict.fromkeys(Path(os.path.realpath(name)) for name in folders if name))
+
+    @functools.cached_property
+    def _vcpkg_roots(self) -> list[Path]:
+        """List where the vcpkg crate looks: a variable, `vcpkg integrate`, and cargo-vcpkg."""
+        roots = [self.variable("VCPKG_ROOT"), str(self._project_root / "target" / "vcpkg")]
+        integrated = Path(self.variable("LOCALAPPDATA"), "vcpkg", "vcpkg.path.txt")
+        if self.exists(integrated):
+            roots.append(integrated.read_text("utf-8", "replace").strip())
+        return [Path(root) for root in roots if root]
+
+    # Compilers
+
+    def compiler_name(self, language: str, target: Target) -> str:
+        if self.is_native(target):
+            return _NATIVE_COMPILERS[language]
+        return _CROSS_COMPILERS[language].format(target.program_prefix)
+
+    def _try_compilers(self, need: Need) -> Found:
+        names = {
+            one.language: self.compiler_name(one.language, need.target) for one in need.reasons
+        }
+        for language, name in names.items():
+            if not self._compiles(name, language):
+                return Found(name, flaw=f"this machine, which has no working {name}")
+        return Found(", ".join(names.values()))
+
+    def _compiles(self, name: str, language: str) -> bool:
+        program = self.program(name)
+        if not program:
+            return False
+        # These change when the answer does.
+        self.program("ld")
+        self.exists(_HEADERS / ("stdlib.h" if language == "c" else "c++"))
+        if (program, language) not in self._trials:
+            with tempfile.TemporaryDirectory() as scratch:
+                source = Path(scratch, "empty")
+                source.write_text("int main() { return 0; }\n")
+                trial = self.run(program, *_TRIALS[language], str(source), f"-o{source}.out")
+            self._trials[program, language] = trial.ok
+        return self._trials[program, language]
+
+
+def flaw_of_version(need: Need, version: str) -> str:
+    """Say which crate a version of the host's copy does not suit, or return ""."""
+    for reason in need.reasons:
+        if not versions.fits(version, reason.host_versions):
+            return f"{need.name} is {version}, but {reason.who} needs {reason.host_versions}"
+    return ""

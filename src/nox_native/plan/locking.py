@@ -1,0 +1,287 @@
+"""Work out how the lock file must change: to hold one run's tools, or to cover the project."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from nox_native.base import report, settings
+from nox_native.base.errors import NoxNativeError
+from nox_native.host import platforms
+from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model import lockfile, recipe_files, versions
+from nox_native.model.crates import Graph, TargetGraph, union
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.needs import Build, Need
+from nox_native.model.packages import RUST, SCCACHE, Package
+from nox_native.model.targets import Target
+from nox_native.plan import advice, compilers, match, rust
+from nox_native.plan.match import Matcher
+from nox_native.plan.resolve import Resolver, builds_to_lock
+from nox_native.plan.survey import Survey
+from nox_native.project import rust_toolchain
+from nox_native.project.cargo import Cargo
+from nox_native.project.cargo_settings import CargoSettings
+from nox_native.project.discovery import Project
+from nox_native.project.native_crates import Manifests
+from nox_native.project.selection import Selection
+from nox_native.sources.errors import ClashError, NotPublishedError
+
+
+@dataclass(frozen=True)
+class LockUpdate:
+    """A change to the project's lock file that is yet to be written."""
+
+    before: list[LockedTool] | None
+    """None if there was no lock file."""
+    after: list[LockedTool]
+
+    @property
+    def changes_anything(self) -> bool:
+        def contents(tools: list[LockedTool]) -> set[tuple[LockedTool, int]]:
+            return {(tool, sum(one.is_described for one in tool.archives)) for tool in tools}
+
+        return self.before is None or contents(self.before) != contents(self.after)
+
+
+def as_its_lock_knows_it(project: Project) -> Project:
+    """In a locked run, leave out the rules that are newer than the lock file."""
+    revision = lockfile.read_revision(project.lock_path) if settings.locked() else None
+    if revision is None or revision >= recipe_files.revision():
+        return project
+    shared = project.shared_config.as_of(revision)
+    effective = project.config.as_of(revision) if project.has_local_config else shared
+    return replace(project, config=effective, shared_config=shared)
+
+
+def news_since_lock(known: list[Need], today: list[Need]) -> list[str]:
+    """Name what a build would be given if its lock file were up to date."""
+    versions_known = {(need.name, need.constraint) for need in known}
+    messages = []
+    for need in today:
+        if shortfall := need.shortfall:
+            news = f"{need.name} lacks {', '.join(shortfall.missing)} for {shortfall.crate}"
+        elif (need.name, need.constraint) not in versions_known:
+            news = f"{need.asked_by} can need {need.name} {need.constraint}".strip()
+        else:
+            continue
+        messages.append(
+            f"this nox-native knows that {news}, but the lock is older, "
+            "so the build goes on as before; run `nox -s lock`, and commit the result"
+        )
+    return messages
+
+
+@dataclass(frozen=True)
+class Locker:
+    """Only the committed configuration shapes the lock file."""
+
+    project: Project
+    cargo: Cargo | None
+    resolver: Resolver
+
+    def extended(self, lock: list[LockedTool], missing: list[Build]) -> list[LockedTool]:
+        """Add what this run lacks, and as much as can be had for other features and platforms."""
+        others = self._for_other_builds(missing)
+        tools = [tool for tool in lock if not self._is_ruled_out(tool)]
+        # A tested pin that suits every feature spares us a second version, so those go first.
+        for build in others:
+            if not build.find_in(tools) and (pin := build.tested_pin()):
+                tools.append(pin)
+        for build in missing:
+            if not build.find_in(tools):
+                tools.append(self.resolver.choose_anew(build))
+        for build in others:
+            if not build.find_in(tools) and not build.package.on_request:
+                try:
+                    tools.append(self.resolver.choose_anew(build))
+                except NoxNativeError as error:
+                    report.warn(f"left out of the lock: {error.message}")
+        return lockfile.in_file_order(tools)
+
+    def relock(self, before: list[LockedTool] | None, more_targets: Collection[str]) -> LockUpdate:
+        """Work out a lock file that covers exactly what the project needs.
+
+        The versions that the resolver knows stay, where they still fit.
+        """
+        reusable = list(self.resolver.known)
+        pin = rust_toolchain.read_if_valid(self.project.root)
+        targets = {*more_targets, *(pin.targets if pin else ())}
+        targets |= {tool.target for tool in before or ()}
+        needs = self._needs_of_project(targets)
+        after = self._lock_catalogue([need for need in needs if need.package.catalogued], before)
+        for build in self._builds_of(needs, strict=True):
+            if build.find_in(after):
+                continue
+            try:
+                tool = build.find_in(reusable) or self.resolver.newest(build)
+            except NotPublishedError as error:
+                if self._is_essential(build):
+                    raise
+                report.warn(f"left out of the lock: {error.message}")
+            else:
+                after.append(tool if settings.locked() else build.with_current_file_name(tool))
+
+        if not settings.locked():
+            return LockUpdate(before, self.resolver.indexes.described(after))
+        # A tool that a later release adds for its own sessions must not outdate the lock file.
+        packages = self.project.shared_config.packages
+        added = [tool for tool in after if tool not in (before or ())]
+        if before is None or any(not packages[tool.name].on_request for tool in added):
+            problem = f"{self.project.lock_path} is missing or out of date"
+            raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", advice.how_to_lock())
+        return LockUpdate(before, after)
+
+    # What the project needs
+
+    def _needs_of_project(self, targets: Collection[str]) -> list[Need]:
+        """List the needs of every feature, platform and session, and of builds for `targets`."""
+        config = self.project.shared_config
+        needs = []
+        for platform in map(PLATFORMS.__getitem__, config.platforms):
+            matcher = replace(self._matcher, host=platform, for_lock=True)
+            native = Target.native(platform)
+            of_crates = matcher.needs_of(TargetGraph(native, graph) for graph in self._graphs)
+            of_crates += matcher.need_for_pkg_config(union(self._graphs), of_crates)
+            needs += [*of_crates, *self._needs_of_sessions(platform, targets)]
+        return needs
+
+    @functools.cached_property
+    def _graphs(self) -> list[Graph]:
+        survey = Survey(self.cargo, self.project.shared_config, (Target("all"),))
+        return [graph.crates for graph in survey.of_every_feature(Selection())]
+
+    @functools.cached_property
+    def _matcher(self) -> Matcher:
+        cargo, project = self.cargo, self.project
+        manifests = Manifests(CargoSettings(project.working_folder, cargo.cfg if cargo else None))
+        return Matcher(project.shared_config, manifests, platforms.host(), cargo is not None)
+
+    def _needs_of_sessions(self, platform: Platform, targets: Collection[str]) -> list[Need]:
+        config = self.project.shared_config
+        needs = []
+        for name, package in config.packages.items():
+            if package.on_request and self._may_be_requested(package):
+                need = config.need(name, "the session", platform)
+                if name == RUST:
+                    need = rust.need_in(self.project.root, config, platform)
+                crosses = [triple for triple in package.targets if triple in targets]
+                needs += [need, *(replace(need, target=Target(triple)) for triple in crosses)]
+            if package.engines and (config.engines or name in config.tools):
+                needs.append(config.need(name, "the engines session", platform))
+        return needs
+
+    def _may_be_requested(self, package: Package) -> bool:
+        config = self.project.shared_config
+        if package.is_compiler:
+            return compilers.are_needed_by(self.project, config)
+        return bool(self.project.manifest) or (package.name == SCCACHE and config.sccache)
+
+    def _builds_of(self, needs: Iterable[Need], *, strict: bool) -> list[Build]:
+        """List the builds to lock, apart from the catalogue's.
+
+        With `strict`, a configured version that a crate cannot use is an error.
+        """
+        parts = []
+        for need in needs:
+            if not need.package.catalogued:
+                parts += _satisfiable_parts(need, strict)
+        config = self.project.shared_config
+        merged = match.merge(parts, for_lock=True)
+        return [build for need in merged for build in builds_to_lock(need, config)]
+
+    def _for_other_builds(self, missing: list[Build]) -> list[Build]:
+        try:
+            needs = self._needs_of_project([build.cross_triple for build in missing])
+        except NoxNativeError as error:
+            problem = "the lock covers only this build's features until you run `nox -s lock`"
+            report.warn(f"{problem}: {error.message}")
+            needs = []
+        for platform in map(PLATFORMS.__getitem__, self.project.shared_config.platforms):
+            needs += [build.on(platform) for build in missing]
+        return self._builds_of(needs, strict=False)
+
+    def _is_essential(self, build: Build) -> bool:
+        """Tell whether a plain build on this machine needs exactly this."""
+        if build.platform != platforms.host() or build.package.on_request or build.source.cuda:
+            return False
+        graphs = Survey(self.cargo, self.project.shared_config).of_plain_build(Selection())
+        essential = self._matcher.needs_of(graphs)
+        return (build.name, build.constraint) in [(one.name, one.constraint) for one in essential]
+
+    def _is_ruled_out(self, tool: LockedTool) -> bool:
+        """Tell whether the configuration no longer allows a locked tool."""
+        config = self.project.shared_config
+        platform = PLATFORMS.get(tool.platform)
+        if platform is None or tool.name not in config.packages:
+            # Keep what a newer nox-native locked, but not a tool whose definition is gone.
+            return bool(tool.definition)
+        need = config.need(tool.name, "", platform)
+        sources = need.package.sources_for(platform, tool.target)
+        return not any(need.from_source(source).accepts(tool) for source in sources)
+
+    # The catalogue
+
+    def _lock_catalogue(
+        self, needs: list[Need], before: list[LockedTool] | None
+    ) -> list[LockedTool]:
+        """Lock each need whatever this machine has. What cannot be had is noted."""
+        groups: dict[tuple[Platform, str], list[Build]] = {}
+        for need in needs:
+            if not versions.satisfiable(need.reasons_constraint):
+                continue  # only all features at once ask for this, or else the build will say so
+            if need.is_for_us_to_supply and not need.sources:
+                _note_left_out(need, NoxNativeError("conda-forge does not have it"))
+            for build in builds_to_lock(need, self.project.shared_config):
+                build.check_satisfiable()  # refuses a configured version that no crate can use
+                folder = "" if build.package.is_library else build.name
+                groups.setdefault((build.platform, folder), []).append(build)
+
+        tools = []
+        for group in groups.values():
+            for cuda in sorted({build.source.cuda for build in group} - {0}) or [0]:
+                builds = [build for build in group if build.source.cuda in (0, cuda)]
+                tools += self._lock_group(builds, before or [])
+        return list(dict.fromkeys(tools))
+
+    def _lock_group(self, group: list[Build], before: list[LockedTool]) -> list[LockedTool]:
+        tools = []
+        for build, outcome in zip(group, self.resolver.resolve_group(group), strict=True):
+            if isinstance(outcome, LockedTool):
+                tools.append(outcome)
+            elif isinstance(outcome, ClashError):
+                # It may be for another feature than its rival, so lock it with all that it suits.
+                others = [other for other in group if other.name != build.name]
+                again = self.resolver.resolve_group([build, *others])
+                tools += [tool for tool in again if isinstance(tool, LockedTool)]
+            elif earlier := build.find_in(before):
+                report.warn_once(f"{build} stays as it was: {outcome.message}")
+                tools.append(earlier)
+            else:
+                _note_left_out(build, outcome)
+        return tools
+
+
+def _note_left_out(need: Need, cause: NoxNativeError) -> None:
+    assert need.platform
+    why = (
+        "conda-forge has none that fits" if isinstance(cause, NotPublishedError) else cause.message
+    )
+    what = f"{need.name} (for {need.asked_by})"
+    what_to_do = advice.install_on_host([need], need.platform.system)
+    report.say_once(f"not locked for {need.platform.name}: {what}: {why}; there, {what_to_do}")
+
+
+def _satisfiable_parts(need: Need, strict: bool) -> list[Need]:
+    """Split a need that no one version satisfies.
+
+    Its crates may belong to different platforms or features, and so never meet in one build.
+    """
+    if versions.satisfiable(need.constraint):
+        return [need]
+    parts = [replace(need, reasons=(reason,)) for reason in need.reasons]
+    if strict:
+        for part in parts:
+            part.check_satisfiable()
+    return [part for part in parts if versions.satisfiable(part.constraint)]

@@ -1,0 +1,245 @@
+"""Decide who supplies a need. Only this does; docs/libraries.md describes the ladder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from nox_native.base import settings
+from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.host import hardware, platforms
+from nox_native.model import conda_rules, versions
+from nox_native.model.findings import Finding
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.needs import Build, Need
+from nox_native.model.provisions import (
+    HostsCopy,
+    LeftOut,
+    Missing,
+    NotOfferedError,
+    Ours,
+    Provision,
+    UsersCopy,
+)
+from nox_native.model.targets import Target
+from nox_native.plan import advice
+from nox_native.plan.host import Host
+from nox_native.plan.resolve import NotLockedError
+from nox_native.project.config import Config
+from nox_native.sources.errors import ClashError, NotPublishedError
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What decides a provision, besides the need and the host."""
+
+    config: Config
+    hermetic: bool = False
+    our_programs: Collection[str] = ()
+    """Those that come with our compiler, if the build uses that. It sees no library of the host."""
+    in_container: bool = False
+    every_feature: bool = False
+    """If set, what only some feature needs may be skipped."""
+    is_essential: Callable[[Need], bool] = lambda _: True
+    """Whether a plain build has the need too. In a plan for every feature, answering runs cargo."""
+    a_download_failed: bool = False
+    """If set, the catalogue's packages are tried again only where they are essential."""
+    lock: Sequence[LockedTool] | None = None
+    further_targets: Collection[Target] = ()
+    """Every `--target` but the first. Earlier releases locked nothing for these."""
+
+
+def provide(need: Need, host: Host, given: Circumstances) -> Provision:
+    """Climb the ladder. The first rung that applies wins."""
+    package, setting = need.package, need.setting
+
+    # 1. The configuration rules ours out, or the build runs elsewhere.
+    if need.platform and not setting.applies_to(need.platform):
+        return LeftOut(need)
+    if setting.left_to_host:
+        return LeftOut(need, left_to=f"the host, as {setting.file} says")
+    if given.in_container and package.catalogued and package.is_library:
+        return LeftOut(need, left_to="the container: install it there in `before-all`")
+
+    # 2. It names the user's copy.
+    if setting.path:
+        return UsersCopy(need)
+
+    # 3. Ours is wanted, whatever the host has.
+    if package.prefer == "ours" or need.is_asked_for_by_name:
+        return _from_us(need, host, given)
+    if need.name in given.our_programs and not package.is_compiler:
+        return LeftOut(need)
+    if given.hermetic:
+        return _left_to_users_tool(need, host, given) or _from_us(need, host, given)
+
+    # 4. A variable of the user's points the crates at a copy.
+    if named_by := host.users_choice(need):
+        return UsersCopy(need, named_by)
+
+    # 5. The host has a copy that suits the crates, and that the compiler can see.
+    is_hidden = package.is_library and given.our_programs and host.is_native(need.target)
+    found = None if is_hidden else host.find(need)
+    if found and not found.flaw:
+        return HostsCopy(need, found)
+
+    # 6 and 7. Ours stands in, if we have one.
+    flaw = found.flaw if found else ""
+    return _left_to_users_tool(need, host, given) or _from_us(need, host, given, flaw)
+
+
+def missing(need: Need, cause: NoxNativeError, given: Circumstances, hosts_flaw: str) -> Missing:
+    """Word a need that we cannot meet. The build goes on: a crate may know a way that we do not."""
+    lack = f"{need.name} (for {need.asked_by}) was not found on the host"
+    code = "dev-package-missing" if need.package.is_library else "tool-missing"
+    if need.package.is_compiler:
+        lack = f"{need.name} is needed by {hosts_flaw or need.asked_by}"
+        code = "cross-compiler-missing" if need.cross_triple else "compiler-missing"
+    elif hosts_flaw:
+        lack = f"the host's {hosts_flaw}"
+    fix = advice.ways_out([need], platforms.host().system)
+    if cause.fix and not isinstance(cause, NotPublishedError):
+        fix = f"{cause.fix}; or {fix}"
+    is_essential = need.package.prefer == "host" and need.is_certain and given.is_essential(need)
+    message = f"{lack}, and we cannot supply it: {cause.message}"
+    return Missing(need, cause, Finding(code, "error" if is_essential else "warning", message, fix))
+
+
+def _left_to_users_tool(need: Need, host: Host, given: Circumstances) -> LeftOut | None:
+    """Step aside if a user's tool points builds at its own libraries, which ours would hide.
+
+    What an archive holds is not known before it is installed. A conda tool needs no such care,
+    since ours are solved to agree with it.
+    """
+    if not (need.package.catalogued and need.package.is_library):
+        return None
+    finders = conda_rules.read().env[host.platform.system].keys()
+    for name, tool in given.config.users_packages.items():
+        for source in tool.sources_for(host.platform):
+            if source.kind != "conda" and finders & source.exports.env.keys():
+                way_in = f'for ours, write `{need.name} = "default"` under [tools]'
+                return LeftOut(need, left_to=f"your tool {name}, which may have it; {way_in}")
+    return None
+
+
+def _from_us(need: Need, host: Host, given: Circumstances, hosts_flaw: str = "") -> Provision:
+    package, sources = need.package, need.sources
+    if package.is_library and not host.is_native(need.target):
+        return LeftOut(need, left_to=f"the host, since the build is for {need.target}")
+    if need.platform is None:
+        problem = f"there is no {need.name} for the target {need.target}"
+        return _left_to_host(need, f"{problem}; the build goes on without it", need.ways_out)
+    if sources and not any(source.offers(need.reasons_constraint) for source in sources):
+        limits = "; ".join(str(reason) for reason in need.reasons if reason.versions)
+        problem = f"we have no {need.name} for {need.platform.name} that suits this build: {limits}"
+        fix = f"update that crate; or, {need.ways_out}"
+        return _left_to_host(need, f"{problem}. It is left to the host", fix)
+    if given.every_feature and (why := _why_skip(need, given)):
+        return LeftOut(need, skipped=f"{need.name} (for {need.asked_by}) {why}")
+    try:
+        build = _choose_build(need, given)
+    except (NotOfferedError, ClashError) as error:
+        return missing(need, error, given, hosts_flaw)
+    if _may_go_without(build, given) and lock_lacks(build, given.lock):
+        return missing(need, NotLockedError(build), given, hosts_flaw)
+    return Ours(build, hosts_flaw)
+
+
+def lock_lacks(build: Build, lock: Sequence[LockedTool] | None) -> bool:
+    """Tell whether a locked run would fail for want of a build."""
+    return settings.locked() and lock is not None and not build.find_in(lock)
+
+
+def _may_go_without(build: Build, given: Circumstances) -> bool:
+    """Tell whether a locked run goes on without a tool, as releases that did not lock it did."""
+    if build.package.catalogued:
+        return False  # that shows only once its whole group has been looked for
+    stands_in = build.package.prefer == "host" and not (
+        given.hermetic or build.is_asked_for_by_name
+    )
+    return stands_in or build.target in given.further_targets
+
+
+def _left_to_host(need: Need, message: str, fix: str) -> LeftOut:
+    return LeftOut(need, "the host", finding=Finding("tool-left-to-host", "warning", message, fix))
+
+
+def _why_skip(need: Need, given: Circumstances) -> str:
+    """Say why preparing for every feature should pass over a need, or return ""."""
+    if not versions.satisfiable(need.reasons_constraint) and not given.is_essential(need):
+        return "has a version that depends on the features; it is installed when a build needs it"
+    if need.setting.always or need.askers == [need.setting.file]:
+        return ""
+    if not need.sources and need.package.prefer == "ours":
+        return "does not exist for this platform"
+    if need.package.large and not given.is_essential(need):
+        return "is a large download; name its feature to get it"
+    return ""
+
+
+def _choose_build(need: Need, given: Circumstances) -> Build:
+    """Choose the source. Where the build cannot go on without one, the error is a usage error."""
+    is_stand_in = need.package.prefer == "host"
+    try:
+        need.check_satisfiable()
+    except UsageError as error:
+        if is_stand_in and not versions.satisfiable(need.reasons_constraint):
+            raise ClashError(error.message, error.fix) from None
+        raise
+    builds = [need.from_source(source) for source in need.sources]
+    if not builds:
+        raise _no_source_error(need)
+    if not platforms.has_glibc(builds[0].source.glibc):
+        raise NotOfferedError(f"conda-forge's build needs glibc {builds[0].source.glibc}")
+    if given.a_download_failed and need.package.catalogued and not given.is_essential(need):
+        raise NotOfferedError("a download failed")
+    if not builds[0].source.cuda:
+        return builds[0]
+    try:
+        return _choose_cuda_build(builds, given)
+    except UsageError as error:
+        raise need.unavailable(error) from None
+
+
+def _no_source_error(need: Need) -> NoxNativeError:
+    assert need.platform
+    if need.package.catalogued:
+        return NotOfferedError("conda-forge does not have it")
+    if need.package.prefer == "host":
+        return NotOfferedError(f"we have none for {need.platform.name}")
+    names = dict.fromkeys(name for source in need.package.sources for name in source.platforms)
+    problem = f"{need.name} does not exist for {need.platform.name}"
+    return UsageError(
+        f"{problem} (only for {', '.join(names)}), but {need.asked_by} needs it",
+        f"limit it with `platforms` under [tools.{need.name}]; or, {need.ways_out}",
+    )
+
+
+def _choose_cuda_build(builds: list[Build], given: Circumstances) -> Build:
+    """Take the configured build, or else the newest that the driver runs."""
+    builds = sorted(builds, key=lambda build: build.source.cuda, reverse=True)
+    fitting = [build for build in builds if build.source.offers(build.constraint)] or builds
+    newest = fitting[0]
+    only_with = f"{newest.with_askers} exists for {newest.platform.name} only with CUDA {newest.source.cuda}"
+    if configured := given.config.cuda:
+        for build in fitting:
+            if build.source.cuda == configured:
+                return build
+        problem = f"the config asks for CUDA {configured}, but {only_with}"
+        raise UsageError(problem, "remove `cuda` from it")
+
+    driver = hardware.detect()
+    usable = [build for build in fitting if not driver or build.source.cuda <= driver.cuda]
+    if driver and not usable:
+        if len(fitting) == len(builds):
+            return fitting[-1]  # it still builds; `doctor` and `gpu` report the old driver
+        raise UsageError(
+            f"{only_with}, but driver {driver.version} runs CUDA {driver.cuda} at most",
+            "update the driver, or ask for an older version; "
+            f"to build anyway, set cuda = {newest.source.cuda}",
+        )
+    # Prefer one that needs no look-up. The catalogue's share a folder, so they must choose alike.
+    for build in () if newest.package.catalogued else usable:
+        if build.find_in(given.lock or ()) or build.tested_pin():
+            return build
+    return usable[0]

@@ -1,0 +1,50 @@
+"""Mend a tool that has moved with the toolchain directory. conda's files name their own folder."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from nox_native.base import file_locks, files, report
+from nox_native.store import folders, marker, migrate
+from nox_native.store.relocate import relocate
+
+
+def has_moved(root: Path) -> bool:
+    inventory = marker.read(root)
+    if inventory is None:
+        return False
+    if not inventory.installed_at:
+        return migrate.has_moved_unrecorded(root)
+    return bool(inventory.relocated) and not folders.is_same_folder(inventory.installed_at, root)
+
+
+def mend(root: Path, label: str) -> bool:
+    """Patch a tool's files for where it is now. Returns False if it must be installed anew."""
+    if not has_moved(root):
+        return True
+    if not folders.is_writable(root):
+        report.warn_once(f"{label} was installed for another path than {root}, which is read-only")
+        return True
+    with file_locks.acquire(folders.install_lock(root)):
+        inventory = marker.read(root)
+        if not has_moved(root):
+            return True  # another process got there first
+        # A process that was killed here has left files that differ, so none is patched twice.
+        if inventory is None or not inventory.installed_at or marker.damaged_files(root):
+            return False
+        report.say(
+            f"{label} has moved from {inventory.installed_at}, and is patched for its new path"
+        )
+        for name, (room, mode) in inventory.relocated.items():
+            scratch = root / f"{name}.moving"  # the file may be running, or have other hard links
+            shutil.copy2(root / name, scratch)
+            relocate(scratch, Path(inventory.installed_at), root, mode, room=room)
+            files.replace(scratch, root / name)
+        marker.write(
+            root,
+            label,
+            replace(inventory.renewed(root, inventory.relocated), installed_at=str(root)),
+        )
+    return True

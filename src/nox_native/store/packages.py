@@ -1,0 +1,78 @@
+"""Keep each conda package of the catalogue once, unpatched, and link prefixes from them."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from nox_native.base import files
+from nox_native.model import conda_rules
+from nox_native.model.packages import Layout
+from nox_native.model.tool import Prefix, Tool
+from nox_native.store import folders, marker, staging
+from nox_native.store.library_records import OUR_COPIES
+from nox_native.store.placement import Placement
+from nox_native.store.unpack import Unpacker
+
+_RECORD = ".nox-native-package.json"
+_VERSION = 1
+_LINKERS_NAME = re.compile(r".*(\.so|(?<!\d)\.dylib)")
+
+
+def unpacker_for(staged: Path) -> Unpacker:
+    dropped = dict.fromkeys((*conda_rules.read().never_unpacked, "info/**"), "")
+    return Unpacker(staged, Layout(files={**dropped, "**": "."}), version="")
+
+
+def put_in_place(unpacker: Unpacker, staged: Path, root: Path) -> None:
+    """Finish a package. Its symlinks are only recorded, since they may lead into other packages."""
+    record = {"version": _VERSION, "links": unpacker.links, "placeholders": unpacker.placeholders}
+    files.write_atomically(staged / _RECORD, json.dumps(record))
+    checksums = {name: value for name, value in unpacker.checksums.items() if name != _RECORD}
+    staging.put_in_place(staged, root, root.name, checksums)
+
+
+def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
+    """Fill `staged` from packages that are in the store. Only `finish` is left to do."""
+    assert tool.locked
+    layout = tool.need.source.layout
+    unpacker = Unpacker(staged, layout, tool.version)
+    withheld_modules = []
+    for archive in sorted(tool.locked.archives, key=lambda archive: archive.file):
+        package = folders.package_folder(archive)
+        record = json.loads((package / _RECORD).read_bytes())
+        inventory = marker.read(package)
+        assert inventory  # it has just been checked
+        names = [name for name in inventory.sizes if name != _RECORD]
+        links: dict[str, str] = record["links"]
+        first_rules = {}
+        if archive.package in prefix.withheld:
+            withheld_modules += [Path(name).stem for name in names if name.endswith(".pc")]
+            links = {link: to for link, to in links.items() if not _LINKERS_NAME.fullmatch(link)}
+            first_rules = dict.fromkeys(conda_rules.read().development_files, "")
+            first_rules["lib/*.so.*"] = OUR_COPIES
+
+        placement = Placement(
+            layout, tool.version, archive.file, archive.package, conda=True, first=first_rules
+        )
+        unpacker.paths_by_package[archive.package] = [*names, *links]
+        for name in names:
+            checksum = (inventory.checksums or {}).get(name)
+            unpacker.add_file(package, name, placement, checksum, record["placeholders"].get(name))
+        for link, target in links.items():
+            unpacker.add_link(link, target, placement)
+    _forget_modules(withheld_modules, staged, unpacker)
+    return unpacker
+
+
+def _forget_modules(modules: list[str], staged: Path, unpacker: Unpacker) -> None:
+    """Let pkg-config do without withheld libraries where they are only a private dependency."""
+    if not modules:
+        return
+    mention = rf"(?<![^\s,:])({'|'.join(map(re.escape, modules))})(\s*[<>=!]+\s*[^\s,]+)?(,|(?!\S))"
+    for path in staged.glob("**/pkgconfig/*.pc"):
+        text = path.read_text("utf-8", "surrogateescape")
+        text = re.sub(r"(?m)^Requires\.private:.*", lambda line: re.sub(mention, "", line[0]), text)
+        files.write_atomically(path, text.encode(errors="surrogateescape"))  # never through a link
+        unpacker.checksums.pop(path.relative_to(staged).as_posix(), None)
