@@ -63,3 +63,28 @@ def test_a_damaged_lock_is_named(tmp_path, old, new, message):
     (tmp_path / "lock").write_text(FORMAT_1.replace(old, new, 1))
     with pytest.raises(UsageError, match=message):
         lockfile.read(tmp_path / "lock")
+
+
+def test_format_1_gets_the_targets_that_its_packages_imply(tmp_path):
+    arm = "aarch64-unknown-linux-gnu"
+    cases = [("rust", f"rust-std-{arm}", arm), ("rust", "rust-std-x86_64-unknown-linux-gnu", "")]
+    for name, package, target in (*cases, ("gcc-aarch64", "gxx", arm), ("gcc", "gxx", "")):
+        text = FORMAT_1.replace('"protoc"', f'"{name}"').replace('"libprotobuf"', f'"{package}"')
+        (tmp_path / "lock").write_text(text)
+        assert [tool.target for tool in lockfile.read(tmp_path / "lock")] == [target]
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("01"), st.text()), min_size=1))
+def test_each_archive_is_written_once_even_if_two_have_one_name(tmp_path, files):
+    tools = []
+    for number, (name, digit, text) in enumerate(files):
+        archive = Archive("x", "1", name, 0, digit * 64, text, (text,))
+        tools.append(
+            LockedTool(f"x{number}", "1", "linux-x86_64", 0, "url", "", "", "", (archive,))
+        )
+    lockfile.write(tmp_path / "lock", tools)
+    read = lockfile.read(tmp_path / "lock")
+    assert set(read) == set(tools)
+    assert all(one.depends == (one.license,) for tool in read for one in tool.archives)
+    count = (tmp_path / "lock").read_text("utf-8").count("\n[[archive]]\n")
+    assert count == len({(name, digit) for name, digit, _ in files})

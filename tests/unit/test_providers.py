@@ -10,7 +10,7 @@ from nox_native.model import recipe_files
 from nox_native.model.crates import Crate
 from nox_native.model.provisions import LeftOut, Ours
 from nox_native.plan import crate_pairs, providers
-from nox_native.plan.provide import Circumstances
+from nox_native.plan.provide import Policy
 
 # What is installed, after "onnxruntime". "-" is the plain build, since the provider cannot exist
 # there. "ort" is the crate's own download. "lacks" is the plain build, with a warning.
@@ -42,9 +42,9 @@ def ort(*features, version="2.0.0-rc.15", api="api-24"):
 def choose(tmp_path, platform, *graphs, every_feature=False, **tools):
     """Return the tools that are installed, with the codes of the warnings."""
     settings = configured(**tools)
-    given = Circumstances(settings, every_feature=every_feature, is_essential=lambda _: False)
+    policy = Policy(settings, every_feature=every_feature, is_essential=lambda _: False)
     needs = needs_of(tmp_path, graphs, settings, platform)
-    provisions = providers.provide_all(needs, host_in(tmp_path, settings, platform), given)
+    provisions = providers.provide_all(needs, host_in(tmp_path, settings, platform), policy)
     assert all(one.need.tested_pin() for one in provisions if isinstance(one, Ours))
     names, findings = set(), []
     for provision in provisions:

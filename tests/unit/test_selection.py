@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from nox_native.base.errors import UsageError
 from nox_native.model.crates import Crate
+from nox_native.model.targets import Side
 from nox_native.project import crate_trees, exec_line
 from nox_native.project.selection import of_cargo
 
@@ -70,4 +71,5 @@ def test_exec_refuses_wrong_usage(arguments):
 )
 def test_a_line_of_cargo_tree_survives_any_folder_name(folder, features, kind, repeated):
     line = f"app v1.0.0+x{kind} ({folder})|{','.join(features)}{repeated}\n"
-    assert crate_trees.parse(line * 2) == (Crate("app", "1.0.0+x", features, folder),)
+    side = Side.BUILD if kind else Side.TARGET
+    assert crate_trees.parse(line * 2) == (Crate("app", "1.0.0+x", features, folder, side=side),)

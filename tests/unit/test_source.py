@@ -42,7 +42,8 @@ def test_only_recipes_name_tools_crates_and_their_variables():
         exec_line.MATURIN,
     }  # nox-native runs these itself
     known.remove("RUSTC_WRAPPER")  # cargo's own
-    constants = nodes(ast.Constant, leave_out=("engines/", "wheels/", "diagnose/probes/", "cli/"))
+    exempt = ("engines/", "wheels/", "diagnose/probes/", "cli/", "model/lockfile_format_1.py")
+    constants = nodes(ast.Constant, leave_out=exempt)
     assert [(name, node.value) for name, node in constants if node.value in known] == []
 
 

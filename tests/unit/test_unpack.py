@@ -1,5 +1,6 @@
 import contextlib
 import io
+import itertools
 import os
 import tarfile
 import tempfile
@@ -189,3 +190,18 @@ def test_a_binary_keeps_its_layout_when_relocated(tmp_path):
     (tmp_path / "x").write_bytes(b"a\0/placeholder/lib:/placeholder/x\0b")
     relocate(tmp_path / "x", "/placeholder", Path("/new"), "binary")
     assert (tmp_path / "x").read_bytes() == b"a\0/new/lib:/new/x" + b"\0" * 17 + b"b"
+
+
+@given(st.lists(st.from_regex(r"/[a-z #]{1,20}", fullmatch=True), min_size=2, max_size=4))
+def test_a_file_that_moves_again_equals_one_relocated_once(tmp_path, folders):
+    placeholder = "/" + "placeholder_" * 4
+    text = f"a\0{placeholder}/etc:{placeholder}/share\0next\0"
+    folders = [Path(folder, "tools/x-0123") for folder in folders]
+    for name, mode in (("x.so", "binary"), ("x.pc", "text"), ("x", "text")):
+        moved, once = tmp_path / f"moved-{name}", tmp_path / name
+        for path, folder in ((moved, folders[0]), (once, folders[-1])):
+            path.write_text(text)
+            relocate(path, placeholder, folder, mode)
+        for old, new in itertools.pairwise(folders):
+            relocate(moved, old, new, mode, room=len(placeholder))
+        assert moved.read_bytes() == once.read_bytes()

@@ -92,7 +92,7 @@ def test_a_deep_checkout_builds_in_a_short_directory(new_layout):
 @pytest.mark.parametrize(("build_folder", "tests"), [("", "/u"), ("/b", "/b")])
 def test_dlls_follow_the_profile_and_target_directory(build_folder, tests):
     command = ["cargo", "run", "--profile", "p", "--target-dir=/u"]
-    target, folders = beside.program_folders(([], "/t", build_folder, "triple"), command, "/")
+    target, folders = beside.program_folders(([], "/t", build_folder, ["triple"]), command, "/")
     assert Path(target) == Path("/u")
     expected = ["/u/triple/p", f"{tests}/triple/debug/deps", "/u/triple/release/examples"]
     assert set(map(Path, expected)) <= set(map(Path, folders))
@@ -102,7 +102,7 @@ def test_a_dll_that_changed_is_placed_again(tmp_path):
     for version in ("1.29", "1.32.0"):
         (tmp_path / version).mkdir()
         (tmp_path / version / "a.dll").write_text(version)
-        placement = ([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "", "")
+        placement = ([str(tmp_path / version / "a.dll")], str(tmp_path / "target"), "", [""])
         beside.place(placement, [], str(tmp_path))
     assert (tmp_path / "target/debug/deps/a.dll").read_text() == "1.32.0"
     assert (tmp_path / "1.29/a.dll").read_text() == "1.29"

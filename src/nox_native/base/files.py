@@ -93,6 +93,12 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         shutil.copy2(source, target)
 
 
+def copy_writable(source: str | Path, target: str | Path) -> None:
+    """Copy a file that may be read-only, so that the copy can be changed."""
+    shutil.copy2(source, target)
+    os.chmod(target, os.stat(target).st_mode | stat.S_IWUSR)
+
+
 def sha256_of(path: str | Path) -> str:
     with open(path, "rb") as file, contextlib.ExitStack() as stack:
         if os.fstat(file.fileno()).st_size > _BYTES_THAT_MAY_TAKE_LONG:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.findings import Finding
+from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
 
 
@@ -25,6 +26,8 @@ class Ours:
     need: Build
     hosts_flaw: str = ""
     """Set if the host has a copy that will not do."""
+    locked: LockedTool | None = None
+    """The exact version, once it has been resolved."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
 from nox_native.plan.host import Host
-from nox_native.plan.provide import Circumstances, provide
+from nox_native.plan.provide import Policy, provide
 from nox_native.project.cargo_settings import target_variable
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
@@ -62,12 +62,12 @@ def are_needed_by(project: Project, config: Config) -> bool:
 class CompilerPlanner:
     project: Project
     host: Host
-    given: Circumstances
+    policy: Policy
 
     def plan(self, graphs: list[TargetGraph]) -> Compilers:
         """These are decided before all else, since they decide which libraries a build sees."""
         compilers = Compilers()
-        if self.given.in_container or not are_needed_by(self.project, self.given.config):
+        if self.policy.in_container or not are_needed_by(self.project, self.policy.config):
             return compilers
         # A crate that compiles C does so in its build script, for its own side.
         crates = {crate.name for graph in graphs for crate in graph.crates}
@@ -79,7 +79,7 @@ class CompilerPlanner:
 
     def _need_for(self, target: Target) -> Need | None:
         """Make the need for our compiler for a target, if we have one."""
-        config = self.given.config
+        config = self.policy.config
         for name in (name for name, package in config.packages.items() if package.is_compiler):
             need = replace(config.need(name, "", self.host.platform), target=target)
             if need.sources:
@@ -91,7 +91,7 @@ class CompilerPlanner:
         decided = self._decided_by_user(target)
         compilers.users_variables |= set(decided.values())
         need = replace(need, reasons=self._reasons(need, crates, set(decided)))
-        provision = provide(need, self.host, self.given)
+        provision = provide(need, self.host, self.policy)
         if isinstance(provision, Ours) and provision.hosts_flaw:
             provision = Ours(replace(provision.need, reasons=(Reason(provision.hosts_flaw),)))
         compilers.provisions.append(provision)
@@ -109,7 +109,7 @@ class CompilerPlanner:
         setting, has_rust = need.setting, self.project.manifest is not None
         if setting.always or setting.path or (setting.file and not has_rust):
             return (Reason(setting.file),)
-        if self.given.hermetic:
+        if self.policy.hermetic:
             return (Reason("a hermetic build"),)
         # Whoever has set up a linker for cross builds has a compiler for them too.
         if "linker" in decided if need.cross_triple else self._users_tools_have_a_compiler():
@@ -131,20 +131,20 @@ class CompilerPlanner:
         linker = target_variable(target.triple, "linker")
         is_in_settings = self.host.cargo_settings.names_linker(target.triple)
         is_in_flags = "linker=" in self.host.variable("RUSTFLAGS")
-        if self._is_set(linker) or ((is_in_settings or is_in_flags) and not self.given.hermetic):
+        if self._is_set(linker) or ((is_in_settings or is_in_flags) and not self.policy.hermetic):
             decided["linker"] = linker
         return decided
 
     def _is_set(self, name: str) -> bool:
         """Tell whether the project's config sets a variable, or their shell does so for builds."""
-        if any(name in tool.variables for tool in self.given.config.users_packages.values()):
+        if any(name in tool.variables for tool in self.policy.config.users_packages.values()):
             return True
         if self.host.projects_variables.get(name):
             return True
-        return not self.given.hermetic and bool(self.host.variable(name))
+        return not self.policy.hermetic and bool(self.host.variable(name))
 
     def _users_tools_have_a_compiler(self) -> bool:
-        for tool in self.given.config.users_packages.values():
+        for tool in self.policy.config.users_packages.values():
             is_here = tool.sources_for(self.host.platform)
             if is_here and not set(tool.conda_names).isdisjoint(listed("compiler-packages")):
                 return True

@@ -11,10 +11,9 @@ from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host import platforms
 from nox_native.model import lockfile, versions
 from nox_native.model.crates import TargetGraph, union
-from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
 from nox_native.model.packages import SCCACHE
-from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
+from nox_native.model.provisions import Ours, Provision, UsersCopy
 from nox_native.model.tool import Tool
 from nox_native.plan import (
     locking,
@@ -29,10 +28,10 @@ from nox_native.plan import (
 )
 from nox_native.plan.compilers import CompilerPlanner, Compilers
 from nox_native.plan.host import Host
-from nox_native.plan.locking import Locker, LockUpdate
 from nox_native.plan.match import Matcher
+from nox_native.plan.pinning import Pinner, Pins, lone_builds
 from nox_native.plan.plans import Plan, Request
-from nox_native.plan.provide import Circumstances, missing, provide
+from nox_native.plan.provide import Policy, provide
 from nox_native.plan.survey import Survey
 from nox_native.project.cargo import Cargo
 from nox_native.project.config import Config
@@ -77,7 +76,6 @@ class _Planner:
         self._host = Host(project, cargo)
         self._manifests = Manifests(self._host.cargo_settings)
         self._resolver = resolve.for_project(project, indexes)
-        self._lock = lockfile.read(project.lock_path)
 
         self._selection = request.selection
         if not request.every_feature:
@@ -86,39 +84,30 @@ class _Planner:
         self._survey = Survey(cargo, request.project.config, self._targets)
 
     def plan(self) -> Plan:
-        project = self._project
-        compilers, given, provisions = self._provide_all(project.config)
+        project, host = self._project, self._host
+        compilers, policy, provisions = self._provide_all(project.config)
         for error in self._request.unavailable:
-            if any(error.is_about(one.name, one.constraint) for one in _lone_builds(provisions)):
+            if any(error.is_about(one.name, one.constraint) for one in lone_builds(provisions)):
                 raise error  # a plain build needs it
-
-        # The catalogue's versions come first, since the user's conda tools are solved with them.
-        provisions, pinned = self._resolve_catalogue(provisions, given)
-        lock = self._lock_that_holds(self._shared_builds(provisions))
-        self._resolver.known[:0] = lock or ()
-        lone = [(build, self._resolver.resolve(build)) for build in _lone_builds(provisions)]
-        lock_update, local_lock = self._record(lock, [*lone, *pinned])
-
+        pinner = Pinner(project, self._cargo, self._resolver, host, policy, self._extend_lock)
+        pins = pinner.pin(provisions, shared=self._shared_builds(provisions))
+        lacking = standard_libraries.lacking(project, self._cargo, provisions, self._targets, host)
         return Plan(
             request=self._request,
             selection=self._selection,
-            machine=self._host,
+            machine=host,
             targets=self._targets,
             cargo=self._cargo,
             graphs=tuple(self._graphs),
             manifests=self._manifests,
-            is_hermetic=given.hermetic,
+            is_hermetic=policy.hermetic,
             compilers=compilers,
-            provisions=tuple(provisions),
-            tools=tuple(self._locate(provisions, lone, pinned)),
+            provisions=tuple(pins.provisions),
+            tools=tuple(self._locate(pins)),
             notes=(*rust.toolchain_file_warnings(project), *self._news_since_lock()),
-            lacking_standard_libraries=tuple(
-                standard_libraries.lacking(
-                    project, self._cargo, provisions, self._targets, self._host
-                )
-            ),
-            lock_update=lock_update,
-            local_lock=local_lock,
+            lacking_standard_libraries=tuple(lacking),
+            lock_update=pins.lock_update,
+            local_lock=pins.local_lock,
         )
 
     # Survey and match
@@ -153,7 +142,7 @@ class _Planner:
 
     # Provide
 
-    def _provide_all(self, config: Config) -> tuple[Compilers, Circumstances, list[Provision]]:
+    def _provide_all(self, config: Config) -> tuple[Compilers, Policy, list[Provision]]:
         request, host, matcher = self._request, self._host, self._matcher(config)
 
         @functools.cache
@@ -163,25 +152,25 @@ class _Planner:
         def is_essential(need: Need) -> bool:
             return not request.every_feature or any(_agree(need, one) for one in plain_needs())
 
-        given = Circumstances(
+        policy = Policy(
             config,
             hermetic=config.hermetic and not request.in_container,
             in_container=request.in_container,
             every_feature=request.every_feature,
             is_essential=is_essential,
             a_download_failed=any(not _is_lone(one.tool, config) for one in request.unavailable),
-            lock=self._lock,
+            lock=lockfile.read(self._project.lock_path),
             further_targets=[one for one in self._targets[1:] if not host.is_native(one)],
         )
-        compilers = CompilerPlanner(self._project, host, given).plan(self._graphs)
-        given = replace(given, our_programs=compilers.our_programs)
+        compilers = CompilerPlanner(self._project, host, policy).plan(self._graphs)
+        policy = replace(policy, our_programs=compilers.our_programs)
 
-        needs = [self._as_it_holds_here(need, given) for need in self._needs(config, plain_needs)]
-        provisions = providers.provide_all([need for need in needs if need.reasons], host, given)
+        needs = [self._as_it_holds_here(need, policy) for need in self._needs(config, plain_needs)]
+        provisions = providers.provide_all([need for need in needs if need.reasons], host, policy)
         provisions += filter(None, [rust.provision(self._project, config, self._targets)])
         provisions += compilers.provisions
-        self._add_dependencies(provisions, given)
-        provisions += self._libraries_for_plain_cargo(provisions, given)
+        self._add_dependencies(provisions, policy)
+        provisions += self._libraries_for_plain_cargo(provisions, policy)
 
         # Whether crates need pkg-config depends on which libraries are ours.
         ours = [
@@ -191,34 +180,34 @@ class _Planner:
         ]
         crates = union(graph.crates for graph in self._graphs)
         provisions += [
-            provide(one, host, given) for one in matcher.need_for_pkg_config(crates, ours)
+            provide(one, host, policy) for one in matcher.need_for_pkg_config(crates, ours)
         ]
-        return compilers, given, provisions
+        return compilers, policy, provisions
 
-    def _as_it_holds_here(self, need: Need, given: Circumstances) -> Need:
+    def _as_it_holds_here(self, need: Need, policy: Policy) -> Need:
         """Drop the reasons that hold only for lack of a program, if the build has that program."""
 
         def has(name: str) -> bool:
-            if name in given.our_programs:
+            if name in policy.our_programs:
                 return True
-            path = "" if given.hermetic or given.our_programs else self._host.program(name)
+            path = "" if policy.hermetic or policy.our_programs else self._host.program(name)
             return bool(path) and self._host.run(path, "--version").ok
 
         kept = [one for one in need.reasons if not (one.unless_program and has(one.unless_program))]
         return replace(need, reasons=tuple(kept))
 
-    def _add_dependencies(self, provisions: list[Provision], given: Circumstances) -> None:
+    def _add_dependencies(self, provisions: list[Provision], policy: Policy) -> None:
         """Add the tools that those which run on this machine require, and so on."""
         platform = self._host.platform
         for provision in provisions:  # which grows
             build = _build_of(provision)
             for name in build.source.requires if build and build.platform == platform else ():
                 if all(other.need.name != name for other in provisions):
-                    need = given.config.need(name, provision.need.name, platform)
-                    provisions.append(provide(need, self._host, given))
+                    need = policy.config.need(name, provision.need.name, platform)
+                    provisions.append(provide(need, self._host, policy))
 
     def _libraries_for_plain_cargo(
-        self, provisions: list[Provision], given: Circumstances
+        self, provisions: list[Provision], policy: Policy
     ) -> list[Provision]:
         """After `cargo-config`, give every build the libraries of every feature.
 
@@ -226,11 +215,11 @@ class _Planner:
         """
         if self._request.every_feature or not self._project.has_generated_cargo_config:
             return []
-        graphs = Survey(self._cargo, given.config).of_every_feature(self._selection.widened())
+        graphs = Survey(self._cargo, policy.config).of_every_feature(self._selection.widened())
         known = {one.need.name for one in provisions if self._host.is_native(one.need.target)}
-        optional = replace(given, every_feature=True, is_essential=lambda _: False)
+        optional = replace(policy, every_feature=True, is_essential=lambda _: False)
         added: dict[str, Provision] = {}
-        for need in self._matcher(given.config).needs_of(graphs):
+        for need in self._matcher(policy.config).needs_of(graphs):
             if need.package.catalogued and need.package.is_library and need.name not in known:
                 reasons = tuple(replace(reason, is_certain=False) for reason in need.reasons)
                 provision = provide(replace(need, reasons=reasons), self._host, optional)
@@ -238,132 +227,32 @@ class _Planner:
                     added.setdefault(need.name, provision)
         return list(added.values())
 
-    # Resolve
-
-    def _resolve_catalogue(
-        self, provisions: list[Provision], given: Circumstances
-    ) -> tuple[list[Provision], list[tuple[Build, LockedTool]]]:
-        """Find versions for what we supply of the catalogue. What has none becomes missing."""
-        ours = [one for one in provisions if isinstance(one, Ours) and one.need.package.catalogued]
-        ours.sort(key=lambda one: not given.is_essential(one.need))  # in a clash, the earlier wins
-        libraries = [one for one in ours if one.need.package.is_library]
-        programs = [one for one in ours if not one.need.package.is_library]
-        outcomes = [self._resolver.resolve_group([one.need])[0] for one in programs]
-        of_libraries = self._resolver.resolve_group([one.need for one in libraries])
-        if brought := self._hosts_copies_brought(provisions, of_libraries, given):
-            of_libraries = self._resolver.resolve_group(
-                [one.need for one in (*libraries, *brought)]
-            )
-
-        settled: list[Provision] = []
-        pinned = []
-        for one, outcome in zip(
-            [*programs, *libraries, *brought], [*outcomes, *of_libraries], strict=True
-        ):
-            if isinstance(outcome, LockedTool):
-                settled.append(one)
-                pinned.append((one.need, outcome))
-            elif one not in brought:
-                settled.append(missing(one.need, outcome, given, one.hosts_flaw))
-        replaced = {(one.need.name, one.need.target, one.need.constraint) for one in settled}
-        kept = [
-            one
-            for one in provisions
-            if (one.need.name, one.need.target, one.need.constraint) not in replaced
-        ]
-        return [*kept, *settled], pinned
-
-    def _hosts_copies_brought(
-        self, provisions: list[Provision], outcomes: list[resolve.Outcome], given: Circumstances
-    ) -> list[Ours]:
-        """Take over each library of the host's that ours depend on. A program can load only one."""
-        tools = [outcome for outcome in outcomes if isinstance(outcome, LockedTool)]
-        packages = {archive.package for tool in tools for archive in tool.archives}
-        brought = []
-        for provision in provisions:
-            package = provision.need.package
-            is_brought = package.is_library and packages.intersection(package.conda_names[:1])
-            if isinstance(provision, HostsCopy) and package.catalogued and is_brought:
-                ours = provide(provision.need, self._host, replace(given, hermetic=True))
-                brought += [ours] if isinstance(ours, Ours) else []
-        return brought
-
     def _shared_builds(self, provisions: list[Provision]) -> list[Build]:
         """List what this run would need without the local file. Only that enters the lock file."""
         if not self._project.has_local_config:
-            return _lone_builds(provisions)
+            return lone_builds(provisions)
         try:
             _, _, shared = self._provide_all(self._project.shared_config)
         except NoxNativeError:  # the local file may be what makes this machine work
             return []
         config = self._project.config
-        return [build for build in _lone_builds(shared) if config.setting(build.name).is_for_us]
-
-    def _lock_that_holds(self, builds: list[Build]) -> list[LockedTool] | None:
-        """Extend the lock file's entries, if this run may. A locked run fails if it had to."""
-        lacking = [build for build in builds if not build.find_in(self._lock or ())]
-        if self._lock is not None and not lacking:
-            return self._lock
-        if settings.locked():
-            for build in lacking if self._request.every_feature and self._lock is not None else ():
-                self._resolver.choose_anew(build)  # no lock file could hold one that does not exist
-            raise resolve.out_of_date_error(self._project, lacking)
-        if not self._extend_lock:
-            return self._lock
-        locker = Locker(self._project, self._cargo, self._resolver)
-        return locker.extended(self._lock or [], lacking)
-
-    def _record(
-        self, lock: list[LockedTool] | None, resolved: list[tuple[Build, LockedTool]]
-    ) -> tuple[LockUpdate | None, list[LockedTool] | None]:
-        """Enter each new version in the project's lock file, or else in this machine's own."""
-        project = self._project
-        may_share = self._extend_lock and not settings.locked()
-        for name in {*project.config.tools, *project.shared_config.tools}:
-            is_same = project.config.setting(name) == project.shared_config.setting(name)
-            may_share &= is_same or _is_lone(name, project.config)
-
-        shared = list(lock or ())
-        local_before = resolve.read_local_lock(project)
-        local = list(local_before)
-        for build, tool in resolved:
-            if tool not in shared:
-                entries = shared if may_share and build.package.catalogued else local
-                entries += [] if tool in entries else [tool]
-
-        update = None
-        if lock is not None and shared != self._lock:
-            added = [tool for tool in shared if tool not in (self._lock or ())]
-            kept = [tool for tool in shared if tool not in added]
-            update = LockUpdate(self._lock, [*kept, *self._resolver.indexes.described(added)])
-        return update, local if local != local_before else None
+        return [build for build in lone_builds(shared) if config.setting(build.name).is_for_us]
 
     # Locate
 
-    def _locate(
-        self,
-        provisions: list[Provision],
-        lone: list[tuple[Build, LockedTool]],
-        pinned: list[tuple[Build, LockedTool]],
-    ) -> list[Tool]:
-        """Give each tool its folder. The user's copies of libraries come before ours."""
-        withheld = prefixes.withheld_packages(provisions, self._project.config)
-        versions_of_lone = iter(locked for _, locked in lone)
+    def _locate(self, pins: Pins) -> list[Tool]:
+        """Give each tool its folder. The catalogue's come last, so the others win on PATH."""
+        withheld = prefixes.withheld_packages(pins.provisions, self._project.config)
         tools = []
-        for provision in sorted(provisions, key=lambda one: one.need.package.catalogued):
+        for provision in sorted(pins.provisions, key=lambda one: one.need.package.catalogued):
             if isinstance(provision, UsersCopy) and provision.need.setting.path:
                 tools.append(own_copies.locate(provision.need, self._project.root))
             elif isinstance(provision, Ours) and not provision.need.package.catalogued:
-                locked = python_wheels.for_this_python(provision.need, next(versions_of_lone))
+                assert provision.locked
+                locked = python_wheels.for_this_python(provision.need, provision.locked)
                 tool = locations.locate(provision.need, locked)
                 tools.append(prefixes.without(withheld, tool, self._host))
-        return [*tools, *prefixes.locate(pinned, provisions, withheld, self._host)]
-
-
-def _lone_builds(provisions: list[Provision]) -> list[Build]:
-    """List the tools of ours that are resolved and installed each by itself."""
-    ours = [provision.need for provision in provisions if isinstance(provision, Ours)]
-    return [build for build in ours if not build.package.catalogued]
+        return [*tools, *prefixes.locate(pins.provisions, withheld, self._host)]
 
 
 def _is_lone(name: str, config: Config) -> bool:

@@ -20,7 +20,7 @@ from nox_native.model.tool import Prefix, Tool
 from nox_native.plan import advice
 from nox_native.plan.host import Host
 from nox_native.project.config import Config
-from nox_native.store import folders, migrate
+from nox_native.store import locations, migrate
 from nox_native.store.library_records import OUR_COPIES
 
 LIBRARIES = "libraries"
@@ -40,26 +40,22 @@ def withheld_packages(provisions: list[Provision], config: Config) -> set[str]:
     return conda_rules.read().parts_of(name for one in libraries for name in one.conda_names[:1])
 
 
-def locate(
-    pinned: list[Pinned], provisions: list[Provision], withheld: set[str], host: Host
-) -> list[Tool]:
-    tools = [_prefix_of([one], Prefix()) for one in pinned if not one[0].package.is_library]
-    libraries = [one for one in pinned if one[0].package.is_library]
-    if not libraries:
-        return tools
-    # The system's copy must not run where it is known not to suit, or a version was asked for.
-    always_ours = set()
-    for provision in provisions:
-        need = provision.need
-        is_particular = isinstance(provision, Ours) and (
-            provision.hosts_flaw or need.setting.version
-        )
-        if is_particular and need.package.catalogued and need.package.is_library:
-            always_ours.add(need.package.conda_names[0])
-    prefix = replace(
-        _withholding(withheld, libraries, host), always_ours=tuple(sorted(always_ours))
-    )
-    return [*tools, _prefix_of(libraries, prefix)]
+def locate(provisions: list[Provision], withheld: set[str], host: Host) -> list[Tool]:
+    tools, libraries, always_ours = [], [], []
+    for one in provisions:
+        if not (isinstance(one, Ours) and one.locked and one.need.package.catalogued):
+            continue
+        if not one.need.package.is_library:
+            tools.append(_prefix_of([(one.need, one.locked)], Prefix()))
+            continue
+        libraries.append((one.need, one.locked))
+        # The system's copy must not run where it is known not to suit, or a version was asked for.
+        if one.hosts_flaw or one.need.setting.version:
+            always_ours.append(one.need.package.conda_names[0])
+    if libraries:
+        prefix = _withholding(withheld, libraries, host)
+        tools.append(_prefix_of(libraries, replace(prefix, always_ours=tuple(sorted(always_ours)))))
+    return tools
 
 
 def without(withheld: set[str], tool: Tool, host: Host) -> Tool:
@@ -69,7 +65,7 @@ def without(withheld: set[str], tool: Tool, host: Host) -> Tool:
     prefix = _withholding(withheld, [(tool.need, tool.locked)], host)
     if not prefix.withheld:
         return tool
-    root = folders.prefix_folder(tool.locked, tool.need.source.layout, prefix)
+    root = locations.prefix_folder(tool.locked, tool.need.source.layout, prefix)
     return migrate.in_older_folder(replace(tool, root=root, prefix=prefix))
 
 
@@ -100,7 +96,7 @@ def _prefix_of(members: list[Pinned], prefix: Prefix) -> Tool:
     layout = _layout(builds, platform, giving_way)
     exports = _exports(members, platform)
     locked = replace(members[0][1], name=package.name, archives=archives)
-    root = folders.prefix_folder(locked, layout, prefix)
+    root = locations.prefix_folder(locked, layout, prefix)
 
     whole = replace(
         first,

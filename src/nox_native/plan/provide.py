@@ -30,7 +30,7 @@ from nox_native.sources.errors import ClashError, NotPublishedError
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class Policy:
     """What decides a provision, besides the need and the host."""
 
     config: Config
@@ -44,12 +44,13 @@ class Circumstances:
     """Whether a plain build has the need too. In a plan for every feature, answering runs cargo."""
     a_download_failed: bool = False
     """If set, the catalogue's packages are tried again only where they are essential."""
-    lock: Sequence[LockedTool] | None = None
+    lock: list[LockedTool] | None = None
+    """What the project's lock file holds, if it has one."""
     further_targets: Collection[Target] = ()
     """Every `--target` but the first. Earlier releases locked nothing for these."""
 
 
-def provide(need: Need, host: Host, given: Circumstances) -> Provision:
+def provide(need: Need, host: Host, policy: Policy) -> Provision:
     """Climb the ladder. The first rung that applies wins."""
     package, setting = need.package, need.setting
 
@@ -58,7 +59,7 @@ def provide(need: Need, host: Host, given: Circumstances) -> Provision:
         return LeftOut(need)
     if setting.left_to_host:
         return LeftOut(need, left_to=f"the host, as {setting.file} says")
-    if given.in_container and package.catalogued and package.is_library:
+    if policy.in_container and package.catalogued and package.is_library:
         return LeftOut(need, left_to="the container: install it there in `before-all`")
 
     # 2. It names the user's copy.
@@ -67,28 +68,28 @@ def provide(need: Need, host: Host, given: Circumstances) -> Provision:
 
     # 3. Ours is wanted, whatever the host has.
     if package.prefer == "ours" or need.is_asked_for_by_name:
-        return _from_us(need, host, given)
-    if need.name in given.our_programs and not package.is_compiler:
+        return _from_us(need, host, policy)
+    if need.name in policy.our_programs and not package.is_compiler:
         return LeftOut(need)
-    if given.hermetic:
-        return _left_to_users_tool(need, host, given) or _from_us(need, host, given)
+    if policy.hermetic:
+        return _left_to_users_tool(need, host, policy) or _from_us(need, host, policy)
 
     # 4. A variable of the user's points the crates at a copy.
     if named_by := host.users_choice(need):
         return UsersCopy(need, named_by)
 
     # 5. The host has a copy that suits the crates, and that the compiler can see.
-    is_hidden = package.is_library and given.our_programs and host.is_native(need.target)
+    is_hidden = package.is_library and policy.our_programs and host.is_native(need.target)
     found = None if is_hidden else host.find(need)
     if found and not found.flaw:
         return HostsCopy(need, found)
 
     # 6 and 7. Ours stands in, if we have one.
     flaw = found.flaw if found else ""
-    return _left_to_users_tool(need, host, given) or _from_us(need, host, given, flaw)
+    return _left_to_users_tool(need, host, policy) or _from_us(need, host, policy, flaw)
 
 
-def missing(need: Need, cause: NoxNativeError, given: Circumstances, hosts_flaw: str) -> Missing:
+def missing(need: Need, cause: NoxNativeError, policy: Policy, hosts_flaw: str) -> Missing:
     """Word a need that we cannot meet. The build goes on: a crate may know a way that we do not."""
     lack = f"{need.name} (for {need.asked_by}) was not found on the host"
     code = "dev-package-missing" if need.package.is_library else "tool-missing"
@@ -100,12 +101,12 @@ def missing(need: Need, cause: NoxNativeError, given: Circumstances, hosts_flaw:
     fix = advice.ways_out([need], platforms.host().system)
     if cause.fix and not isinstance(cause, NotPublishedError):
         fix = f"{cause.fix}; or {fix}"
-    is_essential = need.package.prefer == "host" and need.is_certain and given.is_essential(need)
+    is_essential = need.package.prefer == "host" and need.is_certain and policy.is_essential(need)
     message = f"{lack}, and we cannot supply it: {cause.message}"
     return Missing(need, cause, Finding(code, "error" if is_essential else "warning", message, fix))
 
 
-def _left_to_users_tool(need: Need, host: Host, given: Circumstances) -> LeftOut | None:
+def _left_to_users_tool(need: Need, host: Host, policy: Policy) -> LeftOut | None:
     """Step aside if a user's tool points builds at its own libraries, which ours would hide.
 
     What an archive holds is not known before it is installed. A conda tool needs no such care,
@@ -114,7 +115,7 @@ def _left_to_users_tool(need: Need, host: Host, given: Circumstances) -> LeftOut
     if not (need.package.catalogued and need.package.is_library):
         return None
     finders = conda_rules.read().env[host.platform.system].keys()
-    for name, tool in given.config.users_packages.items():
+    for name, tool in policy.config.users_packages.items():
         for source in tool.sources_for(host.platform):
             if source.kind != "conda" and finders & source.exports.env.keys():
                 way_in = f'for ours, write `{need.name} = "default"` under [tools]'
@@ -122,7 +123,7 @@ def _left_to_users_tool(need: Need, host: Host, given: Circumstances) -> LeftOut
     return None
 
 
-def _from_us(need: Need, host: Host, given: Circumstances, hosts_flaw: str = "") -> Provision:
+def _from_us(need: Need, host: Host, policy: Policy, hosts_flaw: str = "") -> Provision:
     package, sources = need.package, need.sources
     if package.is_library and not host.is_native(need.target):
         return LeftOut(need, left_to=f"the host, since the build is for {need.target}")
@@ -134,14 +135,14 @@ def _from_us(need: Need, host: Host, given: Circumstances, hosts_flaw: str = "")
         problem = f"we have no {need.name} for {need.platform.name} that suits this build: {limits}"
         fix = f"update that crate; or, {need.ways_out}"
         return _left_to_host(need, f"{problem}. It is left to the host", fix)
-    if given.every_feature and (why := _why_skip(need, given)):
+    if policy.every_feature and (why := _why_skip(need, policy)):
         return LeftOut(need, skipped=f"{need.name} (for {need.asked_by}) {why}")
     try:
-        build = _choose_build(need, given)
+        build = _choose_build(need, policy)
     except (NotOfferedError, ClashError) as error:
-        return missing(need, error, given, hosts_flaw)
-    if _may_go_without(build, given) and lock_lacks(build, given.lock):
-        return missing(need, NotLockedError(build), given, hosts_flaw)
+        return missing(need, error, policy, hosts_flaw)
+    if _may_go_without(build, policy) and lock_lacks(build, policy.lock):
+        return missing(need, NotLockedError(build), policy, hosts_flaw)
     return Ours(build, hosts_flaw)
 
 
@@ -150,34 +151,34 @@ def lock_lacks(build: Build, lock: Sequence[LockedTool] | None) -> bool:
     return settings.locked() and lock is not None and not build.find_in(lock)
 
 
-def _may_go_without(build: Build, given: Circumstances) -> bool:
+def _may_go_without(build: Build, policy: Policy) -> bool:
     """Tell whether a locked run goes on without a tool, as releases that did not lock it did."""
     if build.package.catalogued:
         return False  # that shows only once its whole group has been looked for
     stands_in = build.package.prefer == "host" and not (
-        given.hermetic or build.is_asked_for_by_name
+        policy.hermetic or build.is_asked_for_by_name
     )
-    return stands_in or build.target in given.further_targets
+    return stands_in or build.target in policy.further_targets
 
 
 def _left_to_host(need: Need, message: str, fix: str) -> LeftOut:
     return LeftOut(need, "the host", finding=Finding("tool-left-to-host", "warning", message, fix))
 
 
-def _why_skip(need: Need, given: Circumstances) -> str:
+def _why_skip(need: Need, policy: Policy) -> str:
     """Say why preparing for every feature should pass over a need, or return ""."""
-    if not versions.satisfiable(need.reasons_constraint) and not given.is_essential(need):
+    if not versions.satisfiable(need.reasons_constraint) and not policy.is_essential(need):
         return "has a version that depends on the features; it is installed when a build needs it"
     if need.setting.always or need.askers == [need.setting.file]:
         return ""
     if not need.sources and need.package.prefer == "ours":
         return "does not exist for this platform"
-    if need.package.large and not given.is_essential(need):
+    if need.package.large and not policy.is_essential(need):
         return "is a large download; name its feature to get it"
     return ""
 
 
-def _choose_build(need: Need, given: Circumstances) -> Build:
+def _choose_build(need: Need, policy: Policy) -> Build:
     """Choose the source. Where the build cannot go on without one, the error is a usage error."""
     is_stand_in = need.package.prefer == "host"
     try:
@@ -191,12 +192,12 @@ def _choose_build(need: Need, given: Circumstances) -> Build:
         raise _no_source_error(need)
     if not platforms.has_glibc(builds[0].source.glibc):
         raise NotOfferedError(f"conda-forge's build needs glibc {builds[0].source.glibc}")
-    if given.a_download_failed and need.package.catalogued and not given.is_essential(need):
+    if policy.a_download_failed and need.package.catalogued and not policy.is_essential(need):
         raise NotOfferedError("a download failed")
     if not builds[0].source.cuda:
         return builds[0]
     try:
-        return _choose_cuda_build(builds, given)
+        return _choose_cuda_build(builds, policy)
     except UsageError as error:
         raise need.unavailable(error) from None
 
@@ -215,13 +216,13 @@ def _no_source_error(need: Need) -> NoxNativeError:
     )
 
 
-def _choose_cuda_build(builds: list[Build], given: Circumstances) -> Build:
+def _choose_cuda_build(builds: list[Build], policy: Policy) -> Build:
     """Take the configured build, or else the newest that the driver runs."""
     builds = sorted(builds, key=lambda build: build.source.cuda, reverse=True)
     fitting = [build for build in builds if build.source.offers(build.constraint)] or builds
     newest = fitting[0]
     only_with = f"{newest.with_askers} exists for {newest.platform.name} only with CUDA {newest.source.cuda}"
-    if configured := given.config.cuda:
+    if configured := policy.config.cuda:
         for build in fitting:
             if build.source.cuda == configured:
                 return build
@@ -240,6 +241,6 @@ def _choose_cuda_build(builds: list[Build], given: Circumstances) -> Build:
         )
     # Prefer one that needs no look-up. The catalogue's share a folder, so they must choose alike.
     for build in () if newest.package.catalogued else usable:
-        if build.find_in(given.lock or ()) or build.tested_pin():
+        if build.find_in(policy.lock or ()) or build.tested_pin():
             return build
     return usable[0]

@@ -9,25 +9,25 @@ from nox_native.model.needs import Need, ways_out
 from nox_native.model.providers import Shortfall
 from nox_native.model.provisions import LeftOut, Ours, Provision
 from nox_native.plan.host import Host
-from nox_native.plan.provide import Circumstances, provide
+from nox_native.plan.provide import Policy, provide
 
 
-def provide_all(needs: list[Need], host: Host, given: Circumstances) -> list[Provision]:
+def provide_all(needs: list[Need], host: Host, policy: Policy) -> list[Provision]:
     """Take each need up the ladder, except a runtime whose providers can be had elsewhere."""
-    needs = [need for need in needs if not _is_for_no_real_build(need, needs, given)]
+    needs = [need for need in needs if not _is_for_no_real_build(need, needs, policy)]
     provisions: list[Provision] = []
     kept = []
     for need in needs:
-        left_out = need.shortfall and _left_to_others(need, need.shortfall, host, given)
+        left_out = need.shortfall and _left_to_others(need, need.shortfall, host, policy)
         if left_out:
             provisions.append(left_out)
         else:
             kept.append(need)
     dropped = {(one.need.package.family, one.need.target) for one in provisions}
-    if given.every_feature:  # other features may still use the runtime
+    if policy.every_feature:  # other features may still use the runtime
         dropped -= {(need.package.family, need.target) for need in kept if not need.package.plugin}
     kept = [need for need in kept if (need.package.family, need.target) not in dropped]
-    return [*provisions, *(provide(need, host, given) for need in kept)]
+    return [*provisions, *(provide(need, host, policy) for need in kept)]
 
 
 def findings_on(provision: Provision) -> list[Finding]:
@@ -49,9 +49,9 @@ def findings_on(provision: Provision) -> list[Finding]:
     return findings
 
 
-def _is_for_no_real_build(need: Need, needs: list[Need], given: Circumstances) -> bool:
+def _is_for_no_real_build(need: Need, needs: list[Need], policy: Policy) -> bool:
     """Tell whether only turning on several features at once asks for some providers together."""
-    if not (given.every_feature and need.shortfall):
+    if not (policy.every_feature and need.shortfall):
         return False
     served: set[str] = set()
     for other in needs:
@@ -60,22 +60,20 @@ def _is_for_no_real_build(need: Need, needs: list[Need], given: Circumstances) -
     return served.issuperset(need.shortfall.wanted)
 
 
-def _left_to_others(
-    need: Need, shortfall: Shortfall, host: Host, given: Circumstances
-) -> LeftOut | None:
-    runtime = given.config.packages[need.package.family]
+def _left_to_others(need: Need, shortfall: Shortfall, host: Host, policy: Policy) -> LeftOut | None:
+    runtime = policy.config.packages[need.package.family]
     variables = runtime.provider_features.users_variables if runtime.provider_features else ()
     problem = _problem(shortfall)
     if variable := next(
-        (name for name in variables if not given.hermetic and host.variable(name)), ""
+        (name for name in variables if not policy.hermetic and host.variable(name)), ""
     ):
         left_to = f"the one that your {variable} names"
     elif not shortfall.crate_can_download:
         return None
-    elif given.hermetic and not given.every_feature:
+    elif policy.hermetic and not policy.every_feature:
         problem += ". The crate would download its own, which a hermetic build does not allow"
         raise UsageError(problem, _ways_out(need))
-    elif settings.offline() and not given.every_feature:
+    elif settings.offline() and not policy.every_feature:
         problem += ". The crate would download its own, but NOX_NATIVE_OFFLINE is set"
         raise NoxNativeError(problem, f"build with a network; or, {ways_out(runtime.name)}")
     else:

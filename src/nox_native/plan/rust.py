@@ -29,7 +29,7 @@ from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan import own_copies, resolve
 from nox_native.plan.host import Host
-from nox_native.plan.provide import Circumstances, lock_lacks, provide
+from nox_native.plan.provide import Policy, lock_lacks, provide
 from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
@@ -53,9 +53,7 @@ def provision(project: Project, config: Config, targets: Sequence[Target] = ()) 
     )
     if pinned := pinned_by_rustup(project):
         return HostsCopy(need, Found(str(pinned)))
-    provided = provide(
-        need, host, Circumstances(config, hermetic=config.hermetic and bool(need.sources))
-    )
+    provided = provide(need, host, Policy(config, hermetic=config.hermetic and bool(need.sources)))
     if isinstance(provided, LeftOut | Missing) and host_cargo() is None:
         if need.setting.left_to_host:
             problem = f"{need.setting.file} leaves {RUST} to this machine, which has no cargo"

@@ -44,7 +44,7 @@ def parse(text: str) -> Graph:
             continue
         crates[label, side] = _crate_of(label, side)
         other_side = Side.TARGET if side is Side.BUILD else Side.BUILD
-        its_own = dependencies.get((label, side)) or dependencies.get((label, other_side), [])
+        its_own = dependencies.get((label, side), dependencies.get((label, other_side), []))
         for dependency, is_for_build_script in reversed(its_own):
             pending.append((dependency, Side.BUILD if is_for_build_script else side))
     return tuple(crates.values())
@@ -71,7 +71,8 @@ def _read(text: str) -> tuple[list[str], dict[tuple[str, Side], list[tuple[str, 
         else:
             roots.append(label)
         side = _side_of(label, side)
-        parents.append(_Parent(side, dependencies.setdefault((label, side), [])))
+        if not line.endswith(_SEEN_BEFORE):
+            parents.append(_Parent(side, dependencies.setdefault((label, side), [])))
     return roots, dependencies
 
 

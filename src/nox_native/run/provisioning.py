@@ -16,7 +16,7 @@ from nox_native.model.provisions import LeftOut, UsersCopy
 from nox_native.model.tool import Tool
 from nox_native.plan import own_copies, rust
 from nox_native.plan.host import Host
-from nox_native.plan.provide import Circumstances, provide
+from nox_native.plan.provide import Policy, provide
 from nox_native.plan.resolve import builds_to_lock
 from nox_native.project import config
 from nox_native.project.cargo import Cargo
@@ -100,7 +100,7 @@ def uv_for(project: Project, *, read_only: bool = False) -> str:
     """Return the path of the user's own uv, or else of the tested one."""
     host = Host(project)
     need = project.config.need(UV, "the lock", host.platform)
-    provision = provide(need, host, Circumstances(project.config))
+    provision = provide(need, host, Policy(project.config))
     if isinstance(provision, UsersCopy):
         own = own_copies.locate(provision.need, project.root)
         return "" if read_only and not own.installed else str(unpack_own_archive(own).key_files[0])

@@ -15,9 +15,8 @@ import platformdirs
 
 from nox_native.base import settings
 from nox_native.base.errors import UsageError
-from nox_native.model.lockfile import Archive, LockedTool
+from nox_native.model.lockfile import Archive
 from nox_native.model.packages import Layout
-from nox_native.model.tool import Prefix
 
 _NAMING_VERSION = 1
 
@@ -84,13 +83,6 @@ def tool_folder(name: str, ingredients: Iterable[str], layout: Layout) -> Path:
     return tools_folder() / f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
-def prefix_folder(locked: LockedTool, layout: Layout, prefix: Prefix) -> Path:
-    ingredients = [archive.sha256 for archive in locked.archives]
-    if prefix.withheld:
-        ingredients.append(json.dumps([prefix.withheld, prefix.users_folders]))
-    return somewhere_writable(tool_folder(locked.name, ingredients, layout))
-
-
 def packages_folder() -> Path:
     return home() / "packages"
 
@@ -109,6 +101,10 @@ def somewhere_writable(usual: Path) -> Path:
     """Keep a path in the toolchain directory, unless it is absent and could not be made there."""
     if os.path.exists(usual) or is_writable(usual):
         return usual
+    return in_overflow(usual)
+
+
+def in_overflow(usual: Path) -> Path:
     return overflow() / usual.relative_to(home())
 
 

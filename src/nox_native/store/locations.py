@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 
 from nox_native.base.files import sha256_of
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.packages import Layout
-from nox_native.model.tool import Tool
-from nox_native.store import folders, migrate
+from nox_native.model.tool import Prefix, Tool
+from nox_native.store import folders, migrate, moving
 from nox_native.store.placement import is_named_like_archive
 
 
@@ -22,6 +23,16 @@ def locate(build: Build, locked: LockedTool) -> Tool:
     else:
         root = folders.tool_folder(locked.name, [one.sha256 for one in locked.archives], layout)
     return Tool(build, locked, locked.version, root, build.source.exports)
+
+
+def prefix_folder(locked: LockedTool, layout: Layout, prefix: Prefix) -> Path:
+    ingredients = [archive.sha256 for archive in locked.archives]
+    if prefix.withheld:
+        ingredients.append(json.dumps([prefix.withheld, prefix.users_folders]))
+    usual = folders.tool_folder(locked.name, ingredients, layout)
+    if not folders.is_writable(usual) and moving.has_moved(usual):  # so it cannot be mended
+        return folders.in_overflow(usual)
+    return folders.somewhere_writable(usual)
 
 
 def own_archive_folder(build: Build, archive: Path) -> Path:

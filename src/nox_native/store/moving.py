@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def mend(root: Path, label: str) -> bool:
         )
         for name, (room, mode) in inventory.relocated.items():
             scratch = root / f"{name}.moving"  # the file may be running, or have other hard links
-            shutil.copy2(root / name, scratch)
+            files.copy_writable(root / name, scratch)
             relocate(scratch, Path(inventory.installed_at), root, mode, room=room)
             files.replace(scratch, root / name)
         marker.write(

@@ -126,8 +126,8 @@ class Unpacker:
         if placeholder:
             self.placeholders[destination] = placeholder
         # On Windows, a loaded DLL locks all of its links.
-        is_copied = placeholder or sys.platform == "win32"
-        (shutil.copy2 if is_copied else files.link_or_copy)(package / name, path)
+        is_copied = bool(placeholder) or sys.platform == "win32"
+        (files.copy_writable if is_copied else files.link_or_copy)(package / name, path)
         self.owners[destination] = placement.package
         self._times_written[destination] += 1
         if checksum is not None:

@@ -21,11 +21,11 @@ def details(project, **env):
 def test_each_command_and_download_is_shown(app, server):
     shown = details(app)
     assert f"verbose: GET {server.url}/widget-1.0.tar.gz\n" in shown
-    assert "cargo tree --prefix=none" in shown
+    assert "cargo tree --prefix=indent" in shown
     assert shown.endswith("/bin/widget\n")
 
 
-def test_it_says_why_the_saved_result_is_not_used(app, home):
+def test_it_says_why_the_cached_environment_is_not_used(app, home):
     assert "not used: there is none for this folder and these flags" in details(app)
     assert "using the cached environment" in details(app)
     app.crate(version="0.2.0")

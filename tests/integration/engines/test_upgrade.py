@@ -1,16 +1,11 @@
 """What a released nox-native stored, used by this one."""
 
-import io
-import subprocess
-import sys
-import tarfile
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY, program, run, unavailable
+from support import releases
 from support.archives import widget
 
-RELEASE = "8e38137"
 CONFIG = """
 [[engine]]
 model = "net.onnx"
@@ -25,24 +20,9 @@ protoc = { always = true }
 """
 
 
-@pytest.fixture
-def released(tmp_path):
-    """The variables under which `python -m nox_native` is the release, with its dependencies."""
-    archive = subprocess.run(
-        [program("git"), "archive", RELEASE], cwd=REPOSITORY, capture_output=True
-    )
-    if archive.returncode:
-        unavailable(f"this checkout's history lacks {RELEASE}")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(tmp_path / "source", filter="data")
-    pip = [sys.executable, "-m", "pip", "install", "-q"]
-    run([*pip, "--target", tmp_path / "released", tmp_path / "source"])
-    variables = {"PYTHONPATH": tmp_path / "released"}
-    where = run(
-        [sys.executable, "-c", "import nox_native; print(nox_native.__file__)"], env=variables
-    )
-    assert where.stdout.startswith(str(tmp_path / "released"))
-    return variables
+@pytest.fixture(params=["8e38137", "0dba88b"])
+def released(request):
+    return releases.variables_for(request.param)
 
 
 @pytest.fixture
@@ -87,7 +67,9 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     assert "net.engine is up to date" in app.nox("engines", env=sealed).stdout
     assert app.cli("setup", env=sealed).stderr.startswith("ready: ")
     app.cli("lock", env=sealed)
-    assert app.tools(env=sealed) == {name: {**tools[name], "providers": []} for name in tools}
+    for name, tool in app.tools(env=sealed).items():
+        assert tool.items() >= tools.pop(name).items()  # it may gain fields, and loses none
+    assert not tools
     assert app.env(env=sealed) == {
         **variables,
         "CARGO_NET_OFFLINE": "true",

@@ -100,7 +100,9 @@ def test_a_new_recipe_fails_no_locked_run(project, server, tmp_path):
     shutil.copytree(REPOSITORY / "src/nox_native", later)
     shutil.copytree(REPOSITORY / "toolchains", later / "toolchains")
     server.wheel("gizmo", "1", {"gizmo-1.data/scripts/gizmo": script("gizmo")})
-    recipe = 'bin = ["bin"]\n[[needed-by]]\ncrate = "gizmo-sys"\n[[source]]\npypi = "gizmo"'
+    recipe = (
+        'bin = ["bin"]\n[[needed-by]]\ncrate = "gizmo-sys"\nsince = 99\n[[source]]\npypi = "gizmo"'
+    )
     (later / "toolchains/gizmo.toml").write_text(recipe)
     upgraded = {"PYTHONPATH": later.parent}
 

@@ -50,7 +50,7 @@ def test_mkdocs_runs_and_hides_no_python(project, real_tools, source):
     assert "Hello" in (project.root / "site/index.html").read_text()
     assert not done.stdout.startswith(str(real_tools)) and "warning" not in done.stderr
     if source == "pypi":
-        files = [archive["file"] for archive in locked(project, "mkdocs")[0]["archives"]]
+        files = locked(project, "mkdocs")[0]["archives"]
         assert {"cp311", "cp313"} <= set(re.findall(r"cp3\d+", " ".join(files)))
 
 
@@ -63,7 +63,7 @@ def test_a_program_that_an_earlier_release_locked_alone_is_named(project, real_t
     project.configure(ONE_PLATFORM + '[tools.mkdocs]\npypi = "mkdocs"')
     project.cli("lock")
     lock = project.root / "nox-native.lock"
-    lock.write_text(re.sub(r'  \{ package = "(?!mkdocs").*\n', "", lock.read_text()))
+    lock.write_text(re.sub(r'  "(?!mkdocs-\d).*\.whl",\n', "", lock.read_text()))
     said = project.cli("exec", "true", env={"NOX_NATIVE_LOCKED": 1}).stderr
     assert "run `nox -s lock -- mkdocs`" in said
     project.cli("lock", "mkdocs")

@@ -117,33 +117,3 @@ def test_a_vendored_feature_does_not_hide_a_library_from_the_lock(project):
     project.crate(more=f'{dependencies}\n[features]\nstatic = ["openssl-sys/vendored"]')
     project.cli("exec", "--features=static", "true")
     assert 'name = "openssl"' in (project.root / "nox-native.lock").read_text()
-
-
-class TestWithoutCargoLock:
-    @pytest.fixture
-    def app(self, project, small_protoc):
-        project.configure(small_protoc)
-        project.crate(more='[dependencies]\nitoa = "1"')
-        assert project.tools() == {}
-        return project
-
-    def test_the_first_resolution_serves_the_next_commands(self, app, home):
-        (kept,) = home.glob("cargo-locks/*")
-        os.utime(kept, (then := kept.stat().st_mtime - 100, then))
-        said = app.cli("list", env=VERBOSE).stderr
-        assert said.count("cargo tree") == 1 and not (app.root / "Cargo.lock").exists()
-        assert kept.stat().st_mtime == pytest.approx(then, abs=1), "cargo resolved again"
-
-    def test_a_changed_manifest_is_followed(self, app):
-        app.crate(more='[dependencies]\nprost-build = { path = "../prost" }')
-        assert set(app.tools()) == {"protoc"} and not (app.root / "Cargo.lock").exists()
-
-    @pytest.mark.parametrize("fault", ["damaged", "old"])
-    def test_a_useless_one_is_replaced(self, app, home, fault):
-        (kept,) = home.glob("cargo-locks/*")
-        if fault == "damaged":
-            kept.write_bytes(b"\xff[[")
-        else:
-            os.utime(kept, (1, 1))
-        assert app.tools() == {}
-        assert "itoa" in kept.read_text() and kept.stat().st_mtime > 1

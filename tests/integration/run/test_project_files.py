@@ -70,7 +70,7 @@ def test_a_link_inside_the_project_is_followed(project):
     project.configure("")
     (project.root / "nox-native.lock").symlink_to("locks/native.lock")
     project.cli("setup")
-    assert "version = 1" in (project.root / "locks/native.lock").read_text()
+    assert "version = 2" in (project.root / "locks/native.lock").read_text()
     assert (project.root / "nox-native.lock").is_symlink()
 
 

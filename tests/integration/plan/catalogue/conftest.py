@@ -2,8 +2,7 @@ import sys
 import sysconfig
 
 import pytest
-from support import CACHE, REPOSITORY, program, unavailable
-from support.catalogue import library_files, publish, sys_crate
+from support import CACHE, REPOSITORY, unavailable
 from support.docker import run_in
 
 
@@ -40,30 +39,3 @@ def in_bare_container(worker_id):
         )
 
     return run_script
-
-
-@pytest.fixture
-def host(tmp_path, monkeypatch):
-    """The only folder in which this machine's pkg-config looks. It starts empty."""
-    program("pkg-config")
-    (tmp_path / "host/lib/pkgconfig").mkdir(parents=True)
-    monkeypatch.setenv("PKG_CONFIG_LIBDIR", str(tmp_path / "host/lib/pkgconfig"))
-    monkeypatch.delenv("PKG_CONFIG_PATH", raising=False)
-    return tmp_path / "host"
-
-
-@pytest.fixture
-def library(tmp_path):
-    return lambda *arguments, **options: library_files(tmp_path / "built", *arguments, **options)
-
-
-@pytest.fixture
-def app(project, server, host, library):
-    """A program that prints the version of dav1d, which the channel has and the host lacks."""
-    extras = {"bin/dav1d": "#!/bin/sh", "share/doc/dav1d/README": "long"}
-    publish(server, "dav1d", "1.5", library("dav1d", "1.5") | extras)
-    project.dependencies = "[dependencies]\n" + sys_crate(project, "dav1d-sys", "dav1d")
-    project.crate(
-        more=project.dependencies, main='fn main() { print!("{}", dav1d_sys::version()); }'
-    )
-    return project

@@ -66,7 +66,10 @@ def test_a_system_deps_entry_outside_the_catalogue(declares, host, library):
     assert "shapes.pc" in missing["fix"]
 
     install_on_host(host, library("shapes", "1.0", module="shapes2"))
-    assert "which is 1.0 here" in findings(declares)["dev-package-missing"]["message"]
+    assert (
+        "shapes is 1.0, but app 0.1.0 needs >=2.0"
+        in findings(declares)["dev-package-missing"]["message"]
+    )
     install_on_host(host, library("shapes", "2.1", module="shapes2"))
     assert findings(declares) == {}
 

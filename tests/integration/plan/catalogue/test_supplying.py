@@ -190,9 +190,9 @@ def test_libraries_share_one_folder_and_one_build_of_what_they_both_use(app, ser
     app.cli("setup")
     (root,) = home.glob("tools/libraries-*")
     assert "Version: 1\n" in (root / "lib/pkgconfig/common.pc").read_text()
-    # A build with fewer features uses what `setup` installed.
+    # A build with fewer features uses the packages that `setup` installed.
     assert app.nox("run", env={"NOX_NATIVE_OFFLINE": "1"}).stdout == "1.6"
-    assert list(home.glob("tools/libraries-*")) == [root]
+    assert len(list(home.glob("packages/common-*"))) == 1
 
 
 def test_a_library_of_the_hosts_gives_way_when_ours_brings_it(app, server, host, library):
@@ -256,7 +256,7 @@ def test_plain_cargo_an_activated_shell_doctests_and_prune(app, home):
     assert run_alone(app) == "1.5"
     (app.root / ".cargo/nox-native.toml").unlink()
     app.cli("prune", "--older-than=0d")
-    assert not list(home.glob("tools/*")) and not list(home.glob("package-lists/*"))
+    assert not [*home.glob("tools/*"), *home.glob("package*/*")]
 
 
 def test_c_that_goes_through_the_users_wrapper_gets_none_of_rusts_flags(app, tmp_path):
@@ -321,8 +321,8 @@ def test_crates_that_need_clashing_versions_are_both_named(project, server, host
     lines += sys_crate(project, "mlua-sys", "lua", more="[features]\nlua51 = []\nlua54 = []")
     project.crate(more=f"[dependencies]\n{lines}")
     said = project.cli("setup", "--features=mlua-sys/lua54", code=1).stderr
-    assert "lua ==5.4.* (for mlua-sys 1.0.0) goes together with dav1d (for dav1d-sys 1.0.0)" in said
-    assert "update the older crate" in said and "apt install liblua" in said
+    assert "dav1d (for dav1d-sys 1.0.0) goes together with lua ==5.4.* (for mlua-sys 1.0.0)" in said
+    assert "update the older crate" in said and "apt install libdav1d" in said
     said = project.cli("setup", "--features=mlua-sys/lua54,mlua-sys/lua51", code=1).stderr
     assert "mlua-sys 1.0.0 needs ==5.1.*; mlua-sys 1.0.0 needs ==5.4.*" in said
 

@@ -1,0 +1,27 @@
+"""An upgrade must find each tool in the folder that a release gave it."""
+
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import recipe_files
+from nox_native.model.targets import Target
+from nox_native.plan.resolve import builds_to_lock
+from nox_native.project import config
+from nox_native.store import locations
+
+RELEASED = tomllib.loads((Path(__file__).parent / "data/released_folders.toml").read_text())
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_each_tested_pin_keeps_its_folder(platform):
+    defaults, names = config.parse(), set()
+    for name, package in recipe_files.shipped().items():
+        native = defaults.need(name, "", PLATFORMS[platform])
+        for need in (native, *(replace(native, target=Target(one)) for one in package.targets)):
+            for build in builds_to_lock(need, defaults):
+                names.add(locations.locate(build, build.tested_pin()).root.name)
+    assert sorted(names) == RELEASED[platform]
