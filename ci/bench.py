@@ -37,7 +37,7 @@ def main() -> None:
         bench.install(given.source.resolve())
         pixi = bench.run([bench.pixi, "--version"], bench.scratch).strip()
         print(f"{pixi}, Python {sys.version.split()[0]}, {os.cpu_count()} cores\n")
-        print("| Measure | nox-native | Compared with | Ratio | Target |\n|---|--:|--:|--:|---|")
+        print("| Measure | nox-native | Compared with | Ratio |\n|---|--:|--:|--:|")
         for name in given.only or PARTS:
             for row in PARTS[name](bench):
                 print(row, flush=True)

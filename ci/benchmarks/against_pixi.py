@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Row, Side, disk, wipe
 from benchmarks.mirror import Mirror
+from nox_native.model import lockfile
 
 _PACKAGE = '[package]\nname = "bench"\nversion = "0.1.0"\nedition = "2021"\n'
 _PIXI_WORKSPACE = '[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\n'
@@ -61,40 +62,37 @@ LIBRARIES = {
 
 def tools(bench: Bench) -> Iterator[Row]:
     project = bench.write("tools", TOOLS)
+    bench.run(["cargo", "generate-lockfile"], project)
     bench.run([bench.ours, "lock"], project)
     bench.run([bench.pixi, "lock"], project)
-    yield _cold(bench, project, "Cold set-up from a lock", "1.0", {})
-    yield _disk(bench, project, "Disk used, caches included", "none")
+    yield _cold(bench, project, "Cold set-up from a lock", {})
+    yield _disk(bench, project, "Disk used, caches included")
 
     with Mirror(megabits_a_second=100) as mirror:
         variables = mirror.variables(bench.scratch)
         for side in _cold_sides(bench, project, variables):
             bench.run(side.command, side.prepare(), variables)
-        yield _cold(bench, project, "The same through a 100 Mbit/s mirror", "0.85", variables)
+        yield _cold(bench, project, "The same through a 100 Mbit/s mirror", variables)
         mirror.shutdown()
 
-    yield _new_checkout(bench, project, "New checkout", "1.0")
+    yield _new_checkout(bench, project, "New checkout")
     yield from _nothing_changed(bench, project, "Nothing changed")
-
-    with (project / "nox-native.toml").open("a") as config:
-        config.write('env = { DATA = "{project}/data" }\n')  # so the result holds its folder's path
-    bench.run([bench.ours, "setup"], project)
-    yield _new_checkout(bench, project, "New checkout that cannot borrow a result", "none")
 
 
 def libraries(bench: Bench) -> Iterator[Row]:
     project = bench.write("libraries", LIBRARIES)
+    bench.run(["cargo", "generate-lockfile"], project)
     bench.run([bench.ours, "lock"], project)
     (project / "pixi.toml").write_text(_same_packages_for_pixi(bench, project))
     bench.run([bench.pixi, "lock"], project)
     label = "Ten libraries and the compiler"
-    yield _cold(bench, project, f"{label}: cold set-up", "1.0", {})
-    yield _disk(bench, project, f"{label}: disk", "0.5")
-    yield _new_checkout(bench, project, f"{label}: new checkout", "1.0")
+    yield _cold(bench, project, f"{label}: cold set-up", {})
+    yield _disk(bench, project, f"{label}: disk")
+    yield _new_checkout(bench, project, f"{label}: new checkout")
     yield from _nothing_changed(bench, project, f"{label}, nothing changed")
     wipe(bench.home)
     _, peak = bench.own_cost(project, "setup")
-    yield Row(f"{label}: peak memory, and the limit", "MB", peak, 200, "1.0")
+    yield Row(f"{label}: peak memory, and the limit", "MB", peak, 200)
 
 
 def _same_packages_for_pixi(bench: Bench, project: Path) -> str:
@@ -102,9 +100,9 @@ def _same_packages_for_pixi(bench: Bench, project: Path) -> str:
     rows = bench.run([bench.ours, "list"], project).splitlines()
     names = {row.split()[0] for row in rows if " nox-native " in row}
     versions: dict[str, str] = {}
-    for tool in tomllib.loads((project / "nox-native.lock").read_text())["tool"]:
-        if tool["name"] in names:
-            versions |= {archive["package"]: archive["version"] for archive in tool["archives"]}
+    for tool in lockfile.read(project / "nox-native.lock") or ():
+        if tool.name in names:
+            versions |= {archive.package: archive.version for archive in tool.archives}
     lines = [f'"{name}" = "=={version}"' for name, version in versions.items()]
     return "\n".join([_PIXI_WORKSPACE, "[dependencies]", *lines])
 
@@ -126,18 +124,18 @@ def _cold_sides(bench: Bench, project: Path, variables: dict[str, str]) -> tuple
     )
 
 
-def _cold(bench: Bench, project: Path, label: str, target: str, variables: dict[str, str]) -> Row:
-    return bench.race(label, target, *_cold_sides(bench, project, variables))
+def _cold(bench: Bench, project: Path, label: str, variables: dict[str, str]) -> Row:
+    return bench.race(label, *_cold_sides(bench, project, variables))
 
 
-def _disk(bench: Bench, project: Path, label: str, target: str) -> Row:
-    return Row(label, "MB", disk(bench.home), disk(bench.pixi_cache, project / ".pixi"), target)
+def _disk(bench: Bench, project: Path, label: str) -> Row:
+    return Row(label, "MB", disk(bench.home), disk(bench.pixi_cache, project / ".pixi"))
 
 
-def _new_checkout(bench: Bench, project: Path, label: str, target: str) -> Row:
+def _new_checkout(bench: Bench, project: Path, label: str) -> Row:
     ours = Side([bench.ours, "setup"], lambda: bench.new_checkout(project))
     pixi = Side([bench.pixi, "install", "--locked"], lambda: bench.new_checkout(project))
-    return bench.race(label, target, ours, pixi, repeat=3)
+    return bench.race(label, ours, pixi, repeat=3)
 
 
 def _nothing_changed(bench: Bench, project: Path, label: str) -> Iterator[Row]:
@@ -146,7 +144,7 @@ def _nothing_changed(bench: Bench, project: Path, label: str) -> Iterator[Row]:
         return Side(list(command), lambda: project)
 
     command, pixi = here(bench.ours, "exec", "--", "true"), here(bench.pixi, "run", "true")
-    yield bench.race(f"{label}: `exec`, and `pixi run`", "0.8", command, pixi, repeat=20)
+    yield bench.race(f"{label}: `exec`, and `pixi run`", command, pixi, repeat=20)
     session = here(bench.nox, "-s", "exec", "--", "true")
     empty = here(bench.nox, "-f", "empty.py", "-s", "empty")
-    yield bench.race(f"{label}: the session, and an empty one", "1.03", session, empty, repeat=20)
+    yield bench.race(f"{label}: the session, and an empty one", session, empty, repeat=20)

@@ -33,11 +33,10 @@ class Row:
     unit: str
     ours: float
     other: float
-    target: str
 
     def __str__(self) -> str:
         figures = [f"{value:,.0f} {self.unit}" for value in (self.ours, self.other)]
-        cells = [self.label, *figures, f"{self.ours / self.other:.2f}", self.target]
+        cells = [self.label, *figures, f"{self.ours / self.other:.2f}"]
         return f"| {' | '.join(cells)} |"
 
 
@@ -83,11 +82,11 @@ class Bench:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
         return done.stdout
 
-    def race(self, label: str, target: str, ours: Side, other: Side, *, repeat: int = 1) -> Row:
+    def race(self, label: str, ours: Side, other: Side, *, repeat: int = 1) -> Row:
         """Time the two sides by turns, and compare their medians."""
         measures = [partial(self._time, side) for side in (ours, other)]
         our_seconds, other_seconds = turns.medians(measures, repeat * self.rounds)
-        return Row(label, "ms", our_seconds * 1000, other_seconds * 1000, target)
+        return Row(label, "ms", our_seconds * 1000, other_seconds * 1000)
 
     def _time(self, side: Side) -> float:
         folder, env = side.prepare(), {**self._env, **side.env}

@@ -28,7 +28,7 @@ def large_download(bench: Bench) -> Iterator[Row]:
             project = bench.write(str(megabytes), {"nox-native.toml": config})
             peaks.append(bench.own_cost(project, "setup")[1])
         server.shutdown()
-    yield Row("Peak memory for a 1 GB download, and for 10 MB", "MB", peaks[0], peaks[1], "200 MB")
+    yield Row("Peak memory for a 1 GB download, and for 10 MB", "MB", peaks[0], peaks[1])
 
 
 def _write_archive(path: Path, megabytes: int) -> str:

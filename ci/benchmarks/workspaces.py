@@ -35,25 +35,26 @@ def _first_command_in(bench: Bench, project: Path, label: str) -> Row:
     ours = Side([bench.ours, "exec", "--", "true"], as_new)
     cargo = Side(["cargo", "tree", "--workspace", "--all-features"], as_new)
     bench.run([*cargo.command, "--target=all"], project)  # resolves, and downloads the crates
-    return bench.race(label, "5", ours, cargo, repeat=2)
+    return bench.race(label, ours, cargo, repeat=2)
 
 
 def without_cargo_lock(bench: Bench) -> Iterator[Row]:
     locked = bench.write("with-cargo-lock", TOOLS)
+    bench.run(["cargo", "generate-lockfile"], locked)
     bench.run([bench.ours, "setup"], locked)
     unlocked = bench.new_checkout(locked)
     (unlocked / "Cargo.lock").unlink()
-    bench.run([bench.ours, "list"], unlocked)
     for name in ("list", "doctor"):
         command = [bench.ours, name]
         sides = Side(command, lambda: unlocked), Side(command, lambda: locked)
-        yield bench.race(f"`{name}` with no Cargo.lock, and with one", "1.5", *sides, repeat=2)
+        yield bench.race(f"`{name}` with no Cargo.lock, and with one", *sides, repeat=2)
 
 
 def many_crates(bench: Bench) -> Iterator[Row]:
     costs = []
     for count in (5000, 500):
         project = bench.write(f"graph-{count}", _tree_of_crates(count, ""))
+        bench.run(["cargo", "generate-lockfile"], project)
         bench.run([bench.ours, "lock"], project)
         runs = []
         for _ in range(3):
@@ -61,8 +62,8 @@ def many_crates(bench: Bench) -> Iterator[Row]:
             runs.append(bench.own_cost(project, "env", "--json"))
         costs.append([statistics.median(column) for column in zip(*runs, strict=True)])
     large, small = costs
-    yield Row("Our own CPU time for 5,000 crates, and for 500", "ms", large[0], small[0], "10")
-    yield Row("Our own peak memory for 5,000 crates, and for 500", "MB", large[1], small[1], "10")
+    yield Row("Our own CPU time for 5,000 crates, and for 500", "ms", large[0], small[0])
+    yield Row("Our own peak memory for 5,000 crates, and for 500", "MB", large[1], small[1])
 
 
 def _package(name: str) -> str:

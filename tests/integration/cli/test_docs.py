@@ -25,11 +25,12 @@ CONTRIBUTOR_SESSIONS = re.findall(
     r"@nox.session.*\ndef (\w+)", (REPOSITORY / "noxfile.py").read_text()
 )
 SCHEMA = json.loads((REPOSITORY / "docs/config.schema.json").read_text())
+QUICK_START = (REPOSITORY / "docs/quickstart.md").read_text().split("## Moving a Makefile over")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+def blocks(text, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
 @pytest.mark.slow
@@ -40,7 +41,7 @@ def test_the_quick_start_runs(tmp_path, real_tools):
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "CARGO_TARGET_DIR": CACHE / "target",
     }
-    page = REPOSITORY / "docs/quickstart.md"
+    page, _ = QUICK_START
     said = run(["bash", "-euc", "".join(blocks(page, "sh"))], cwd=project.root, env=env).stdout
     assert "test result: ok" in said and "/libonnxruntime.so.1.29.0\n" in said
     project.write("noxfile.py", blocks(page, "python")[0])
@@ -48,8 +49,9 @@ def test_the_quick_start_runs(tmp_path, real_tools):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_moved_makefile_runs(tmp_path, real_tools):
-    page = REPOSITORY / "docs/makefile.md"
+    _, page = QUICK_START
     project = Project(shutil.copytree(REPOSITORY / "tests/projects/greeter", tmp_path / "app"))
     project.configure('platforms = ["linux-x86_64"]\n' + blocks(page, "toml")[0])
     project.write("nox-native.local.toml", "[tools]\nrust = { always = true }")  # for LLVM's tools
@@ -93,7 +95,7 @@ def test_commands_and_their_flags_exist(page, capsys):
 
 @each_page
 def test_configuration_examples_parse(page):
-    for block in blocks(page, "toml"):
+    for block in blocks(page.read_text(), "toml"):
         values = tomllib.loads(block)
         if "needed-by" in values:
             assert recipe_files.parse_recipe("example", Table(values, page)).sources

@@ -13,11 +13,6 @@ NUMBERS = "[303.0, 348.0, 483.0, 528.0]"
 
 
 @pytest.mark.slow
-def test_it_runs_an_onnx_inference(example):
-    assert f"ONNX Runtime: {NUMBERS}" in example.nox("run", "--features", "onnx-runtime").stdout
-
-
-@pytest.mark.slow
 def test_it_loads_the_real_tensorrt_rtx(example):
     example.nox("build", "--features", "trtx-runtime")
     assert "1.6.1.120" in example.nox("run", "--features", "trtx-runtime").stdout

@@ -54,7 +54,6 @@ def test_it_works_outside_the_checkout(way, source, tmp_path, real_tools):
 
 
 @pytest.mark.docker
-@pytest.mark.long
 def test_the_readme_runs_the_example_with_only_python(source):
     script = "\n".join(
         ["if command -v cargo cc clang protoc; then exit 1; fi", readme_commands()[0]]

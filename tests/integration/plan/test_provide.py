@@ -19,7 +19,7 @@ DAV1D, PROTOC, CAPNP = crate("dav1d-sys"), crate("prost-build"), crate("capnpc")
 FFMPEG, OPENSSL = crate("ffmpeg-sys-next", "7.1.0"), crate("openssl-sys")
 ORT, OPENCV, PAM = crate("ort", "2.0.0-rc.10"), crate("opencv"), crate("pam-sys")
 HAS = {"modules": {"dav1d": "1.3", "openssl": "3.0"}}
-OLD = {"modules": {"libavcodec": "59.0"}}
+TOO_NEW = {"modules": {"hdf5": "1.14.0"}}
 HDF5, OWN_HDF5 = crate("hdf5-sys", "0.8.1"), {"env": {"HDF5_DIR": "/mine"}}
 SET_UP_FOR_ARM = {"env": {"PKG_CONFIG_SYSROOT_DIR": "/"}, "target": ARM}
 OPTIONAL = {"every_feature": True, "is_essential": lambda _: False}
@@ -52,7 +52,7 @@ RUNGS = {
     "5: another target's": (DAV1D, {}, {**HAS, **SET_UP_FOR_ARM}, HostsCopy),
     "5: a build script's": (replace(DAV1D, side=Side.BUILD), {}, {**HAS, "target": ARM}, HostsCopy),
     "6: the host has none": (DAV1D, {}, {}, Ours),
-    "6: the host's is too old": (FFMPEG, {}, OLD, Ours),
+    "6: the host's does not suit": (HDF5, {}, TOO_NEW, Ours),
     "6: our compiler cannot see it": (DAV1D, {}, {**HAS, "our_programs": ["cc"]}, Ours),
     "6: a build script's": (replace(DAV1D, side=Side.BUILD), {}, {"target": ARM}, Ours),
     "6: another target's runtime": (ORT, {}, {"target": ARM}, Ours),
@@ -98,8 +98,8 @@ def test_the_first_rung_that_applies_wins(climb, rung):
 
 
 def test_ours_says_what_is_wrong_with_the_hosts(climb):
-    flaw = climb(FFMPEG, {}, **OLD).hosts_flaw
-    assert flaw.startswith("ffmpeg is 59.0, but ffmpeg-sys-next 7.1.0 needs")
+    flaw = climb(HDF5, {}, **TOO_NEW).hosts_flaw
+    assert flaw == "hdf5 is 1.14.0, but hdf5-sys 0.8.1 needs <1.13"
 
 
 def test_a_configured_version_that_no_crate_can_use_stops_the_plan(climb):

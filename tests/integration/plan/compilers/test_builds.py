@@ -34,6 +34,7 @@ def dynamic_section(path):
     return run([program("readelf"), "--wide", "--dynamic", "--version-info", path]).stdout
 
 
+@pytest.mark.long
 def test_a_hermetic_build_takes_nothing_from_a_hostile_host(every_route, hostile_host):
     flags = f"-DUSERS_FLAG=7 -I{hostile_host}"
     done = every_route.nox("run", env={"CFLAGS": flags, "CXXFLAGS": flags})
