@@ -6,7 +6,6 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,9 +16,8 @@ from support.archives import tar
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.packages import Layout
-from nox_native.store.archives import members_in_one_pass
+from nox_native.store.archives import members as members_of
 from nox_native.store.relocate import relocate
-from nox_native.store.streams import ForwardStream
 from nox_native.store.unpack import Unpacker
 
 LINK, HARD = tarfile.SYMTYPE, tarfile.LNKTYPE
@@ -135,15 +133,14 @@ def test_a_file_that_is_written_twice_or_by_a_script_gets_no_stale_checksum(tmp_
 @given(
     st.dictionaries(st.text("ab", min_size=1, max_size=120), st.binary(max_size=2000), min_size=1),
     st.sampled_from(["", "gz", "bz2", "xz", "conda"]),
-    st.integers(512, 5000),
 )
-def test_an_archive_in_any_chunks_gives_the_same_files(members, kind, chunk_size):
+def test_every_kind_of_archive_gives_the_same_files(tmp_path, members, kind):
     data = tar(members, "" if kind == "conda" else kind)
     if kind == "conda":
         parts = {"metadata.json": "{}", "pkg-x.tar.zst": zstandard.compress(data)}
         data = zipped(parts, zipfile.ZIP_STORED)
-    stream = ForwardStream(partial(io.BytesIO(data).read, chunk_size))
-    found = members_in_one_pass(stream, f"x.{kind}")
+    (tmp_path / "archive").write_bytes(data)
+    found = members_of(tmp_path / "archive", f"x.{kind}")
     assert {member.name: b"".join(member.content) for member in found} == members
 
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from pathlib import Path
-from typing import Protocol
 
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
@@ -21,15 +20,8 @@ _CHUNK_SIZE = 1 << 19
 _SECONDS_BETWEEN_WRITES = 0.1
 _START_OF_A_PAGE = rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|\?xml)"
 
-
-class Watcher(Protocol):
-    """Is shown a download's bytes in order, before their hash is known."""
-
-    def feed(self, chunk: bytes) -> None:
-        """Take the next bytes."""
-
-    def start_again(self) -> None:
-        """Forget them all."""
+Advance = Callable[[int], None]
+"""Is told how many bytes have arrived, or with a negative number, have been thrown away."""
 
 
 def download(
@@ -39,14 +31,14 @@ def download(
     *,
     sha256: str = "",
     size: int = 0,
-    watchers: Sequence[Watcher] = (),
+    advance: Advance = lambda _: None,
 ) -> str:
     """Fetch a file from the first address that has it, and return its SHA-256.
 
     A file whose hash is not `sha256` is deleted.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    transfer = _Transfer(network, path, size, watchers)
+    transfer = _Transfer(network, path, size, advance)
     if transfer.size and transfer.sha256 == sha256:
         return sha256
     first_miss = None
@@ -71,13 +63,11 @@ def download(
 class _Transfer:
     """A file on its way to disk, with the hash of what has arrived so far."""
 
-    def __init__(
-        self, network: Network, path: Path, expected_size: int, watchers: Sequence[Watcher]
-    ) -> None:
+    def __init__(self, network: Network, path: Path, expected_size: int, advance: Advance) -> None:
         self._network = network
         self._path = path
         self._expected_size = expected_size
-        self._watchers = watchers
+        self._advance = advance
         self._digest = hashlib.sha256()
         self.size = 0
         if path.exists():
@@ -93,8 +83,7 @@ class _Transfer:
         return not sha256 or self.sha256 == sha256
 
     def restart(self) -> None:
-        for watcher in self._watchers:
-            watcher.start_again()
+        self._advance(-self.size)
         self._digest = hashlib.sha256()
         self.size = 0
         self._path.unlink(missing_ok=True)
@@ -105,8 +94,7 @@ class _Transfer:
     def _count(self, chunk: bytes) -> None:
         self._digest.update(chunk)
         self.size += len(chunk)
-        for watcher in self._watchers:
-            watcher.feed(chunk)
+        self._advance(len(chunk))
 
     def _attempt(self, url: str) -> None:
         headers = {"Accept-Encoding": "identity"}

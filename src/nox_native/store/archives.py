@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import bz2
 import gzip
-import io
 import lzma
 import stat
-import struct
 import tarfile
 import zipfile
 import zlib
@@ -31,10 +29,6 @@ DAMAGE_ERRORS = (
 )
 _PIECE_SIZE = 1 << 20
 _USUAL_HEADER_SIZE = 4096
-# Of the header before each file in a zip: the signature, flags, method, size, and two lengths.
-_ZIP_HEADER = struct.Struct("<4s2xHH8xI4xHH")
-_ZIP_SIZE_COMES_LATER = 8
-_ZIP64_SIZE = struct.Struct("<4xQ")
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -80,20 +74,6 @@ def members(path: Path, name: str) -> Iterator[Member]:
             )
 
 
-def members_in_one_pass(stream: ForwardStream, name: str) -> Iterator[Member]:
-    """Like `members`, for a download that is still arriving. Any zip but conda's is refused."""
-    head = bytes(stream.peek()[:512])
-    if name.endswith(".conda"):
-        yield from _conda_members_in_one_pass(stream)
-    elif decompress := _decompressor_for(head):
-        with decompress(stream) as decompressed:
-            yield from _tar_members(_in_chunks(decompressed))
-    elif head[257:262] == b"ustar":
-        yield from _tar_members(stream)
-    else:
-        raise io.UnsupportedOperation("only the whole file can be read")
-
-
 def _decompressor_for(head: bytes) -> Callable[[Any], Any] | None:
     for magic, decompress in _DECOMPRESSORS.items():
         if head.startswith(magic):
@@ -129,37 +109,6 @@ def _conda_members(file: IO[bytes]) -> Iterator[Member]:
                     zstandard.ZstdDecompressor().stream_reader(packed) as stream,
                 ):
                     yield from _tar_members(_in_chunks(stream))
-
-
-def _conda_members_in_one_pass(stream: ForwardStream) -> Iterator[Member]:
-    """Go by the header before each file, since zipfile needs the list at the end."""
-    while True:
-        header = stream.read(_ZIP_HEADER.size)
-        signature, flags, method, size, name_length, extra_length = _ZIP_HEADER.unpack(header)
-        if signature == b"PK\1\2":  # that list
-            return
-        if signature != b"PK\3\4" or flags & _ZIP_SIZE_COMES_LATER or method != zipfile.ZIP_STORED:
-            raise io.UnsupportedOperation("only the whole file can be read")
-        name, extra = stream.read(name_length), stream.read(extra_length)
-        if size == 0xFFFFFFFF:
-            (size,) = _ZIP64_SIZE.unpack_from(extra)
-        end = stream.tell() + size
-        if name.endswith(b".tar.zst"):
-            packed = _Section(stream, end)
-            with zstandard.ZstdDecompressor().stream_reader(packed) as tar:  # type: ignore[arg-type]
-                yield from _tar_members(_in_chunks(tar))
-        stream.seek(end)
-
-
-@dataclass(frozen=True)
-class _Section:
-    """A stream, up to a position."""
-
-    stream: ForwardStream
-    end: int
-
-    def read(self, size: int) -> bytes:
-        return self.stream.read(min(size, self.end - self.stream.tell()))
 
 
 def _in_chunks(file: Any) -> ForwardStream:

@@ -1,8 +1,4 @@
-"""Download a tool's archives, and unpack them into its staging folder.
-
-A large archive is unpacked while it arrives. Nothing leaves the staging folder, and nothing in it
-is run, before every hash has matched.
-"""
+"""Download a tool's archives, and unpack each into a staging folder once its hash has matched."""
 
 from __future__ import annotations
 
@@ -18,12 +14,11 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources import resolve
-from nox_native.sources.download import Watcher, download
+from nox_native.sources.download import Advance, download
 from nox_native.sources.errors import NotFoundError
 from nox_native.sources.network import Network
 from nox_native.store import folders, marker, packages, staging
-from nox_native.store.arrivals import EarlyReader
-from nox_native.store.progress import ProgressBars, Share
+from nox_native.store.progress import ProgressBars
 from nox_native.store.unpack import Unpacker
 from nox_native.store.workers import Lane, Workers
 
@@ -44,93 +39,61 @@ class Fetcher:
         self._small_lane = Lane(workers, _SMALL_AT_ONCE)
         # Unpacking small files holds the GIL, so a second thread at it would only slow the first.
         self._small_unpacking = threading.Lock()
-        # By hash, since tools share archives such as libstdc++'s:
+        # Tools share archives and packages, such as libstdc++'s:
         self._turns: dict[str, threading.Lock] = {}
         self._downloaded: dict[str, Path] = {}
 
     def unpack_all(self, tool: Tool, locked: LockedTool, staged: Path) -> Unpacker:
         """Fill `staged` from a tool's archives. Only the unpacker's `finish` is left to do."""
         source = tool.need.source
-        while True:
-            files.remove_tree(staged.parent)
-            unpacker = Unpacker(staged, source.layout, tool.version, source.max_unpacked_mb)
-            is_tainted = threading.Event()
-            add = partial(self._add, tool, folders.work_folder(tool.root), unpacker, is_tainted)
-            self._for_each(tool, locked.archives, add)
-            if not is_tainted.is_set():  # a second round has only verified files to read
-                return unpacker
+        unpacker = Unpacker(staged, source.layout, tool.version, source.max_unpacked_mb)
+        add = partial(self._add, tool, folders.work_folder(tool.root), unpacker)
+        self._for_each(tool, locked.archives, add)
+        return unpacker
 
     def store_packages(self, tool: Tool, archives: Sequence[Archive]) -> None:
         """Put some packages of a prefix into the store, or repair them there."""
         self._for_each(tool, archives, partial(self._store_package, tool))
 
-    def _store_package(self, tool: Tool, archive: Archive, progress: Watcher) -> None:
+    def _store_package(self, tool: Tool, archive: Archive, progress: Advance) -> None:
         root = folders.package_folder(archive)
-        with self._workers.wait_for(folders.install_lock(root), archive.package):
+        with (
+            self._turns.setdefault(root.name, threading.Lock()),
+            self._workers.wait_for(folders.install_lock(root), archive.package),
+        ):
             if not marker.damaged_files(root, read_all=True):
-                return  # another process got there first
+                return  # another prefix, or another process, got there first
             with staging.folder_for(root) as staged:
-                is_tainted = threading.Event()
                 unpacker = packages.unpacker_for(staged)
-                self._add(tool, folders.work_folder(root), unpacker, is_tainted, archive, progress)
-                if is_tainted.is_set():
-                    files.remove_tree(staged)
-                    unpacker = packages.unpacker_for(staged)
-                    self._add(
-                        tool, folders.work_folder(root), unpacker, is_tainted, archive, progress
-                    )
+                self._add(tool, folders.work_folder(root), unpacker, archive, progress)
                 packages.put_in_place(unpacker, staged, root)
 
     def _for_each(
-        self, tool: Tool, archives: Sequence[Archive], fetch: Callable[[Archive, Watcher], None]
+        self, tool: Tool, archives: Sequence[Archive], fetch: Callable[[Archive, Advance], None]
     ) -> None:
         advance = self._bars.add(tool.label, sum(archive.size for archive in archives))
         endings = []
         for archive in sorted(archives, key=lambda archive: -archive.size):
             lane = self._large_lane if _is_large(archive) else self._small_lane
-            endings.append(lane.submit(archive.size, partial(fetch, archive, Share(advance))))
+            endings.append(lane.submit(archive.size, partial(fetch, archive, advance)))
         for ended in endings:
             ended.wait()
         self._workers.give_up_if_stopped()
 
     def _add(
-        self,
-        tool: Tool,
-        work: Path,
-        unpacker: Unpacker,
-        is_tainted: threading.Event,
-        archive: Archive,
-        progress: Watcher,
+        self, tool: Tool, work: Path, unpacker: Unpacker, archive: Archive, progress: Advance
     ) -> None:
         unpacker.stop = self._workers.stop
         path = work / archive.sha256[:16]
-        name = archive.file.rpartition("/")[2]
-        conda = tool.need.source.kind == "conda"
-        early = EarlyReader(
-            lambda stream: unpacker.extract_early(
-                stream, archive.size, name, archive.package, conda=conda
-            )
-        )
         with self._turns.setdefault(archive.sha256, threading.Lock()):
             self._workers.give_up_if_stopped()
             self._take_from_other_tool(archive, path)
-            if not _is_large(archive) or path.exists():
-                self._download(tool, archive, path, [progress])
-            else:
-                with early:
-                    self._download(tool, archive, path, [progress, early])
+            self._download(tool, archive, path, progress)
             self._downloaded[archive.sha256] = path
-
-        if early.saw_other_bytes:
-            is_tainted.set()
-            return
+        name = archive.file.rpartition("/")[2]
         try:
             with contextlib.nullcontext() if _is_large(archive) else self._small_unpacking:
-                # The limit on unpacking went by the size in the lock.
-                if early.result and path.stat().st_size == archive.size:
-                    unpacker.accept(early.result)
-                else:
-                    unpacker.add(path, name, archive.package, conda=conda)
+                unpacker.add(path, name, archive.package, conda=tool.need.source.kind == "conda")
         except NoxNativeError:
             path.unlink()
             raise
@@ -141,13 +104,13 @@ class Fetcher:
             with contextlib.suppress(OSError):  # that tool is finished, and has deleted it
                 files.link_or_copy(theirs, path)
 
-    def _download(self, tool: Tool, archive: Archive, path: Path, watchers: list[Watcher]) -> None:
+    def _download(self, tool: Tool, archive: Archive, path: Path, progress: Advance) -> None:
         source = tool.need.source
         # For a bare address, the size is only what the server once claimed.
         size = 0 if source.kind == "url" else archive.size
         urls = resolve.addresses(source, archive, self._network)
         try:
-            download(self._network, urls, path, sha256=archive.sha256, size=size, watchers=watchers)
+            download(self._network, urls, path, sha256=archive.sha256, size=size, advance=progress)
         except NotFoundError as error:
             raise tool.need.unavailable(with_advice(error, tool)) from None
         except NoxNativeError as error:

@@ -51,22 +51,6 @@ class ProgressBars:
         return lambda count: bars.advance(task, count)
 
 
-class Share:
-    """One download's share of a bar."""
-
-    def __init__(self, advance: Callable[[int], None]) -> None:
-        self._advance = advance
-        self._size = 0
-
-    def feed(self, chunk: bytes) -> None:
-        self._size += len(chunk)
-        self._advance(len(chunk))
-
-    def start_again(self) -> None:
-        self._advance(-self._size)
-        self._size = 0
-
-
 class _LogLines:
     def __init__(self, label: str, total: int) -> None:
         self._label = label

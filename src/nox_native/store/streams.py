@@ -20,15 +20,9 @@ class ForwardStream:
     def tell(self) -> int:
         return self._position
 
-    def peek(self) -> memoryview:
-        """Show some of what comes next."""
-        if not self._unread:
-            self._unread = memoryview(next(self._chunks, b""))
-        return self._unread
-
     def pieces(self, size: int) -> Iterator[memoryview]:
         """Take the next `size` bytes, or as many as are left, without copying them."""
-        while size > 0 and (unread := self.peek()):
+        while size > 0 and (unread := self._unread or memoryview(next(self._chunks, b""))):
             piece, self._unread = unread[:size], unread[size:]
             self._position += len(piece)
             size -= len(piece)
@@ -45,7 +39,3 @@ class ForwardStream:
         for _ in self.pieces(position - self._position):
             pass
         return self._position
-
-    def skip_the_rest(self) -> None:
-        for _ in self._chunks:
-            pass

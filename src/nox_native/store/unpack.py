@@ -14,8 +14,7 @@ import sys
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
 
 from nox_native.base import files
@@ -26,7 +25,6 @@ from nox_native.store import archives
 from nox_native.store.archives import Member
 from nox_native.store.placement import DO_NOT_USE, Placement
 from nox_native.store.relocate import relocate
-from nox_native.store.streams import ForwardStream
 
 # The limits that stop an archive from filling the disk.
 _MOST_GROWTH = 100
@@ -36,23 +34,8 @@ _MEANINGFUL_TOP_FOLDERS = ("bin", "lib", "lib64", "include", "share")
 _MOST_BYTES_OF_FILE_LIST = 100_000_000
 
 
-@dataclass
-class Extracted:
-    """An archive whose files are written, and what is left to do once its hash is known."""
-
-    placement: Placement
-    conda: bool
-    paths: list[str] = field(default_factory=list)
-    """For conda, all that it holds."""
-    file_list: bytes = b""
-    """conda's `info/paths.json`."""
-
-
 class Unpacker:
-    """Call `add` for each archive, from any thread, and then `finish`.
-
-    For an archive that is still arriving, `extract_early` and `accept` do the work of `add`.
-    """
+    """Call `add` for each archive, from any thread, and then `finish`."""
 
     def __init__(self, folder: Path, layout: Layout, version: str, max_mb: int = 0) -> None:
         self.stop = threading.Event()
@@ -79,26 +62,12 @@ class Unpacker:
 
     def add(self, path: Path, name: str, package: str, *, conda: bool = False) -> None:
         """Unpack the verified archive at `path`, which its publisher calls `name`."""
-        members = archives.members(path, name)
+        if conda or name.endswith(".whl"):
+            self._may_drop_top_folder = False
+        placement = Placement(self._layout, self._version, name, package, conda=conda)
         with _plain_errors(name):
-            extracted = self._extract(members, path.stat().st_size, name, package, conda)
-        self.accept(extracted)
-
-    def extract_early(
-        self, stream: ForwardStream, size: int, name: str, package: str, *, conda: bool
-    ) -> Extracted:
-        """Write the files of an archive that is not verified yet. Every limit holds."""
-        members = archives.members_in_one_pass(stream, name)
-        return self._extract(members, size, name, package, conda)
-
-    def accept(self, extracted: Extracted) -> None:
-        """Note which files of a verified archive name their folder."""
-        if not extracted.conda:
-            return
-        self.paths_by_package[extracted.placement.package] = extracted.paths
-        placement = extracted.placement
-        with _plain_errors(placement.archive_name):
-            entries = json.loads(extracted.file_list)["paths"] if extracted.file_list else ()
+            file_list = self._extract(path, placement, conda)
+            entries = json.loads(file_list)["paths"] if file_list else ()
         for entry in entries:
             if placeholder := entry.get("prefix_placeholder"):
                 destination = placement.destination(placement.safe_path(entry["_path"]))
@@ -175,17 +144,13 @@ class Unpacker:
             script.write_text(versions.fill(text, placeholders), newline=newline)
             script.chmod(0o755)
 
-    def _extract(
-        self, members: Iterable[Member], size: int, name: str, package: str, conda: bool
-    ) -> Extracted:
-        """Write the members that are kept. `size` is the archive's."""
-        if conda or name.endswith(".whl"):
-            self._may_drop_top_folder = False
-        placement = Placement(self._layout, self._version, name, package, conda=conda)
-        extracted = Extracted(placement, conda)
+    def _extract(self, archive: Path, placement: Placement, conda: bool) -> bytes:
+        """Write the members that are kept. Returns conda's `info/paths.json`, if there is one."""
+        name, size = placement.archive_name, archive.stat().st_size
         limit = self._max_mb * 1_000_000 or max(_MOST_GROWTH * size, _BYTES_ALWAYS_ALLOWED)
+        file_list = b""
         total_size = 0
-        for count, member in enumerate(members):
+        for count, member in enumerate(archives.members(archive, name)):
             if self.stop.is_set():
                 raise KeyboardInterrupt
             total_size += member.size
@@ -198,12 +163,12 @@ class Unpacker:
             if conda and member_path == "info/paths.json":
                 if member.size > _MOST_BYTES_OF_FILE_LIST:
                     raise NoxNativeError(f"{name} has too long a list of files", DO_NOT_USE)
-                extracted.file_list = b"".join(member.content)
+                file_list = b"".join(member.content)
             else:
                 if conda:
-                    extracted.paths.append(member_path)
+                    self.paths_by_package.setdefault(placement.package, []).append(member_path)
                 self._write(member, member_path, placement)
-        return extracted
+        return file_list
 
     def _write(self, member: Member, member_path: str, placement: Placement) -> None:
         destination = placement.destination(member_path)

@@ -1,7 +1,6 @@
 """Installing from a server that misbehaves, and being interrupted."""
 
 import base64
-import os
 import random
 import resource
 import signal
@@ -67,9 +66,7 @@ def test_a_lasting_fault_is_named_and_leaves_nothing(
     ]
 
 
-class TestUnpackingWhileDownloading:
-    """Only an archive of some megabytes is unpacked that early."""
-
+class TestOnlyVerifiedBytesAreUnpacked:
     def packed(self, project, server, kind, says="widget 1.0", more=()):
         """Serve a widget, and return where its archive is served."""
         files = {"bin/widget": script(says), **dict(more)}
@@ -80,22 +77,6 @@ class TestUnpackingWhileDownloading:
             return "/conda/noarch/widget-1.0-0.conda"
         project.configure(server.tool(tar(files, kind)))
         return "/widget-1.0.tar.gz"
-
-    @pytest.mark.parametrize("kind", ["conda", "gz", "xz", ""])
-    def test_files_are_staged_before_the_end_and_published_after_it(
-        self, project, server, home, kind
-    ):
-        self.packed(project, server, kind)
-        project.cli("lock")
-        server.faults = ["stall"]
-        with project.start("setup") as child:
-            assert server.stalled.wait(60)
-            while child.poll() is None and not list(home.glob("work/*/build/t/bin/widget")):
-                pass
-            assert child.poll() is None and not installed(home)
-            server.closing.set()
-            assert child.wait(50) == 0
-        assert works(project) and "has changed" not in project.cli("doctor").stdout
 
     @pytest.mark.parametrize("kind", ["conda", "gz"])
     def test_other_bytes_are_refused_and_leave_nothing(self, project, server, home, kind):
@@ -121,18 +102,6 @@ class TestUnpackingWhileDownloading:
             server.closing.set()
             assert child.wait(50) == (0 if then else 1)
         assert works(project) and not list(home.glob("tools/*/bin/stranger"))
-
-    def test_the_limit_holds_before_the_hash_is_known(self, project, server, home):
-        files = {"bin/widget": "", "bomb": bytes(6_000_000), "after": ""}
-        files["data"] = random.Random(0).randbytes(4_000_000)
-        project.configure(server.tool(tar(files), more="max-unpacked-mb = 5"))
-        server.faults = ["stall"]
-        with project.start("setup", env={**os.environ, "NOX_NATIVE_TIMEOUT": "1"}) as child:
-            staged = set()
-            while child.poll() is None:
-                staged |= {name for _, _, names in os.walk(home / "work") for name in names}
-            assert "past the limit" in child.stderr.read()
-        assert "widget" in staged and not {"bomb", "after"} & staged
 
 
 def test_an_archive_of_two_tools_is_downloaded_once(project, server, home):
