@@ -43,7 +43,7 @@ def install_stand_ins(folder: Path) -> list[str]:
     crates = []
     for entry in entries:
         rule = entry.rules[0]
-        is_plain = not (rule.features or rule.crate_versions or rule.reason.versions)
+        is_plain = not (rule.features or rule.crate_versions or rule.versions)
         is_only_need = rules_per_crate[rule.crate] == 1
         if entry.signs.modules and is_plain and is_only_need:
             module = entry.signs.modules[0].partition("|")[0]

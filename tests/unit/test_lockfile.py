@@ -53,9 +53,9 @@ def test_any_text_survives_the_lock(tmp_path, publisher, license_name):
         ("version = 1", "version = 3", "upgrade nox-native"),
         ("version = 1", "", "nox -s lock"),
         ("[[tool]]", "<<<<<<< HEAD\n[[tool]]", "merge conflict markers"),
-        ("linux-64/a.conda", "../../a.conda", "not a file's name"),
-        ('"libprotobuf"', '".."', "not a package's name"),
-        ("aaaa", "zzzz", "not a SHA-256"),
+        ("linux-64/a.conda", "../../a.conda", r"\$\.file"),
+        ('"libprotobuf"', '".."', r"\$\.package"),
+        ("aaaa", "zzzz", r"\$\.sha256"),
         ("size = 3", 'size = "3"', "nox -s lock"),
     ],
 )

@@ -62,7 +62,7 @@ def test_every_rule_states_the_revision_that_first_had_it():
     listed = tomllib.loads((Path(__file__).parent / "data/released_rules.toml").read_text())
     for recipe in recipe_files.shipped().values():
         for rule in recipe.rules:
-            asks = (recipe.name, rule.reason.versions, "for", rule.crate, rule.crate_versions)
+            asks = (recipe.name, rule.versions, "for", rule.crate, rule.crate_versions)
             assert " ".join(filter(None, (*asks, *rule.features))) in listed[str(rule.since)]
         for name in {name for source in recipe.sources for name in source.requires}:
             assert f"{name} for the tool {recipe.name}" in [*listed["1"], *listed["2"]]

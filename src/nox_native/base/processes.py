@@ -22,9 +22,7 @@ _MOST_LOG_BYTES = 1 << 20
 Command = Sequence[str | Path]
 
 
-class Finished(
-    NamedTuple
-):  # imported on a cache hit of a session, where a dataclass costs a millisecond
+class Finished(NamedTuple):  # a dataclass would cost a session a millisecond
     """How a program ended."""
 
     code: int | None

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
+import msgspec
 import tomli
 
 from nox_native.base.errors import UsageError
@@ -94,6 +95,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"use one of: {', '.join(choices)}"
 
 
+class Record(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    """A table of a file that people do not type, or that we ship. Its fields are its keys."""
+
+
 class Table:
     """A TOML table that checks each value's type as it is read."""
 
@@ -119,6 +124,13 @@ class Table:
         if type(value) is not type(default):
             self.fail(key, f"cannot be {value!r}", f"write it as {_TYPE_NAMES[type(default)]}")
         return value
+
+    def convert(self, kind: type[_T], **parsed: object) -> _T:
+        """Read the whole table into a record. `parsed` replaces or adds keys."""
+        try:
+            return msgspec.convert(self.values | parsed, kind)
+        except msgspec.ValidationError as error:
+            self.fail("", f"is not valid: {error}", "correct it")
 
     def required_text(self, key: str) -> str:
         value = self.get(key, "")

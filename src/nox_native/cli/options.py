@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 
-from nox_native.project.selection import Selection
+from nox_native.project.selection import GRAPH_SWITCHES, Selection
 
 _CARGO_OPTIONS = {
     "--features": ("LIST", "cargo features, separated by commas or spaces"),
@@ -15,10 +15,6 @@ _CARGO_OPTIONS = {
     "--target": ("TRIPLE", "the Rust target; build tools stay this machine's"),
 }
 _SHORT_NAMES = {"--features": ["-F"], "--package": ["-p"]}
-_CARGO_SWITCHES = (
-    *("--all-features", "--no-default-features", "--workspace"),
-    *("--locked", "--frozen", "--offline"),
-)
 _MOST_SECONDS = 1_000_000
 
 
@@ -37,7 +33,7 @@ def selecting_parser(name: str, description: str | None) -> argparse.ArgumentPar
         group.add_argument(
             *names, dest=flag, action="append", default=[], metavar=metavar, help=help_text
         )
-    for flag in _CARGO_SWITCHES:
+    for flag in GRAPH_SWITCHES:
         group.add_argument(flag, dest=flag, action="store_true")
     return parser
 
@@ -48,7 +44,7 @@ def selection(parsed: argparse.Namespace) -> Selection:
     flags = []
     for flag in _CARGO_OPTIONS:
         flags += [f"{flag}={value}" for value in given[flag]]
-    flags += [flag for flag in _CARGO_SWITCHES if given[flag]]
+    flags += [flag for flag in GRAPH_SWITCHES if given[flag]]
     return Selection(flags)
 
 

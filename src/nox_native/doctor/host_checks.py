@@ -219,7 +219,7 @@ def _check_windows(context: CheckContext) -> list[Check]:
 
 def check_variables(context: CheckContext) -> list[Check]:
     """Name the shell's variables that sessions override. Their values could be secrets."""
-    edits = variables.edits_for(context.plan)
+    edits = variables.edits_for(context.plan, context.plan.tools)
     replaced = {edit.name for edit in edits if isinstance(edit, SetVariable | UnsetVariable)}
     overridden = []
     for name, value in context.changes().items():

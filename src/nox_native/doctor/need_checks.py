@@ -7,6 +7,8 @@ from nox_native.diagnose.advice.setting import Setting
 from nox_native.diagnose.codes import finding, not_checked
 from nox_native.doctor.context import CheckContext
 from nox_native.model.findings import Check, Severity
+from nox_native.model.needs import Need
+from nox_native.model.provisions import Found
 from nox_native.plan import advice, expectations
 from nox_native.plan.expectations import Expectation
 from nox_native.plan.plans import Plan
@@ -21,12 +23,16 @@ def check_needs(context: CheckContext) -> list[Check]:
     return checks
 
 
+def of_hosts_copy(need: Need, found: Found) -> Check:
+    return Check(f"{need.name} {found.version}".strip(), f"the host's, by {found.by}")
+
+
 def _check(plan: Plan, expected: Expectation, is_required: bool) -> Check:
     need, found = expected.need, expected.found
     if expected.not_checked:
         return not_checked(need.package.family, expected.not_checked)
     if found and not found.flaw:
-        return Check(f"{need.name} {found.version}".strip(), f"the host's, by {found.by}")
+        return of_hosts_copy(need, found)
     code = "dev-package-missing" if need.package.is_library else "tool-missing"
     lack = found.flaw if found else _why_not_found(plan, expected)
     missing = finding(code, lack, _fix(plan, expected), _severity(plan, expected, is_required))
@@ -51,9 +57,7 @@ def _fix(plan: Plan, expected: Expectation) -> str:
         setting = Setting(system, target=target, in_session=True)
         return sources.for_library(names.library(need.name), f"{need.name}.pc", setting)
     if target:
-        return sources.for_library(
-            names.library(need.name), need.name, Setting(system, target=target)
-        )
+        return sources.for_library(names.library(need.name), need.name, Setting(system, target))
     return f"{advice.install_on_host([need], system)}, or run `nox-native add {need.name}`"
 
 

@@ -13,19 +13,19 @@ from nox_native.diagnose.probes.commands import Workbench
 from nox_native.diagnose.probes.failures import explain_or_quote
 from nox_native.diagnose.probes.protoc import probe_protoc
 from nox_native.diagnose.scan.scanner import scan
-from nox_native.doctor import catalogue_checks, runtime_checks
+from nox_native.doctor import catalogue_checks, need_checks, runtime_checks
 from nox_native.doctor.context import CheckContext, probe_for
 from nox_native.env import hermetic
 from nox_native.model.findings import Check, errors_in
 from nox_native.model.packages import SYSTEM_DEPS, Probe
 from nox_native.model.tool import Tool
-from nox_native.store import marker, moving
+from nox_native.store import locations, marker
 
 
 def check_tool(context: CheckContext, tool: Tool) -> list[Check]:
     if not tool.root.exists():
         return [_not_installed(context, tool)]
-    if tool.locked and moving.has_moved(tool.root):
+    if tool.locked and locations.has_moved(tool.root):
         message = f"{tool.root} was installed at another path, which its files still name"
         return [Check(tool.label, "moved", (finding("tool-broken", message),))]
     checks = _try_tool(context, tool)
@@ -47,13 +47,7 @@ def name_unavailable_tools(context: CheckContext) -> list[Check]:
 
 def report_plan(context: CheckContext) -> list[Check]:
     """Show what the host supplies, and what planning the build has found."""
-    checks = []
-    for copy in context.plan.from_host:
-        checks.append(
-            Check(
-                f"{copy.need.name} {copy.found.version}".strip(), f"the host's, by {copy.found.by}"
-            )
-        )
+    checks = [need_checks.of_hosts_copy(one.need, one.found) for one in context.plan.from_host]
     if parts := hermetic.still_the_hosts(context.plan):
         checks.append(Check("hermetic", "\n".join(f"still the host's: {part}" for part in parts)))
     findings = [*context.build.findings, *context.plan.findings]

@@ -135,7 +135,7 @@ def _built_in_folders(supports: list[EngineSupport]) -> dict[str, tuple[Path, Cr
     """Map the real path of each cache that a package names to its written path and its table."""
     built_in = {}
     for support in supports:
-        for known in support.caches:
+        for known in support.cache:
             for name in known.dirs:
                 path = user_cache() / name
                 built_in[os.path.realpath(path)] = (path, known)

@@ -18,7 +18,7 @@ from nox_native.model.packages import GCC
 from nox_native.model.scripts import Script
 from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
-from nox_native.plan import compilers as facts
+from nox_native.plan.compilers import facts
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
@@ -69,7 +69,7 @@ def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
 
     decided = plan.compilers.users_variables
     for role, path in by_role.items():
-        name = facts.variable(role)
+        name = facts()["variables"][role]
         if target.spell(name) in decided:
             continue
         if plan.project.manifest:
@@ -106,7 +106,7 @@ def _sysroot(tool: Tool) -> Path:
 
 def _front(plan: Plan, tool: Tool, target: Target, specs: Path) -> Script:
     """Make the script that runs a compiler's programs by their usual names."""
-    plain_names = facts.listed("programs")
+    plain_names = facts()["programs"]
     names = [target.program_prefix + name for name in plain_names]
     if not tool.need.cross_triple:
         names = [*plain_names, *names]
@@ -148,7 +148,7 @@ def _for_bindgen(plan: Plan, tool: Tool, target: Target) -> dict[str, str]:
 
     bindgen reads only one spelling of the variable, so the user's flags are repeated here.
     """
-    name = facts.variable("libclang-flags")
+    name = facts()["variables"]["libclang-flags"]
     packages = plan.project.config.packages.values()
     break_with_flags = {crate for package in packages for crate in package.no_flags_with}
     if plan.project.manifest is None or any(crate.name in break_with_flags for crate in plan.graph):
@@ -160,7 +160,7 @@ def _for_bindgen(plan: Plan, tool: Tool, target: Target) -> dict[str, str]:
 
 def _for_emulator(plan: Plan, tool: Tool) -> dict[str, str]:
     """Let qemu-user find the target's libraries, and let cargo run programs through it."""
-    variables = {facts.variable("emulator"): str(_sysroot(tool))}
+    variables = {facts()["variables"]["emulator"]: str(_sysroot(tool))}
     if emulator := plan.compilers.emulators.get(tool.need.target):
         variables[target_variable(tool.need.cross_triple, "runner")] = emulator
     return variables

@@ -78,11 +78,8 @@ def _users_settings(plan: Plan, withhold: Withhold) -> list[str]:
         if path.is_relative_to(plan.project.root):
             continue  # it is the project's
         names = dig(values, "env", default=dict[str, Any]())
-        keys = [
-            name
-            for name in names
-            if plain_spelling(name) in (*withhold.names, *withhold.flag_names)
-        ]
+        watched = (*withhold.names, *withhold.flag_names)
+        keys = [name for name in names if plain_spelling(name) in watched]
         if dig(values, "build", "rustc", default=""):
             keys.append("rustc")
         if rustflags_of_config(values):

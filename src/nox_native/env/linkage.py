@@ -41,10 +41,8 @@ def of_this_machine(plan: Plan) -> Linkage:
 
 def prefix_of(tool: Tool) -> Path:
     """Return the folder with a library's `lib` and `include`."""
-    is_conda_on_windows = (
-        tool.need.platform.windows and tool.locked and tool.locked.source == "conda"
-    )
-    return tool.root / "Library" if is_conda_on_windows else tool.root
+    is_from_conda = tool.locked and tool.locked.source == "conda"
+    return tool.root / "Library" if is_from_conda and tool.need.platform.windows else tool.root
 
 
 def asked_for(tool: Tool) -> list[Path] | None:
@@ -71,9 +69,8 @@ def _linkage(plan: Plan, machine: Target, tools: Sequence[Tool]) -> Linkage:
     rpaths = []
     for tool in its_tools if plan.machine.is_native(machine) and not plan.host.windows else ():
         for pattern in _linked_dlls(tool):
-            rpaths.append(
-                tool.root / (tool.exports.lib[0] if tool.exports.lib else Path(pattern).parent)
-            )
+            folder = tool.exports.lib[0] if tool.exports.lib else Path(pattern).parent
+            rpaths.append(tool.root / folder)
         # Its `env` may lead a crate to a tool that was not taken for a library.
         is_undecided = tool.exports.library is None and tool not in libraries
         if tool.is_users_conda_tool and tool.exports.env and is_undecided:

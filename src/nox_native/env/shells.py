@@ -10,14 +10,7 @@ import shlex
 from collections.abc import Mapping
 
 from nox_native.base.errors import UsageError
-from nox_native.env.edits import (
-    Changes,
-    Edit,
-    PrependPath,
-    UnsetVariable,
-    Withhold,
-    plain_spelling,
-)
+from nox_native.env.edits import Changes, Edit, PrependPath, UnsetVariable, Withhold, plain_spelling
 
 SHELLS = ("bash", "zsh", "sh", "fish", "powershell", "pwsh", "cmd", "git-bash")
 _LONGEST_CMD_LINE = 8191

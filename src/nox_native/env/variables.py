@@ -41,11 +41,9 @@ _QUOTED_FLAGS = "CC_SHELL_ESCAPED_FLAGS"  # without it, the cc crate splits flag
 _PKG_CONFIG_FOR_A_TARGET = {"PKG_CONFIG_ALLOW_CROSS": "1", "PKG_CONFIG_LIBDIR": os.devnull}
 
 
-def edits_for(plan: Plan, tools: Sequence[Tool] | None = None) -> list[Edit]:
-    """List the edits of a plan: those for its tools, or `tools` in their place, and its own."""
-    return _with_projects_variables(
-        plan, edits_of_tools(plan, plan.tools if tools is None else tools)
-    )
+def edits_for(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
+    """List the edits for some tools, and those of the project's `[env]`."""
+    return _with_projects_variables(plan, edits_of_tools(plan, tools))
 
 
 def edits_of_tools(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
@@ -109,7 +107,7 @@ def _library_variables(plan: Plan, tool: Tool) -> Variables:
         return {}
     values = {"prefix": Path("{root}", linkage.prefix_of(tool).relative_to(tool.root)).as_posix()}
     templates = conda_rules.read().env[plan.host.system]
-    return {name: versions.fill(template or "", values) for name, template in templates.items()}
+    return {name: versions.fill(template, values) for name, template in templates.items()}
 
 
 def _for_each_side(plan: Plan, tools: Sequence[Tool], edits: list[Edit]) -> list[Edit]:
@@ -161,7 +159,7 @@ def warnings(plan: Plan) -> list[str]:
     messages = []
     for tool in plan.tools:
         if rival := rival_of(plan, tool):
-            names = ", ".join(name for part in tool.parts for name in _plain_variables(part))
+            names = ", ".join(_plain_variables(*tool.parts))
             messages.append(
                 f"{rival.name} is needed for both {rival.target} and {tool.need.target}, but "
                 f"{names} cannot hold a value for each, so only {rival.target} is served"
@@ -170,12 +168,10 @@ def warnings(plan: Plan) -> list[str]:
     return messages
 
 
-def _plain_variables(tool: Tool) -> list[str]:
-    """Name those of a tool's own variables that are not spelt for its target."""
-    names = [
-        *tool.need.source.exports.env,
-        *(name for one in tool.need.reasons for name in one.env),
-    ]
+def _plain_variables(*tools: Tool) -> list[str]:
+    """Name those of some tools' own variables that are not spelt for a target."""
+    names = [name for tool in tools for name in tool.need.source.exports.env]
+    names += [name for tool in tools for reason in tool.need.reasons for name in reason.env]
     return [name for name in dict.fromkeys(names) if "{TRIPLE}" not in name]
 
 
@@ -185,7 +181,7 @@ def _search_paths(
     host = plan.host
     paths: dict[str, list[str]] = {"PATH": []}
     # The user's copy may be in /usr/bin, whose other programs must not hide ours.
-    for tool in sorted(tools, key=lambda tool: tool.is_own_copy_of_ours):
+    for tool in sorted(tools, key=lambda one: bool(one.own_copy) and not one.package.user_defined):
         if not plan.runs_here(tool):
             continue
         if tool.name in compilers_folders:
@@ -216,11 +212,7 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
         variables: Variables = _library_variables(plan, tool) | tool.exports.env
         for reason in tool.need.reasons:
             variables |= reason.env
-        overruled = (
-            [name for part in tool.parts for name in _plain_variables(part)]
-            if rival_of(plan, tool)
-            else []
-        )
+        overruled = _plain_variables(*tool.parts) if rival_of(plan, tool) else []
         for written_name, template in variables.items():
             name = tool.need.fill(written_name.upper() if host.windows else written_name)
             if written_name in overruled:
@@ -262,10 +254,7 @@ def _is_search_path(name: str) -> bool:
 
 @functools.cache
 def _search_path_patterns() -> list[str]:
-    patterns: list[str] = read_shipped_toml(Path(__file__).with_name("search_paths.toml"))[
-        "variables"
-    ]
-    return patterns
+    return list(read_shipped_toml(Path(__file__).with_name("search_paths.toml"))["variables"])
 
 
 def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:

@@ -58,10 +58,13 @@ def undo(steps: list[Step], variables: dict[str, str], *, windows: bool) -> dict
 
 
 def guess_steps(variables: dict[str, str], tools_folder: str, own_tools: list[str]) -> list[Step]:
-    """Find other projects' tools in variables that were set with no record, as from JSON."""
+    """Find other projects' folders in variables that were set with no record, as from JSON."""
     start = os.path.join(tools_folder, "")
+    short_targets = os.path.join(os.path.dirname(tools_folder), "t", "")
     steps = []
     for name, value in variables.items():
+        if name == "CARGO_TARGET_DIR" and value.startswith(short_targets):
+            steps.append(["set", name, value])
         for item in value.split(os.pathsep) if start in value else ():
             folder_name = item.removeprefix(start).split(os.sep)[0]
             if item.startswith(start) and folder_name.rpartition("-")[0] not in own_tools:

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from nox_native.base.toml_files import Table, read_shipped_toml
-from nox_native.host.platforms import SYSTEMS
+from nox_native.base.toml_files import Record, Table, read_shipped_toml
 from nox_native.model import recipe_files
-from nox_native.model.rules import Variables
 
 
-@dataclass(frozen=True)
-class CondaRules:
+class CondaRules(Record, frozen=True):
     """`toolchains/catalogue/common/packages.toml`, which describes each field."""
 
     constraints: tuple[str, ...]
@@ -24,7 +20,7 @@ class CondaRules:
     development_files: tuple[str, ...]
     system_libraries: dict[str, tuple[str, ...]]
     compilers_libraries: tuple[str, ...]
-    env: dict[str, Variables]
+    env: dict[str, dict[str, str]]
     cross_env: dict[str, tuple[str, ...]]
 
     def headers_of(self, package: str, *, is_named: bool) -> list[str]:
@@ -44,17 +40,4 @@ class CondaRules:
 @functools.cache
 def read() -> CondaRules:
     path = recipe_files.FOLDER / "catalogue" / "common" / "packages.toml"
-    table = Table(read_shipped_toml(path), path)
-    env = table.table("env")
-    return CondaRules(
-        constraints=table.list_of("constraints", str),
-        left_out=table.list_of("left-out", str),
-        headers=table.lists_by_key("headers"),
-        dropped_files=table.list_of("dropped-files", str),
-        never_unpacked=table.list_of("never-unpacked", str),
-        development_files=table.list_of("development-files", str),
-        system_libraries=table.lists_by_key("system-libraries"),
-        compilers_libraries=table.list_of("compilers-libraries", str),
-        env={system: recipe_files.parse_variables(env.table(system)) for system in SYSTEMS},
-        cross_env=env.lists_by_key("cross"),
-    )
+    return Table(read_shipped_toml(path), path).convert(CondaRules)

@@ -6,11 +6,13 @@ A lock says what to install, never where to get it, so one lock serves every net
 from __future__ import annotations
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
@@ -20,18 +22,20 @@ from nox_native.model.rules import FIRST_REVISION
 
 VERSION = 2
 _HEADER = "# Written by nox-native. Commit it; change it with `nox -s lock`."
+_LEFT_OUT_IF_EMPTY = {"version": "", "cuda": 0, "publisher": "", "license": "", "definition": ""}
 _HOW_TO_REMAKE = "restore it from version control, or delete it, then run `nox -s lock`"
 
 
 # The field names of these two classes are the file's keys.
 @dataclass(frozen=True)
 class Archive:
-    package: str
+    # The package and the file end up in paths and addresses, so neither may lead to another folder.
+    package: Annotated[str, Meta(pattern=r"\A(?!\.+\Z)[\w.-]+\Z")]
     version: str
-    file: str
+    file: Annotated[str, Meta(pattern=r"\A([\w-]+/)?(?!\.\.?\Z)[^/\\:\0]+\Z")]
     """A file name. For conda, it starts with the channel's subdirectory."""
     size: int
-    sha256: str
+    sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
     license: str = field(default="", compare=False)
     depends: tuple[str, ...] | None = field(default=None, compare=False)
     """The names of the packages that it needs. None while these and the licence are unknown."""
@@ -44,7 +48,7 @@ class Archive:
 @dataclass(frozen=True)
 class LockedTool:
     name: str
-    version: str
+    version: Annotated[str, Meta(pattern=r"\A[\w.+!-]*\Z")]
     platform: str
     cuda: int
     source: str
@@ -52,7 +56,7 @@ class LockedTool:
     license: str
     definition: str
     """For a user-defined tool, a digest of its origin in the configuration."""
-    archives: tuple[Archive, ...]
+    archives: Annotated[tuple[Archive, ...], Meta(min_length=1)]
     target: str = ""
     """For Rust or a compiler that is for another machine than it runs on, that one's triple."""
 
@@ -94,53 +98,18 @@ def read_revision(path: Path) -> int | None:
 def _parse_tools(table: Table) -> list[LockedTool]:
     by_id: dict[str, Archive] = {}
     for keys in table.tables("archive"):
-        archive = _parse_archive(keys)
+        archive = recipe_files.with_defaults(keys, {"version": "", "size": 0}).convert(Archive)
         if by_id.setdefault(keys.get("id", archive.file), archive) != archive:
             keys.fail("file", f"names {archive.file} twice, with different contents", "")
-    return [_parse_tool(tool, by_id) for tool in table.tables("tool")]
-
-
-def _parse_tool(table: Table, archives_by_id: dict[str, Archive]) -> LockedTool:
-    archives = tuple(archives_by_id[name] for name in table.choices("archives", archives_by_id))
-    if not archives:
-        table.fail("archives", "is missing", "")
-    version = table.get("version", "")
-    if not re.fullmatch(r"[\w.+!-]*", version):
-        table.fail("version", "is not a version", "")
-    return LockedTool(
-        name=table.required_text("name"),
-        version=version,
-        platform=table.required_text("platform"),
-        cuda=table.get("cuda", 0),
-        source=table.required_text("source"),
-        publisher=table.get("publisher", ""),
-        license=table.get("license", ""),
-        definition=table.get("definition", ""),
-        archives=archives,
-        target=table.get("target", ""),
-    )
-
-
-def _parse_archive(table: Table) -> Archive:
-    sha256 = table.required_text("sha256")
-    if not re.fullmatch(r"[0-9a-f]{64}", sha256):
-        table.fail("sha256", "is not a SHA-256", "")
-    # These two names end up in paths and addresses, so neither may lead to another folder.
-    package = table.required_text("package")
-    if not re.fullmatch(r"[\w.-]+", package) or not package.strip("."):
-        table.fail("package", "is not a package's name", "")
-    file = table.required_text("file")
-    if not re.fullmatch(r"([\w-]+/)?(?!\.\.?$)[^/\\:\0]+", file):
-        table.fail("file", "is not a file's name", "")
-    return Archive(
-        package=package,
-        version=table.get("version", ""),
-        file=file,
-        size=table.get("size", 0),
-        sha256=sha256,
-        license=table.get("license", ""),
-        depends=table.list_of("depends", str) if "depends" in table.values else None,
-    )
+    tools = []
+    for keys in table.tables("tool"):
+        archives = [by_id[name] for name in keys.choices("archives", by_id)]
+        tools.append(
+            recipe_files.with_defaults(keys, _LEFT_OUT_IF_EMPTY).convert(
+                LockedTool, archives=archives
+            )
+        )
+    return tools
 
 
 def in_file_order(tools: Iterable[LockedTool]) -> list[LockedTool]:

@@ -89,9 +89,8 @@ class Need:
     @property
     def is_for_us_to_supply(self) -> bool:
         """Tell whether the configuration lets some machine of the platform take ours."""
-        return self.setting.is_for_us and bool(
-            self.platform and self.setting.applies_to(self.platform)
-        )
+        applies = self.platform is not None and self.setting.applies_to(self.platform)
+        return applies and self.setting.is_for_us
 
     def on(self, platform: Platform) -> Need:
         """Make the same need on another platform."""
@@ -108,15 +107,7 @@ class Need:
 
     def from_source(self, source: Source) -> Build:
         assert self.platform
-        return Build(
-            self.package,
-            self.target,
-            self.platform,
-            self.reasons,
-            self.setting,
-            self.shortfall,
-            source=source,
-        )
+        return Build(**{**vars(self), "source": source})
 
     @property
     def reasons_constraint(self) -> str:
@@ -243,10 +234,7 @@ class Build(Need):
 
     def find_in(self, lock: Iterable[LockedTool]) -> LockedTool | None:
         """Return the first locked tool that satisfies this need."""
-        for locked in lock:
-            if self.accepts(locked):
-                return locked
-        return None
+        return next(filter(self.accepts, lock), None)
 
     def tested_pin(self) -> LockedTool | None:
         """Return the first of the recipe's tested versions that satisfies this need."""

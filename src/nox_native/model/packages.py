@@ -7,10 +7,13 @@ every key.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
 
+from msgspec.structs import replace
+
+from nox_native.base.toml_files import Record
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
@@ -149,8 +152,7 @@ class Source:
         return match[1] if match else ""
 
 
-@dataclass(frozen=True)
-class Mock:
+class Mock(Record, frozen=True):
     """How a crate is built without the real tool, or run without a GPU."""
 
     crate: str
@@ -168,8 +170,7 @@ class Mock:
         return sorted(crate.features & {self.feature, *self.gpu_free_features})
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Record, frozen=True):
     """How `doctor` proves that the tool works."""
 
     kind: str
@@ -179,8 +180,7 @@ class Probe:
     cxx_crates: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class CrateCache:
+class CrateCache(Record, frozen=True):
     """The folders in which a crate caches engines for itself."""
 
     crate: str
@@ -190,18 +190,16 @@ class CrateCache:
     """Relative to the crate, where it is a workspace member or a path dependency."""
 
 
-@dataclass(frozen=True)
-class EngineSupport:
+class EngineSupport(Record, frozen=True):
     """What the engines of a tool depend on, and where crates cache them."""
 
     title: str
     """The tool's name in a cache's record. Changing it would empty every cache."""
     crates: tuple[str, ...]
-    caches: tuple[CrateCache, ...]
+    cache: tuple[CrateCache, ...]
 
 
-@dataclass(frozen=True)
-class OwnSdk:
+class OwnSdk(Record, frozen=True):
     """How to recognise the user's own copy of the tool."""
 
     library: dict[str, str]
@@ -212,18 +210,16 @@ class OwnSdk:
     """Variables to add for a full SDK."""
 
 
-@dataclass(frozen=True)
-class OwnCopy:
+class OwnCopy(Record, frozen=True):
     """Where the user's own copy of a tool differs from ours."""
 
-    file: dict[str, str] = field(default_factory=dict)
+    file: dict[str, str] = {}
     """For each system, a pattern for the main file's name, in place of the first `provides`."""
-    env: Variables = field(default_factory=dict)
+    env: Variables = {}
     """Replaces these variables. `{file}` is the main file."""
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(Record, frozen=True):
     """How a tool adds a provider to another tool, the runtime."""
 
     runtime: str
@@ -235,8 +231,7 @@ class Plugin:
     how_to_register: str
 
 
-@dataclass(frozen=True, eq=False)
-class Package:
+class Package(Record, frozen=True, eq=False):
     """A recipe, an entry of the catalogue, or a tool that the project defines."""
 
     name: str
@@ -245,7 +240,7 @@ class Package:
     prefer: Literal["ours", "host"] = "ours"
     """With "host", ours only stands in for a copy that the host lacks."""
     rules: tuple[Rule, ...] = ()
-    signs: HostSigns = field(default_factory=HostSigns)
+    signs: HostSigns = HostSigns()
     tested: tuple[str, ...] = ()
     proprietary: bool = False
     large: bool = False
@@ -261,13 +256,13 @@ class Package:
     """The crates that break if the variables of `flags` are set."""
     plugin: Plugin | None = None
     provider_features: ProviderFeatures | None = None
-    unless: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    gpu_crates: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unless: dict[str, tuple[str, ...]] = {}
+    gpu_crates: dict[str, tuple[str, ...]] = {}
     mock: Mock | None = None
     probe: Probe | None = None
     engines: EngineSupport | None = None
     own_sdk: OwnSdk | None = None
-    own_copy: OwnCopy = field(default_factory=OwnCopy)
+    own_copy: OwnCopy = OwnCopy()
     user_defined: bool = False
     """True if the project's configuration gives the sources."""
     entry: CatalogueEntry | None = None
@@ -324,7 +319,7 @@ class Package:
     @property
     def variables(self) -> list[str]:
         """Name every variable that this tool may set."""
-        names = [name for rule in self.rules for name in rule.reason.env]
+        names = [name for rule in self.rules for name in rule.env]
         for source in self.sources:
             names += [*source.exports.env, *source.exports.scripts]
         return list(dict.fromkeys(names))

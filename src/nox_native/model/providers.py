@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from nox_native.base.toml_files import Table
-from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.base.toml_files import Record
+from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
-from nox_native.model.rules import FIRST_REVISION
 
 
-@dataclass(frozen=True)
-class CrateDownload:
+class CrateDownload(Record, frozen=True):
     """A build of the runtime that the crate can download for itself."""
 
-    crate_versions: str
     platforms: tuple[str, ...]
     providers: tuple[str, ...]
+    crate_versions: str = ""
 
 
-@dataclass(frozen=True)
-class ProviderFeatures:
+class ProviderFeatures(Record, frozen=True):
     """A recipe's `[provider-features]` table. Each provider is named after its feature."""
 
     crates: tuple[str, ...]
@@ -79,35 +76,3 @@ class Shortfall:
     missing: tuple[str, ...]
     why: str
     crate_can_download: bool
-
-
-def parse_provider_features(table: Table) -> ProviderFeatures | None:
-    if not table.values:
-        return None
-    table.allow_only(
-        (
-            *("crates", "platforms", "users-variables", "download-features"),
-            *("no-download-features", "strict-versions", "lax-features", "downloads", "since"),
-        )
-    )
-    platforms = table.table("platforms")
-    return ProviderFeatures(
-        crates=table.list_of("crates", str),
-        platforms={name: platforms.choices(name, PLATFORMS) for name in platforms.values},
-        users_variables=table.list_of("users-variables", str),
-        download_features=table.list_of("download-features", str),
-        no_download_features=table.list_of("no-download-features", str),
-        strict_versions=table.required_text("strict-versions"),
-        lax_features=table.list_of("lax-features", str),
-        downloads=tuple(_parse_download(download) for download in table.tables("downloads")),
-        since=table.get("since", FIRST_REVISION),
-    )
-
-
-def _parse_download(table: Table) -> CrateDownload:
-    table.allow_only(("crate-versions", "platforms", "providers"))
-    return CrateDownload(
-        crate_versions=table.get("crate-versions", ""),
-        platforms=table.choices("platforms", PLATFORMS),
-        providers=table.list_of("providers", str),
-    )

@@ -7,24 +7,9 @@ import re
 from pathlib import Path
 
 from nox_native.base.toml_files import Table, read_shipped_toml
-from nox_native.host.platforms import PLATFORMS, SYSTEMS
-from nox_native.model.packages import (
-    CrateCache,
-    EngineSupport,
-    Exports,
-    HostSigns,
-    Layout,
-    Mock,
-    OwnCopy,
-    OwnSdk,
-    Package,
-    Plugin,
-    Probe,
-    Role,
-    Source,
-)
-from nox_native.model.providers import parse_provider_features
-from nox_native.model.rules import FIRST_REVISION, Reason, Rule, Variables
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model.packages import Exports, HostSigns, Layout, Package, Source
+from nox_native.model.rules import FIRST_REVISION, Rule, Variables
 
 # A wheel has the recipes inside the package. A checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
@@ -32,20 +17,10 @@ IN_CHECKOUT = not (_PACKAGE / "toolchains").is_dir()
 FOLDER = (_PACKAGE.parents[1] if IN_CHECKOUT else _PACKAGE) / "toolchains"
 
 SOURCE_KINDS = ("pypi", "conda", "cargo", "url")
-_RECIPE_KEYS = (
-    *("tested", "role", "prefer", "proprietary", "large", "on-request", "replaces", "unless"),
-    *("needed-by", "source", "gpu-crates", "mock", "probe", "engines", "own-sdk"),
-    *("based-on", "only-tested", "plugin", "provider-features", "own-copy", "no-flags-with"),
-    *("interchangeable", "host"),
-)
 PACKAGE_MANAGERS = ("apt", "dnf", "brew", "vcpkg")
 SIGN_KEYS = ("variables", "pkg-config", "link", "programs", "try-with", "files", *PACKAGE_MANAGERS)
 _NOT_INHERITED = ("needed-by", "probe", "provider-features")
-_RULE_KEYS = (
-    *("crate", "crate-versions", "features", "unless-features", "highest-feature"),
-    *("with-features", "unless-crates", "unless-program", "systems", "release-from", "since"),
-    *("versions", "host-versions", "module", "why", "env", "links"),
-)
+_LISTS_OF_A_RULE = ("features", "with-features", "unless-features", "unless-crates", "systems")
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
     *("platforms", "target", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
@@ -79,36 +54,14 @@ def _read_with_inherited_keys(path: Path) -> Table:
 
 
 def parse_recipe(name: str, table: Table) -> Package:
-    table.allow_only((*_RECIPE_KEYS, *_SOURCE_KEYS))
     table.table("host").allow_only(SIGN_KEYS)
     defaults = {key: value for key, value in table.values.items() if key in _SOURCE_KEYS}
     sources = [parse_source(with_defaults(source, defaults)) for source in table.tables("source")]
-    return Package(
-        name=name,
-        sources=tuple(sources),
-        role=Role(table.get("role", "program")),
-        prefer="host" if table.choices("prefer", ("ours", "host")) == ("host",) else "ours",
-        rules=tuple(parse_rule(rule) for rule in table.tables("needed-by")),
-        signs=parse_signs(table.table("host")),
-        tested=table.list_of("tested", str),
-        proprietary=table.get("proprietary", False),
-        large=table.get("large", False),
-        on_request=table.get("on-request", False),
-        interchangeable=table.get("interchangeable", False),
-        replaces=table.get("replaces", ""),
-        based_on=table.get("based-on", ""),
-        only_tested=table.get("only-tested", False),
-        no_flags_with=table.list_of("no-flags-with", str),
-        plugin=_parse_plugin(table.table("plugin")),
-        provider_features=parse_provider_features(table.table("provider-features")),
-        unless=table.lists_by_key("unless"),
-        gpu_crates=table.lists_by_key("gpu-crates"),
-        mock=_parse_mock(table.table("mock")),
-        probe=_parse_probe(table.table("probe")),
-        engines=_parse_engines(table.table("engines")),
-        own_sdk=_parse_own_sdk(table.table("own-sdk")),
-        own_copy=_parse_own_copy(table.table("own-copy")),
-    )
+    rules = [parse_rule(rule) for rule in table.tables("needed-by")]
+    signs = parse_signs(table.table("host"))
+    own_keys = table.values.keys() - {*defaults, "source", "needed-by", "host"}
+    rest = Table({key: table.values[key] for key in own_keys}, table.file)
+    return rest.convert(Package, name=name, sources=sources, rules=rules, signs=signs)
 
 
 def with_defaults(table: Table, defaults: dict[str, object]) -> Table:
@@ -216,31 +169,8 @@ def parse_variables(table: Table) -> Variables:
 
 
 def parse_rule(table: Table) -> Rule:
-    table.allow_only(_RULE_KEYS)
-    limits = table.get("versions", "")
-    reason = Reason(
-        who="",
-        versions=limits,
-        why=table.get("why", ""),
-        env=parse_variables(table.table("env")),
-        links=table.get("links", ""),
-        host_versions=table.get("host-versions", limits),
-        module=table.get("module", ""),
-        unless_program=table.get("unless-program", ""),
-    )
-    return Rule(
-        crate=table.required_text("crate"),
-        reason=reason,
-        crate_versions=table.get("crate-versions", ""),
-        features=table.list_of("features", str),
-        with_features=table.list_of("with-features", str),
-        unless_features=table.list_of("unless-features", str),
-        unless_crates=table.list_of("unless-crates", str),
-        systems=table.choices("systems", SYSTEMS),
-        highest_feature=table.get("highest-feature", ""),
-        release_from=table.get("release-from", ""),
-        since=table.get("since", FIRST_REVISION),
-    )
+    lists = {key: table.list_of(key, str) for key in _LISTS_OF_A_RULE}
+    return table.convert(Rule, env=parse_variables(table.table("env")), **lists)
 
 
 def parse_signs(table: Table) -> HostSigns:
@@ -253,62 +183,3 @@ def parse_signs(table: Table) -> HostSigns:
         files=table.list_of("files", str),
         host_packages={key: table.get(key, "") for key in PACKAGE_MANAGERS if key in table.values},
     )
-
-
-def _parse_mock(table: Table) -> Mock | None:
-    if not table.values:
-        return None
-    table.allow_only(("crate", "feature", "gpu-free-features"))
-    return Mock(
-        crate=table.required_text("crate"),
-        feature=table.required_text("feature"),
-        gpu_free_features=table.list_of("gpu-free-features", str),
-    )
-
-
-def _parse_probe(table: Table) -> Probe | None:
-    if not table.values:
-        return None
-    table.allow_only(("kind", "variable", "missing-code", "cxx-crates"))
-    return Probe(
-        kind=table.required_text("kind"),
-        variable=table.required_text("variable"),
-        missing_code=table.get("missing-code", ""),
-        cxx_crates=table.list_of("cxx-crates", str),
-    )
-
-
-def _parse_plugin(table: Table) -> Plugin | None:
-    if not table.values:
-        return None
-    keys = ("runtime", "runtime-versions", "crate-versions", "variable", "how-to-register")
-    table.allow_only(keys)
-    return Plugin(*(table.required_text(key) for key in keys))
-
-
-def _parse_engines(table: Table) -> EngineSupport | None:
-    if not table.values:
-        return None
-    table.allow_only(("title", "crates", "cache"))
-    caches = []
-    for cache in table.tables("cache"):
-        cache.allow_only(("crate", "dirs", "watch"))
-        crate = cache.required_text("crate")
-        caches.append(CrateCache(crate, cache.list_of("dirs", str), cache.list_of("watch", str)))
-    return EngineSupport(table.required_text("title"), table.list_of("crates", str), tuple(caches))
-
-
-def _parse_own_sdk(table: Table) -> OwnSdk | None:
-    if not table.values:
-        return None
-    table.allow_only(("library", "header", "env"))
-    return OwnSdk(
-        library=table.text_by_key("library"),
-        header=table.required_text("header"),
-        env=parse_variables(table.table("env")),
-    )
-
-
-def _parse_own_copy(table: Table) -> OwnCopy:
-    table.allow_only(("file", "env"))
-    return OwnCopy(table.text_by_key("file"), parse_variables(table.table("env")))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Literal
 
+from nox_native.base.toml_files import Record
 from nox_native.model import versions
 from nox_native.model.crates import Crate
 
@@ -22,7 +24,7 @@ class Reason:
     versions: str = ""
     why: str = ""
     """Why only those versions work."""
-    env: Variables = field(default_factory=dict)
+    env: Variables = field(default_factory=dict, hash=False)
     links: str = ""
     """Set if the crate links the tool: the DLLs that it would link on Windows, as a pattern."""
     host_versions: str = ""
@@ -43,19 +45,23 @@ class Reason:
         return f"{text} ({self.why})" if self.why else text
 
 
-@dataclass(frozen=True)
-class Rule:
-    """A crate that calls for a package."""
+class Rule(Record, frozen=True):
+    """A crate that calls for a package. The fields that `Reason` has too may hold placeholders."""
 
     crate: str
-    reason: Reason
-    """With placeholders for the crate's version, and `{n}`."""
+    versions: str = ""
+    host_versions: str | None = None
+    why: str = ""
+    env: Variables = {}
+    links: str = ""
+    module: str = ""
+    unless_program: str = ""
     crate_versions: str = ""
     features: tuple[str, ...] = ()
     with_features: tuple[str, ...] = ()
     unless_features: tuple[str, ...] = ()
     unless_crates: tuple[str, ...] = ()
-    systems: tuple[str, ...] = ()
+    systems: tuple[Literal["linux", "macos", "windows"], ...] = ()
     """Empty for every system."""
     highest_feature: str = ""
     release_from: str = ""
@@ -80,18 +86,22 @@ class Rule:
             if not number:
                 return None
         values = {**versions.placeholders(crate.version), "n": number}
-        return replace(
-            self.reason,
+        host_versions = self.versions if self.host_versions is None else self.host_versions
+        return Reason(
             who=str(crate),
-            versions=versions.fill(self.reason.versions, values),
-            host_versions=versions.fill(self.reason.host_versions, values),
-            why=versions.fill(self.reason.why, values),
+            versions=versions.fill(self.versions, values),
+            host_versions=versions.fill(host_versions, values),
+            why=versions.fill(self.why, values),
+            env=self.env,
+            links=self.links,
+            module=self.module,
+            unless_program=self.unless_program,
             release=number,
         )
 
     @property
     def features_pick_the_version(self) -> bool:
-        return "==" in self.reason.versions and bool(self.features or self.highest_feature)
+        return "==" in self.versions and bool(self.features or self.highest_feature)
 
 
 def _highest_number(crate: Crate, prefix: str) -> str:

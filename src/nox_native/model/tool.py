@@ -65,11 +65,6 @@ class Tool:
         return self.members or (self,)
 
     @property
-    def is_own_copy_of_ours(self) -> bool:
-        """Tell whether this is the user's copy of a tool that a shipped recipe describes."""
-        return self.own_copy is not None and not self.package.user_defined
-
-    @property
     def is_users_conda_tool(self) -> bool:
         is_from_conda = self.locked is not None and self.locked.source == "conda"
         return is_from_conda and self.package.user_defined

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
+from dataclasses import replace
 from urllib.parse import urlsplit
+
+from msgspec import structs
 
 from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS, Platform
@@ -41,7 +43,7 @@ def parse_user_recipe(name: str, tool: Table, shipped: Package | None) -> Packag
         shipped = Package(name, ())
     if not shipped.sources:
         sources = [_marked_if_plain(source, tool) for source in sources]
-    return dataclasses.replace(
+    return structs.replace(
         shipped,
         sources=tuple(sources),
         tested=(),
@@ -55,10 +57,9 @@ def parse_user_recipe(name: str, tool: Table, shipped: Package | None) -> Packag
 def _marked_if_plain(source: Source, tool: Table) -> Source:
     """Note a package that may be a Python program: the user has not said how it is used."""
     keys = {*tool.values, *tool.table(source.platforms[0]).values}
-    is_plain = keys.isdisjoint(("bin", "lib", "library")) and "{root}" not in str(
-        source.exports.env
-    )
-    return dataclasses.replace(source, may_be_python=is_plain and source.kind in ("pypi", "conda"))
+    names_a_path = "{root}" in str(source.exports.env)
+    is_plain = keys.isdisjoint(("bin", "lib", "library")) and not names_a_path
+    return replace(source, may_be_python=is_plain and source.kind in ("pypi", "conda"))
 
 
 def _keys_for(platform: Platform, tool: Table) -> Table:

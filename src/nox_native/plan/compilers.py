@@ -41,20 +41,14 @@ class Compilers:
         return set()
 
 
-def listed(key: str) -> list[str]:
-    """Read a list from `compilers.toml`."""
-    names: list[str] = _facts()[key]
-    return names
-
-
-def variable(purpose: str) -> str:
-    name: str = _facts()["variables"][purpose]
-    return name
+@functools.cache
+def facts() -> dict[str, Any]:
+    return read_shipped_toml(Path(__file__).with_name("compilers.toml"))
 
 
 def are_needed_by(project: Project, config: Config) -> bool:
     """Tell whether a project compiles or links anything, as far as we can know."""
-    has_build_system = not config.tools.keys().isdisjoint((GCC, *listed("build-systems")))
+    has_build_system = not config.tools.keys().isdisjoint((GCC, *facts()["build-systems"]))
     return bool(project.manifest) or config.hermetic or has_build_system or config.builds_tools
 
 
@@ -100,9 +94,8 @@ class CompilerPlanner:
             compilers.emulators[target] = self._emulator(target)
         is_hosts = isinstance(provision, HostsCopy | UsersCopy) and not need.setting.path
         if need.cross_triple and is_hosts and "linker" not in decided:
-            compilers.hosts_linkers[target] = self.host.program(
-                self.host.compiler_name("c", target)
-            )
+            name = self.host.compiler_name("c", target)
+            compilers.hosts_linkers[target] = self.host.program(name)
 
     def _reasons(self, need: Need, crates: set[str], decided: set[str]) -> tuple[Reason, ...]:
         """Say who asks for the compiler; or else, which languages the host's must compile."""
@@ -114,11 +107,11 @@ class CompilerPlanner:
         # Whoever has set up a linker for cross builds has a compiler for them too.
         if "linker" in decided if need.cross_triple else self._users_tools_have_a_compiler():
             return ()
-        needs_c = not has_rust or not crates.isdisjoint(listed("c-crates"))
+        needs_c = not has_rust or not crates.isdisjoint(facts()["c-crates"])
         languages = []
         if (has_rust and "linker" not in decided) or (needs_c and "c" not in decided):
             languages.append("c")
-        if not crates.isdisjoint(listed("cxx-crates")) and "cxx" not in decided:
+        if not crates.isdisjoint(facts()["cxx-crates"]) and "cxx" not in decided:
             languages.append("cxx")
         return tuple(Reason("the build", language=one, is_certain=False) for one in languages)
 
@@ -126,8 +119,9 @@ class CompilerPlanner:
         """Find the purposes that the user has filled, each with the variable that we would set."""
         decided = {}
         for purpose in ("c", "cxx", "toolchain-file"):
-            if any(map(self._is_set, target.spellings(variable(purpose), self.host.platform))):
-                decided[purpose] = target.spell(variable(purpose))
+            name = facts()["variables"][purpose]
+            if any(map(self._is_set, target.spellings(name, self.host.platform))):
+                decided[purpose] = target.spell(name)
         linker = target_variable(target.triple, "linker")
         is_in_settings = self.host.cargo_settings.names_linker(target.triple)
         is_in_flags = "linker=" in self.host.variable("RUSTFLAGS")
@@ -146,7 +140,7 @@ class CompilerPlanner:
     def _users_tools_have_a_compiler(self) -> bool:
         for tool in self.policy.config.users_packages.values():
             is_here = tool.sources_for(self.host.platform)
-            if is_here and not set(tool.conda_names).isdisjoint(listed("compiler-packages")):
+            if is_here and not set(tool.conda_names).isdisjoint(facts()["compiler-packages"]):
                 return True
         return False
 
@@ -156,8 +150,3 @@ class CompilerPlanner:
         if self.host.variable(target_variable(target.triple, "runner")):
             return ""
         return os.path.basename(self.host.program(f"qemu-{target.arch}|qemu-{target.arch}-static"))
-
-
-@functools.cache
-def _facts() -> dict[str, Any]:
-    return read_shipped_toml(Path(__file__).with_name("compilers.toml"))

@@ -46,9 +46,7 @@ def _look_for(plan: Plan, need: Need, left_to: str) -> Expectation:
     if found is None and not (plan.is_hermetic and need.package.is_library):
         found = plan.machine.find(need)
     if found is None and not left_to and not all(tool.root.exists() for tool in plan.tools):
-        return Expectation(
-            need, left_to, not_checked="a tool that is not installed yet may bring it"
-        )
+        return Expectation(need, "", not_checked="a tool that is not installed yet may bring it")
     return Expectation(need, left_to, found)
 
 
@@ -89,14 +87,9 @@ def _crates_that_declare(plan: Plan) -> Iterator[tuple[Crate, Target]]:
 
 def _need_for(library: DeclaredLibrary, crate: Crate, machine: Target) -> Need:
     prefix = "SYSTEM_DEPS_" + re.sub(r"\W", "_", library.key).upper()
-    signs = HostSigns(
-        variables=(
-            f"{prefix}_NO_PKG_CONFIG",
-            f"{prefix}_BUILD_INTERNAL",
-            "SYSTEM_DEPS_BUILD_INTERNAL",
-        ),
-        modules=("|".join((library.module, *library.fallbacks)),),
-    )
+    own = (f"{prefix}_NO_PKG_CONFIG", f"{prefix}_BUILD_INTERNAL")
+    modules = "|".join((library.module, *library.fallbacks))
+    signs = HostSigns(variables=(*own, "SYSTEM_DEPS_BUILD_INTERNAL"), modules=(modules,))
     package = Package(library.module, (), Role.LIBRARY, "host", signs=signs)
     reason = Reason(str(crate), library.versions, host_versions=library.versions)
     return Need(package, machine, machine.platform, (reason,))

@@ -145,9 +145,8 @@ class Host:
     def has_pkg_config_set_up_for(self, target: Target) -> bool:
         if choice := self.variable_for(target, "PKG_CONFIG_ALLOW_CROSS"):
             return choice != "0"
-        return any(
-            self.variable_for(target, one) for one in ("PKG_CONFIG", "PKG_CONFIG_SYSROOT_DIR")
-        )
+        names = ("PKG_CONFIG", "PKG_CONFIG_SYSROOT_DIR")
+        return any(self.variable_for(target, name) for name in names)
 
     def _ask_pkg_config(self, need: Need) -> Found | None:
         usual = need.package.signs.modules[:1]
@@ -202,9 +201,7 @@ class Host:
         if system == "windows" and "vcpkg" in signs.host_packages:
             for root in self._vcpkg_roots:
                 for triplet in ("x64-windows-static-md", "x64-windows-static", "x64-windows"):
-                    paths.append(
-                        root / "installed" / triplet / "share" / signs.host_packages["vcpkg"]
-                    )
+                    paths.append(root / f"installed/{triplet}/share/{signs.host_packages['vcpkg']}")
         path = next(filter(self.exists, paths), None)
         return Found(str(path)) if path else None
 

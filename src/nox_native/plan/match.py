@@ -89,7 +89,7 @@ class Matcher:
 
     def _need(self, package: Package, target: Target, reasons: list[Reason]) -> Need:
         setting = self.config.setting(package.name)
-        return Need(package, target, target.platform, _distinct(reasons), setting)
+        return Need(package, target, target.platform, tuple(dict.fromkeys(reasons)), setting)
 
     def _asks_of(
         self, graph: Graph, machine: Target, reads_declarations: bool
@@ -133,7 +133,7 @@ class Matcher:
             return True
         if package.on_request or package.family != package.name:
             return False
-        return all(rule.reason.unless_program for rule in package.rules)  # so no crate surely does
+        return all(rule.unless_program for rule in package.rules)  # so no crate surely does
 
     def _is_done_by_users_tool(self, package: Package) -> bool:
         """Tell whether the project defines a tool that does the job of a catalogue entry."""
@@ -162,11 +162,8 @@ def feature_sensitive_crates(graph: Graph, config: Config) -> set[str]:
         is_needed_anyway = package.name in needed and package.prefer == "ours"
         is_hidden = crate.has_any_feature(rule.unless_features) and not is_needed_anyway
         excludes_others = rule.features_pick_the_version or package.replaces
-        if (
-            is_hidden
-            or package.is_cancelled_by(crate)
-            or (excludes_others and rule.reason_for(crate))
-        ):
+        hides_others = excludes_others and rule.reason_for(crate)
+        if is_hidden or hides_others or package.is_cancelled_by(crate):
             names.add(crate.name)
     return names
 
@@ -180,7 +177,8 @@ def merge(needs: Iterable[Need], *, for_lock: bool = False) -> list[Need]:
     for new in needs:
         for index, old in enumerate(merged):
             if _can_join(old, new, for_lock):
-                merged[index] = replace(new, reasons=_distinct([*old.reasons, *new.reasons]))
+                reasons = tuple(dict.fromkeys(old.reasons + new.reasons))
+                merged[index] = replace(new, reasons=reasons)
                 break
         else:
             merged.append(new)
@@ -192,14 +190,6 @@ def _reason(package: Package, rule: Rule, crate: Crate, names: Iterable[str]) ->
     if package.is_cancelled_by(crate) or any(name in names for name in rule.unless_crates):
         return None
     return rule.reason_for(crate)
-
-
-def _distinct(reasons: list[Reason]) -> tuple[Reason, ...]:
-    kept: list[Reason] = []
-    for reason in reasons:
-        if reason not in kept:
-            kept.append(reason)
-    return tuple(kept)
 
 
 def _can_join(old: Need, new: Need, for_lock: bool) -> bool:

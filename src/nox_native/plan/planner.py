@@ -173,15 +173,10 @@ class _Planner:
         provisions += self._libraries_for_plain_cargo(provisions, policy)
 
         # Whether crates need pkg-config depends on which libraries are ours.
-        ours = [
-            one.need
-            for one in provisions
-            if _is_in_a_folder(one) or not one.need.package.is_library
-        ]
+        met = [one for one in provisions if _is_in_a_folder(one) or not one.need.package.is_library]
         crates = union(graph.crates for graph in self._graphs)
-        provisions += [
-            provide(one, host, policy) for one in matcher.need_for_pkg_config(crates, ours)
-        ]
+        for need in matcher.need_for_pkg_config(crates, [one.need for one in met]):
+            provisions.append(provide(need, host, policy))
         return compilers, policy, provisions
 
     def _as_it_holds_here(self, need: Need, policy: Policy) -> Need:
@@ -215,7 +210,10 @@ class _Planner:
         """
         if self._request.every_feature or not self._project.has_generated_cargo_config:
             return []
-        graphs = Survey(self._cargo, policy.config).of_every_feature(self._selection.widened())
+        try:
+            graphs = Survey(self._cargo, policy.config).of_every_feature(self._selection.widened())
+        except NoxNativeError:  # as offline, where another feature's crates are not there
+            return []
         known = {one.need.name for one in provisions if self._host.is_native(one.need.target)}
         optional = replace(policy, every_feature=True, is_essential=lambda _: False)
         added: dict[str, Provision] = {}

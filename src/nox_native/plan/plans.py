@@ -139,9 +139,8 @@ class Plan:
     @property
     def skipped(self) -> list[str]:
         """The tools that preparing for every feature passes over, and why."""
-        reasons = [
-            one.skipped for one in self.provisions if isinstance(one, LeftOut) and one.skipped
-        ]
+        left_out = [one for one in self.provisions if isinstance(one, LeftOut)]
+        reasons = [one.skipped for one in left_out if one.skipped]
         for error in self.request.unavailable:
             package = self.project.config.packages.get(error.tool)
             if package and not package.catalogued:
@@ -170,10 +169,7 @@ class Plan:
         return [*self.notes, *(f"{found.message}\n  fix: {found.fix}" for found in findings)]
 
     def tool(self, name: str) -> Tool | None:
-        for tool in self.tools:
-            if tool.name == name:
-                return tool
-        return None
+        return next((tool for tool in self.tools if tool.name == name), None)
 
     @functools.cached_property
     def unknown_crates(self) -> list[UnknownCrate]:
@@ -183,12 +179,8 @@ class Plan:
     @property
     def note_on_unread_crates(self) -> str:
         """Say for which crates `unknown_crates` could not tell, if there are any."""
-        names = sorted(str(crate) for crate in self.manifests.unread)
-        if not names:
-            return ""
-        return (
-            f"we cannot tell whether these are native, for lack of a manifest: {', '.join(names)}"
-        )
+        names = ", ".join(sorted(str(crate) for crate in self.manifests.unread))
+        return names and f"we cannot tell whether these are native, for lack of a manifest: {names}"
 
     def providers_asked_for(self, platform: Platform) -> list[str]:
         """List the execution providers that the crates' features name, and that a platform has."""

@@ -155,10 +155,8 @@ def _may_go_without(build: Build, policy: Policy) -> bool:
     """Tell whether a locked run goes on without a tool, as releases that did not lock it did."""
     if build.package.catalogued:
         return False  # that shows only once its whole group has been looked for
-    stands_in = build.package.prefer == "host" and not (
-        policy.hermetic or build.is_asked_for_by_name
-    )
-    return stands_in or build.target in policy.further_targets
+    is_wanted = build.package.prefer == "ours" or policy.hermetic or build.is_asked_for_by_name
+    return not is_wanted or build.target in policy.further_targets
 
 
 def _left_to_host(need: Need, message: str, fix: str) -> LeftOut:

@@ -64,9 +64,7 @@ def _left_to_others(need: Need, shortfall: Shortfall, host: Host, policy: Policy
     runtime = policy.config.packages[need.package.family]
     variables = runtime.provider_features.users_variables if runtime.provider_features else ()
     problem = _problem(shortfall)
-    if variable := next(
-        (name for name in variables if not policy.hermetic and host.variable(name)), ""
-    ):
+    if variable := "" if policy.hermetic else next(filter(host.variable, variables), ""):
         left_to = f"the one that your {variable} names"
     elif not shortfall.crate_can_download:
         return None

@@ -131,12 +131,8 @@ class _RuntimeBuilds:
             other = self.config.tools.get(name)
             if other and other.version:
                 pinned = replace(setting, version=other.version, file=other.file)
-                is_own = name == package.name
-                if (
-                    is_own
-                    or not package.only_tested
-                    or _has_tested_release(replace(build, setting=pinned))
-                ):
+                takes_any = name == package.name or not package.only_tested
+                if takes_any or _has_tested_release(replace(build, setting=pinned)):
                     return replace(build, setting=pinned)
         return build
 

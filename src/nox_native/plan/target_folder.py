@@ -27,7 +27,7 @@ from nox_native.store import folders
 PATH_LIMIT = 259
 _HERMETIC_FOLDER = "hermetic"
 _TARGET_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
-_FOLDER_OF_OURS = re.compile(rf"{_HERMETIC_FOLDER}|libs-[0-9a-f]{{8}}")
+_FOR_LIBRARIES = "libs-[0-9a-f]{8}"
 _FIRST_WITH_BUILD_FOLDER = (1, 91)
 _FIRST_TO_ASK_THE_WRAPPER = (1, 80)
 
@@ -106,7 +106,9 @@ def _find_usual(
     cargo: Cargo, cargo_settings: CargoSettings, graph: Graph, host: Platform, extra_length: int
 ) -> TargetFolder:
     """Ask cargo for its folders, and on Windows swap one that is too deep."""
-    usual, build = _without_ours(cargo.target_folder), _without_ours(cargo.build_folder)
+    usual = build = _without_ours(cargo.target_folder, _FOR_LIBRARIES)
+    if cargo.build_folder != cargo.target_folder:
+        build = _without_ours(cargo.build_folder, f"{_FOR_LIBRARIES}|{_HERMETIC_FOLDER}")
     short_targets = folders.short_targets_folder()
     is_set = any(cargo.env.get(name) for name in _TARGET_FOLDER_VARIABLES)
     users_choice = is_set or bool(cargo_settings.get("build", "target-dir"))
@@ -125,9 +127,9 @@ def _find_usual(
     return choose(str(usual), below, str(short_targets), users_choice=users_choice)
 
 
-def _without_ours(folder: Path) -> Path:
+def _without_ours(folder: Path, our_names: str) -> Path:
     """Undo what the cargo config that we generated says."""
-    while _FOLDER_OF_OURS.fullmatch(folder.name):
+    while re.fullmatch(our_names, folder.name):
         folder = folder.parent
     return folder
 

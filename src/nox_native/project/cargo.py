@@ -67,12 +67,12 @@ class Cargo:
     @property
     def target_folder(self) -> Path:
         """Where plain cargo builds, under the user's variables and config."""
-        return Path(self.metadata()["target_directory"])
+        return Path(self.metadata["target_directory"])
 
     @property
     def build_folder(self) -> Path:
         """Where it keeps tests and build scripts' output. Before 1.91, that is the same folder."""
-        return Path(self.metadata().get("build_directory", self.target_folder))
+        return Path(self.metadata.get("build_directory", self.target_folder))
 
     def has_folder_for_each_test(self, settings: CargoSettings) -> bool:
         """Tell whether the newer build layout is in force. No command of cargo's reports that."""
@@ -94,12 +94,9 @@ class Cargo:
         with patience.announce_if_slow(doing), ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
             return list(pool.map(self.graph, selections))
 
-    def metadata(self) -> dict[str, Any]:
-        """Describe the workspace's members, without resolving their dependencies."""
-        return self._metadata
-
     @functools.cached_property
-    def _metadata(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
+        """Describes the workspace's members, without resolving their dependencies."""
         arguments = ("metadata", "--no-deps", "--format-version=1")
         answer: dict[str, Any] = json.loads(self._output(self._run(arguments, self.manifest)))
         return answer
@@ -162,7 +159,7 @@ class Cargo:
         if self._scratch is None:
             from nox_native.project.scratch_workspace import ScratchWorkspace
 
-            members = [Path(one["manifest_path"]).parent for one in self.metadata()["packages"]]
+            members = [Path(one["manifest_path"]).parent for one in self.metadata["packages"]]
             settings = CargoSettings(self.working_folder)
             self._scratch = ScratchWorkspace(self.workspace, members, settings)
         with self._scratch.written() as copy:

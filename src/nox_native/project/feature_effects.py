@@ -52,7 +52,7 @@ class FeatureEffects:
         """Only the dependencies that can lead to one of `crate_names` count."""
         self._crate_names = crate_names
         self._leads_to_them = cargo.dependents_of(crate_names)
-        self._members = {member["name"]: member for member in cargo.metadata()["packages"]}
+        self._members = {member["name"]: member for member in cargo.metadata["packages"]}
         self._next: dict[Toggle, list[Step]] = {}
 
     def of(self, toggles: Iterable[Toggle], *, assume_the_rest: bool = False) -> frozenset[Ask]:

@@ -28,7 +28,7 @@ def each_feature_alone(cargo: Cargo, crate_names: set[str], base: Selection) -> 
     with and without dev-dependencies. What `--all-features` shows is left out.
     """
     effects = FeatureEffects(cargo, crate_names)
-    members = cargo.metadata()["packages"]
+    members = cargo.metadata["packages"]
     everything = [
         Toggle(member["name"], item)
         for member in members
@@ -135,7 +135,7 @@ def _effective_features(member: Member) -> dict[str, list[str]]:
 
 def _selected_members(cargo: Cargo, base: Selection) -> list[Member]:
     names = {crate.name for crate in cargo.graph(base.plus("--depth=0"))}
-    return [member for member in cargo.metadata()["packages"] if member["name"] in names]
+    return [member for member in cargo.metadata["packages"] if member["name"] in names]
 
 
 def _smallest_features(

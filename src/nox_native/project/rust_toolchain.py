@@ -32,9 +32,7 @@ class RustPin:
         channel = self.channel.removesuffix(f"-{host.triple}")
         if not re.fullmatch(r"\d+\.\d+(\.\d+)?|[a-z]+-\d{4}-\d\d-\d\d", channel):
             return None
-        return (
-            rustup_home() / "toolchains" / f"{channel}-{host.triple}" / "bin" / f"cargo{host.exe}"
-        )
+        return rustup_home() / f"toolchains/{channel}-{host.triple}/bin/cargo{host.exe}"
 
 
 def rustup_home() -> Path:

@@ -9,6 +9,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -54,9 +55,8 @@ class ScratchWorkspace:
             lock = _below(top, self._root / "Cargo.lock")
             if self.lock is not None:
                 lock.write_bytes(self.lock)
-            yield Copy(
-                top, self._root, [flag.replace(_PLACEHOLDER, in_toml) for flag in self._patches]
-            )
+            flags = [flag.replace(_PLACEHOLDER, in_toml) for flag in self._patches]
+            yield Copy(top, {Path(path.anchor) for path in self._files}, flags)
             if lock.exists():
                 self.lock = lock.read_bytes()
 
@@ -101,37 +101,41 @@ class ScratchWorkspace:
 
     def _list_members(self, workspace: dict[str, Any]) -> None:
         """Spell the members out, since a pattern may also match folders that are not copied."""
-        workspace["members"] = [os.path.relpath(folder, self._root) for folder in self._members]
+        others = [folder for folder in self._members if folder != self._root]  # "." beats `exclude`
+        workspace["members"] = [os.path.relpath(folder, self._root) for folder in others]
 
     def _empty_the_sources(
         self, folder: Path, manifest: dict[str, Any], package: dict[str, Any]
     ) -> None:
         for key in _TARGET_TABLES:
             manifest.pop(key, None)
-        package.pop("default-run", None)
-        has_library = "lib" in manifest or (folder / "src/lib.rs").is_file()
-        self._files[folder / ("src/lib.rs" if has_library else "src/main.rs")] = ""
-        package.pop("autobins", None)
+        for key in ("default-run", "readme", "license-file"):
+            package.pop(key, None)
+        if "lib" in manifest or (folder / "src/lib.rs").is_file():
+            self._files[folder / "src/lib.rs"] = ""
+        else:
+            manifest["bin"] = [{"name": "placeholder", "path": "src/main.rs"}]
         if (folder / "build.rs").is_file():
             self._files[folder / "build.rs"] = ""
 
 
+@dataclass(frozen=True)
 class Copy:
     """A scratch workspace on disk."""
 
-    def __init__(self, top: Path, root: Path, flags: list[str]) -> None:
-        self._top = top
-        self._root = root
-        self.flags = flags
-        """For cargo."""
+    top: Path
+    anchors: set[Path]
+    flags: list[str]
+    """For cargo."""
 
     def of(self, path: Path) -> Path:
-        return _below(self._top, path)
+        return _below(self.top, path)
 
     def with_real_paths(self, text: str) -> str:
         """Turn the copy's paths in cargo's output back into the project's."""
-        anchor = Path(self._root.anchor)
-        return text.replace(os.path.join(self.of(anchor), ""), os.path.join(anchor, ""))
+        for anchor in self.anchors:
+            text = text.replace(os.path.join(self.of(anchor), ""), os.path.join(anchor, ""))
+        return text
 
 
 def _below(top: Path, path: Path) -> Path:

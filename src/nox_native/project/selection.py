@@ -15,19 +15,19 @@ _LONG_NAMES = {
 }
 # The options that change the crate graph, with and without a value.
 _GRAPH_OPTIONS = {
-    *("--features", "--package", "--exclude", "--manifest-path", "--target", "--config", "-Z"),
+    *("--features", "--package", "--exclude", "--manifest-path", "--target", "--config", "-Z")
 }
-_GRAPH_SWITCHES = {
+GRAPH_SWITCHES = (
     *("--all-features", "--no-default-features", "--workspace"),
     *("--locked", "--frozen", "--offline"),
-}
+)
 # The other options that take a value. We must know them to tell the value from a plain word.
 _OTHER_OPTIONS = {
     *("--bin", "--example", "--test", "--bench", "--jobs", "--profile"),
     *("--target-dir", "--artifact-dir", "--color", "--message-format", "-C"),
 }
 _BUILDS_DEV_DEPENDENCIES = {
-    *("--all-targets", "--tests", "--test", "--examples", "--example", "--benches", "--bench"),
+    *("--all-targets", "--tests", "--test", "--examples", "--example", "--benches", "--bench")
 }
 _PROFILE_FOLDERS = {"dev": "debug", "test": "debug", "bench": "release"}
 FEATURE_FLAGS = ("--features", "--all-features", "--no-default-features")
@@ -118,7 +118,7 @@ class Arguments:
                     raise UsageError(f"{word} needs a value", f"write {word} VALUE")
                 return
         option = name if value is None else f"{name}={value}"
-        if name in _GRAPH_OPTIONS or name in _GRAPH_SWITCHES:
+        if name in _GRAPH_OPTIONS or name in GRAPH_SWITCHES:
             self.graph_flags.append(option)
         else:
             self.other_options.append(option)

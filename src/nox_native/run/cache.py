@@ -39,12 +39,7 @@ _LARGEST_32_BIT_PRIME = 4294967291
 class CacheEntry:
     """An environment, and all that must be unchanged for it to be used again."""
 
-    def __init__(
-        self,
-        key: Key,
-        stamps: dict[str, Stamp],
-        environment: Environment,
-    ) -> None:
+    def __init__(self, key: Key, stamps: dict[str, Stamp], environment: Environment) -> None:
         self.key = key
         self.stamps = stamps
         self.environment = environment
@@ -80,9 +75,11 @@ def save(saved: CacheEntry) -> None:
 
 def forget(project_root: str) -> None:
     """Delete what a project could reuse, so that its next commands work everything out anew."""
-    for path in _results_of(project_root):
+    for path in _all_results():
+        saved = _read(path)
         try:
-            os.unlink(path)
+            if saved and saved.environment.project_root == project_root:
+                os.unlink(path)
         except OSError as error:
             report.detail(f"a cached environment cannot be deleted: {error}")
 
@@ -132,15 +129,6 @@ def _all_results() -> list[str]:
     folder = _results_folder()
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.join(folder, name) for name in names]
-
-
-def _results_of(project_root: str) -> list[str]:
-    paths = []
-    for path in _all_results():
-        saved = _read(path)
-        if saved and saved.environment.project_root == project_root:
-            paths.append(path)
-    return paths
 
 
 def _load(key: Key) -> "CacheEntry | None":

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-
-from nox_native.base import file_locks, files, processes, report, settings
+from nox_native.base import file_locks, processes, report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.env import edits, variables, wrappers
 from nox_native.host import activation
@@ -47,13 +45,11 @@ def _build(plan: Plan, tool: Tool) -> None:
             f"check your registry's mirror; if the lock is wrong, run `nox -s lock -- {tool.name}`",
         )
 
-    work = folders.work_folder(tool.root)
-    staged, target = work / "t", work / "target"
-    files.remove_tree(work)
-    command = [cargo, "install", archive.package, f"--version=={archive.version}", "--locked"]
-    command += ["--no-track", f"--root={staged}", f"--target-dir={target}"]
-    env = _environment(plan, cargo) | {"CARGO_BUILD_BUILD_DIR": str(target)}
-    try:
+    with staging.folder_for(tool.root) as staged:
+        target = staged.with_name("target")
+        command = [cargo, "install", archive.package, f"--version=={archive.version}", "--locked"]
+        command += ["--no-track", f"--root={staged}", f"--target-dir={target}"]
+        env = _environment(plan, cargo) | {"CARGO_BUILD_BUILD_DIR": str(target)}
         finished = processes.capture_log(command, env=env, cwd=plan.project.working_folder)
         if not finished.ok:
             from nox_native.run import failures
@@ -63,9 +59,6 @@ def _build(plan: Plan, tool: Tool) -> None:
             fix = f'choose another `version`, or a built one with conda = "{archive.package}"'
             raise NoxNativeError(f"cargo could not build {tool.label}", fix)
         staging.put_in_place(staged, tool.root, tool.label, checksums={})
-    finally:
-        with contextlib.suppress(OSError):  # `prune` clears what a virus scanner holds on to
-            files.remove_tree(work)
 
 
 def _environment(plan: Plan, cargo: str) -> dict[str, str]:

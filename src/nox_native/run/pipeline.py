@@ -125,9 +125,7 @@ def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
     tools_folder = folders.tools_folder()
     our_folders = [tool.root for tool in plan.tools if tool.locked]
     for root in (tool.root for tool in plan.tools if not tool.locked):
-        if root.is_relative_to(
-            tools_folder
-        ):  # the user's own SDK, some folders down in its archive
+        if root.is_relative_to(tools_folder):  # the user's own SDK, deep in its archive
             our_folders.append(tools_folder / root.relative_to(tools_folder).parts[0])
     dlls = wrappers.dlls_to_place(linkage.of_each_machine(plan, plan.tools))
     locked = lockfile.read(plan.project.lock_path) or []

@@ -15,16 +15,7 @@ from nox_native.sources import conda
 from nox_native.sources.errors import ClashError, NotPublishedError
 
 
-def solve(
-    group: list[Build],
-    preferred: Collection[Archive],
-    package_lists: list[SparseRepoData],
-) -> list[LockedTool]:
-    """Lock each tool of one platform with the packages that it uses, out of one solution."""
-    return _GroupSolver(group, preferred, package_lists).solve()
-
-
-class _GroupSolver:
+class GroupSolver:
     def __init__(
         self,
         group: list[Build],
@@ -39,6 +30,7 @@ class _GroupSolver:
         self._preferred = [record for record in records if record]
 
     def solve(self) -> list[LockedTool]:
+        """Lock each tool of one platform with the packages that it uses, out of one solution."""
         specs = []
         for build in self._group:
             own_specs = _specs_of(build)

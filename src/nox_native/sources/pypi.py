@@ -54,9 +54,7 @@ def addresses(archive: Archive, network: Network) -> Iterator[str]:
 
 
 def newest(
-    build: Build,
-    network: Network,
-    dependencies_of: Callable[[list[str]], list[str]],
+    build: Build, network: Network, dependencies_of: Callable[[list[str]], list[str]]
 ) -> tuple[str, list[Archive]]:
     """Find the newest release that satisfies a build. Returns its version and wheels."""
     source, platform = build.source, build.platform

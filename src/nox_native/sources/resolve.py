@@ -110,7 +110,7 @@ class Indexes:
         from nox_native.sources import conda_groups, package_lists
 
         lists = package_lists.for_platform(group[0].platform, network, self.cache)
-        return conda_groups.solve(group, preferred, lists)
+        return conda_groups.GroupSolver(group, preferred, lists).solve()
 
     def _network_for(self, builds: list[Build]) -> Network:
         if settings.offline():

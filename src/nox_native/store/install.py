@@ -14,7 +14,7 @@ from nox_native.model import conda_rules
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources.network import Network, network_for
-from nox_native.store import folders, library_records, marker, moving, packages, staging
+from nox_native.store import folders, library_records, locations, marker, packages, staging
 from nox_native.store.fetching import Fetcher, with_advice
 from nox_native.store.library_records import LibraryRecord
 from nox_native.store.progress import ProgressBars
@@ -37,7 +37,7 @@ def install(tools: Sequence[Tool], working_folder: Path) -> None:
         with ProgressBars() as bars:
             _Installer(network_for(working_folder), bars, downloads).install_all(tools)
     except OSError as error:
-        if not _is_full_disk(error):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         _free_downloads(tools)
         raise NoxNativeError(
@@ -87,7 +87,7 @@ class _Installer:
     def _install(self, tool: Tool, locked: LockedTool) -> None:
         with self._workers.wait_for(folders.install_lock(tool.root), tool.label):
             is_whole = tool.installed and not marker.damaged_files(tool.root)
-            if is_whole and not moving.has_moved(tool.root):
+            if is_whole and not locations.has_moved(tool.root):
                 return  # another process got there first
             self._announce(tool)
             with staging.folder_for(tool.root) as staged:
@@ -144,10 +144,6 @@ def _record_libraries(tool: Tool, locked: LockedTool, staged: Path, unpacker: Un
     owners = dict(sorted(unpacker.owners.items()))
     record = LibraryRecord(libraries if is_library else [], linked if tool.prefix else [], owners)
     library_records.write(staged, record)
-
-
-def _is_full_disk(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _staged_path(tool: Tool, staged: Path, relative: str) -> Path:

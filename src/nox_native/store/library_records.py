@@ -9,6 +9,8 @@ import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
+
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.tool import Tool
 
@@ -88,9 +90,7 @@ def read(root: Path) -> LibraryRecord | None:
         values = json.loads((root / _FILE).read_bytes())
         if values["version"] == 1:  # which names only the shared libraries' packages, by stem
             files = {f"lib/{stem}.so": package for stem, package in dict(values["owners"]).items()}
-            return LibraryRecord(list(values["libraries"]), [], files)
-        return LibraryRecord(
-            list(values["libraries"]), list(values["packages"]), dict(values["files"])
-        )
-    except (OSError, ValueError, KeyError, TypeError):
+            values |= {"packages": [], "files": files}
+        return msgspec.convert(values, LibraryRecord)
+    except (OSError, ValueError, KeyError, TypeError, msgspec.ValidationError):
         return None

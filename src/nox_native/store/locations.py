@@ -10,7 +10,7 @@ from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.packages import Layout
 from nox_native.model.tool import Prefix, Tool
-from nox_native.store import folders, migrate, moving
+from nox_native.store import folders, marker, migrate
 from nox_native.store.placement import is_named_like_archive
 
 
@@ -30,9 +30,18 @@ def prefix_folder(locked: LockedTool, layout: Layout, prefix: Prefix) -> Path:
     if prefix.withheld:
         ingredients.append(json.dumps([prefix.withheld, prefix.users_folders]))
     usual = folders.tool_folder(locked.name, ingredients, layout)
-    if not folders.is_writable(usual) and moving.has_moved(usual):  # so it cannot be mended
+    if not folders.is_writable(usual) and has_moved(usual):  # so it cannot be mended
         return folders.in_overflow(usual)
     return folders.somewhere_writable(usual)
+
+
+def has_moved(root: Path) -> bool:
+    inventory = marker.read(root)
+    if inventory is None:
+        return False
+    if not inventory.installed_at:
+        return migrate.has_moved_unrecorded(root)
+    return bool(inventory.relocated) and not folders.is_same_folder(inventory.installed_at, root)
 
 
 def own_archive_folder(build: Build, archive: Path) -> Path:

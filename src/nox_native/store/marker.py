@@ -7,8 +7,10 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from nox_native.base import files, patience
 from nox_native.host.programs import MARKER
@@ -18,18 +20,17 @@ _CHUNK_SIZE = 1 << 18
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-@dataclass(frozen=True)
-class Inventory:
-    """The files and links in a tool's folder, by their relative paths."""
+class Inventory(msgspec.Struct, frozen=True):
+    """The files and links in a tool's folder, by relative path, as the marker has them."""
 
-    sizes: dict[str, int]
-    checksums: dict[str, int] | None
+    sizes: dict[str, int] = msgspec.field(name="files")
+    checksums: dict[str, int] | None = msgspec.field(name="crc32", default=None)
     """CRC-32s, which are against accidents only. None in the marker of an earlier release."""
-    executables: frozenset[str]
-    mtimes: dict[str, int]
+    executables: frozenset[str] = msgspec.field(name="executable", default=frozenset())
+    mtimes: dict[str, int] = {}
     installed_at: str = ""
     """The folder that the files were made for. Empty in the marker of an earlier release."""
-    relocated: dict[str, tuple[int, str]] = field(default_factory=dict)
+    relocated: dict[str, tuple[int, str]] = {}
     """The files that name that folder, each with its placeholder's length and conda's mode."""
 
     def renewed(self, root: Path, names: Iterable[str]) -> Inventory:
@@ -50,7 +51,7 @@ class Inventory:
         return [name for name in self.sizes if not self._is_same(top, name, read_all)]
 
     def _is_same(self, top: str, name: str, read_all: bool) -> bool:
-        status = self._status_if_whole(top, name)
+        status = self.status_if_whole(top, name)
         if status is None:
             return False
         checksum = (self.checksums or {}).get(name)
@@ -62,11 +63,8 @@ class Inventory:
         except OSError:
             return False
 
-    def looks_whole(self, root: Path, name: str) -> bool:
+    def status_if_whole(self, top: str, name: str) -> os.stat_result | None:
         """Check one file's size and mode, and that a link still leads somewhere."""
-        return self._status_if_whole(os.path.join(root, ""), name) is not None
-
-    def _status_if_whole(self, top: str, name: str) -> os.stat_result | None:
         try:
             status = os.lstat(top + name)
             lost_its_mode = not _is_executable(status) and self._must_be_executable(top, name)
@@ -107,32 +105,15 @@ def _files_under(folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result
 
 
 def write(folder: Path, label: str, inventory: Inventory) -> None:
-    marker = {
-        "version": VERSION,
-        "tool": label,
-        "files": inventory.sizes,
-        "crc32": inventory.checksums,
-        "executable": sorted(inventory.executables),
-        "mtimes": inventory.mtimes,
-        "installed_at": inventory.installed_at,
-        "relocated": inventory.relocated,
-    }
+    marker = {"version": VERSION, "tool": label, **msgspec.to_builtins(inventory, order="sorted")}
     files.write_atomically(folder / MARKER, json.dumps(marker))
 
 
 def read(root: Path) -> Inventory | None:
     """Read a tool's marker. Returns None if it is missing or damaged."""
     try:
-        marker = json.loads((root / MARKER).read_bytes())
-        return Inventory(
-            sizes=dict(marker["files"]),
-            checksums=dict(marker["crc32"]) if "crc32" in marker else None,
-            executables=frozenset(marker.get("executable", ())),
-            mtimes=dict(marker.get("mtimes", {})),
-            installed_at=marker.get("installed_at", ""),
-            relocated=dict(marker.get("relocated", {})),
-        )
-    except (OSError, ValueError, KeyError, TypeError):
+        return msgspec.convert(json.loads((root / MARKER).read_bytes()), Inventory)
+    except (OSError, ValueError, msgspec.ValidationError):
         return None
 
 
@@ -152,7 +133,7 @@ def looks_whole(root: Path, folders: Iterable[Path]) -> bool:
         return False
     wanted = {folder.relative_to(root).as_posix() for folder in folders}
     names = [name for name in inventory.sizes if (name.rpartition("/")[0] or ".") in wanted]
-    return all(inventory.looks_whole(root, name) for name in names)
+    return all(inventory.status_if_whole(os.path.join(root, ""), name) for name in names)
 
 
 def _is_executable(status: os.stat_result) -> bool:

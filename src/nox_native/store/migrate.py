@@ -61,7 +61,7 @@ def in_older_folder(tool: Tool) -> Tool:
 
 def has_moved_unrecorded(root: Path) -> bool:
     """For a folder whose marker does not say where it was installed, ask its pkg-config files."""
-    for path in root.glob("**/pkgconfig/*.pc") if library_records.read(root) else ():
+    for path in root.glob("lib/pkgconfig/*.pc"):
         text = re.sub(r"\\(.)", r"\1", path.read_text("utf-8", "surrogateescape"))
         if stated := re.search(rf"(?m)^prefix=(.*/{re.escape(root.name)})", text):
             return not folders.is_same_folder(stated[1], root)

@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from nox_native.base import file_locks, files, report
-from nox_native.store import folders, marker, migrate
+from nox_native.store import folders, marker
+from nox_native.store.locations import has_moved
 from nox_native.store.relocate import relocate
-
-
-def has_moved(root: Path) -> bool:
-    inventory = marker.read(root)
-    if inventory is None:
-        return False
-    if not inventory.installed_at:
-        return migrate.has_moved_unrecorded(root)
-    return bool(inventory.relocated) and not folders.is_same_folder(inventory.installed_at, root)
 
 
 def mend(root: Path, label: str) -> bool:
@@ -41,9 +34,6 @@ def mend(root: Path, label: str) -> bool:
             files.copy_writable(root / name, scratch)
             relocate(scratch, Path(inventory.installed_at), root, mode, room=room)
             files.replace(scratch, root / name)
-        marker.write(
-            root,
-            label,
-            replace(inventory.renewed(root, inventory.relocated), installed_at=str(root)),
-        )
+        mended = inventory.renewed(root, inventory.relocated)
+        marker.write(root, label, replace(mended, installed_at=str(root)))
     return True

@@ -6,8 +6,9 @@ import contextlib
 import filecmp
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from nox_native.base import files
 from nox_native.base.errors import NoxNativeError

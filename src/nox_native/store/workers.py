@@ -25,7 +25,9 @@ class Workers:
     def run(self, tasks: Iterable[Task]) -> None:
         """Run tasks side by side, and raise the first error. Call this from the main thread."""
         self.stop.clear()
-        threads = self._start(tasks)
+        threads = [threading.Thread(target=self.work, args=(task,), daemon=True) for task in tasks]
+        for thread in threads:
+            thread.start()
         try:
             for thread in threads:
                 while thread.is_alive() and not self.errors:
@@ -51,12 +53,6 @@ class Workers:
     def give_up_if_stopped(self) -> None:
         if self.stop.is_set():
             raise KeyboardInterrupt
-
-    def _start(self, tasks: Iterable[Task]) -> list[threading.Thread]:
-        threads = [threading.Thread(target=self.work, args=(task,), daemon=True) for task in tasks]
-        for thread in threads:
-            thread.start()
-        return threads
 
     def work(self, task: Task) -> None:
         """Run one task in this thread. If it fails, all the others are stopped."""

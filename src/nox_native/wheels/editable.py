@@ -50,8 +50,7 @@ def _with_toolchains_copy(job: WheelJob, runtime: Runtime) -> Runtime:
 
 def _add_import_hook(job: WheelJob, wheel: Path) -> None:
     """Prepare for a package that is imported from the source tree, or that links our DLLs."""
-    dlls = [str(dll) for dll in linkage.of_this_machine(job.plan).copy_beside]
-    dll_folders = sorted({os.path.dirname(dll) for dll in dlls})
+    dll_folders = sorted({str(dll.parent) for dll in linkage.of_this_machine(job.plan).copy_beside})
     if not job.runtimes and not dll_folders:
         return
     support = wheel_file.support_name(wheel)

@@ -42,10 +42,7 @@ def check_files(root: Path, support: str) -> None:
 
 def check_not_shadowed(plan: Plan, root: Path, support: str) -> None:
     """Refuse a program that would get a DLL from System32. The user's may have one, if ours not."""
-    must_be_beside = {
-        Path(dll).name.lower()
-        for dll in [str(dll) for dll in linkage.of_this_machine(plan).copy_beside]
-    }
+    must_be_beside = {dll.name.lower() for dll in linkage.of_this_machine(plan).copy_beside}
     if not must_be_beside:
         return
     for program in contents.programs(root, support):

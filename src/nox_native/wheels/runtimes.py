@@ -78,6 +78,7 @@ def describe(
     # Without a variable that holds its path, a library is opened by any of its names.
     opened_by_name = not variables and plan.host.system == "linux"
     needed = [] if bundled else dependencies.needed_for(tool)
+    aliases = [_make_alias(link, search_path, scratch) for link in links if opened_by_name]
     return Runtime(
         label=tool.label,
         bundled=bundled,
@@ -92,9 +93,7 @@ def describe(
         names=[path.name for path in libraries],
         files=files,
         licenses=licenses,
-        aliases=[_make_alias(link, search_path, scratch) for link in links]
-        if opened_by_name
-        else [],
+        aliases=aliases,
     )
 
 
@@ -151,12 +150,8 @@ def _make_alias(link: Path, search_path: str, scratch: Path) -> str:
     to that name, and dlsym searches its dependencies.
     """
     alias = scratch / link.name
-    command = [
-        programs.require("cc", search_path),
-        "-shared",
-        "-nostdlib",
-        f"-Wl,-soname,{link.name}",
-    ]
+    compiler = programs.require("cc", search_path)
+    command = [compiler, "-shared", "-nostdlib", f"-Wl,-soname,{link.name}"]
     linked = processes.capture([*command, "-Wl,--no-as-needed", "-o", alias, link.resolve()])
     if not linked.ok:
         problem = f"cc cannot link {link.name}: {linked.errors.strip()}"

@@ -119,7 +119,7 @@ def _kinds(member: Member) -> frozenset[str]:
 
 
 def _choose_member(cargo: Cargo, asked: Selection, maturins_manifest: Path | None) -> Member:
-    metadata = cargo.metadata()
+    metadata = cargo.metadata
     members: dict[str, Member] = {member["name"]: member for member in metadata["packages"]}
     for package in asked.values("--package"):
         name = package.partition("@")[0]
@@ -148,7 +148,7 @@ def _choose_member(cargo: Cargo, asked: Selection, maturins_manifest: Path | Non
 
 def _nearest_pyproject(cargo: Cargo, manifest: Path) -> Path | None:
     """Search as maturin does: from the crate up to the folder above the workspace."""
-    top = Path(cargo.metadata()["workspace_root"]).parent
+    top = Path(cargo.metadata["workspace_root"]).parent
     for folder in manifest.parents:
         if folder.is_relative_to(top) and (folder / "pyproject.toml").is_file():
             return folder / "pyproject.toml"

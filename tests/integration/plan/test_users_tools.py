@@ -22,7 +22,8 @@ def test_a_crate_is_built_once_at_its_locked_version(project, home):
     assert locked(project, "echo")[0]["version"].startswith("0.3.")
 
     lock = project.root / "nox-native.lock"
-    good, sha256 = lock.read_text(), locked(project, "echo")[0]["archives"][0]["sha256"]
+    good = lock.read_text()
+    (sha256,) = [one["sha256"] for one in tomllib.loads(good)["archive"]]
     lock.write_text(good.replace(sha256, "0" * 64))
     assert "than the lock" in project.cli("setup", code=1).stderr
     lock.write_text(good)

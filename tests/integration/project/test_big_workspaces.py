@@ -73,7 +73,7 @@ def test_the_builds_that_are_asked_about_show_what_all_would(project, seed):
 
     every_build = [whole]
     cargo.graph(whole)
-    for member in cargo.metadata()["packages"]:
+    for member in cargo.metadata["packages"]:
         alone = [["--no-default-features", f"--features={name}"] for name in member["features"]]
         for flags in ([], ["--no-default-features"], *alone):
             flags = base.plus(f"--package={member['name']}", *flags).flags

@@ -97,3 +97,13 @@ def test_an_error_names_the_projects_own_files(project):
     project.crate(more='[dependencies]\ngone = { path = "../gone" }')
     said = project.cli("list", code=1).stderr
     assert str(project.root.parent / "gone") in said and "package" + os.sep not in said
+
+
+@pytest.mark.parametrize("name", ["app", "examples"])
+def test_the_scratch_copy_keeps_an_excluded_crate_out_of_the_workspace(project, name):
+    project.crate("inner", "[features]\nmock = []", "inner", main=None)
+    more = 'readme = "a.md"\n[dependencies]\ninner.path = "inner"\n[workspace]\nexclude = ["inner"]'
+    project.crate(name, more + '\n[[bin]]\nname = "tool"\npath = "src/main.rs"')
+    cargo = Cargo(program("cargo"), project.root / "Cargo.toml", project.root, dict(os.environ))
+    graph = cargo.graph(Selection(["--workspace", "--all-features"]))
+    assert [(crate.name, crate.features) for crate in graph] == [(name, set()), ("inner", set())]

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -27,13 +26,13 @@ def test_onnx_runtime_is_bundled_under_the_name_that_programs_ask_for(project, t
     plan = pipeline.plan_and_lock(Request(find_project(project.root), selection))
     provisioning.install_missing(plan.tools, plan.project)
     tool = plan.tool("onnxruntime")
-    plan = replace(plan, host=platforms.PLATFORMS["macos-arm64"])
+    plan.machine.platform = platforms.MACOS
 
-    bundled = runtimes.describe(plan, tool, True, [], tmp_path)
+    bundled = runtimes.describe(plan, tool, True, [], "", tmp_path)
     assert list(bundled["files"]) == bundled["libraries"] == ["libonnxruntime.1.dylib"]
     assert bundled["variables"] == {"ORT_DYLIB_PATH": "libonnxruntime.1.dylib"}
     assert macos.oldest_system(map(Path, bundled["files"].values())) == "14.0"
-    in_makers_wheel = runtimes.describe(plan, tool, False, [], tmp_path)
+    in_makers_wheel = runtimes.describe(plan, tool, False, [], "", tmp_path)
     assert in_makers_wheel["libraries"] == ["libonnxruntime.1.29.0.dylib"]
 
 

@@ -146,6 +146,7 @@ def test_a_wheel_keeps_its_provider(project, requirements, provider, form):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_program_can_open_nvidias_plugin(project, install, requirements, tmp_path):
     ask_for_provider(project, "nvrtx", OPENS_PLUGIN)
     project.nox("wheel", "--profile=dev")

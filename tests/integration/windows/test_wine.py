@@ -122,15 +122,11 @@ def test_generators_run_and_a_linked_ort_beats_system32(wine, probe):
     assert 'linked ONNX Runtime "1.29.0"' in said
 
 
-def test_an_opened_ort_beats_system32(wine, probe):
-    """ort panics on a runtime older than its `api-29`."""
-    assert "opened ORT Build Info" in wine.nox("run", "-F", "opens-ort", cwd=probe.root).stdout
-
-
-@pytest.mark.parametrize("form", ["opens-ort", "links-ort"])
-def test_directml_is_listed_and_its_dll_beats_system32(wine, probe, form):
-    said = wine.nox("run", "-F", f"{form},directml", cwd=probe.root).stdout
-    assert "lists DirectML: true" in said
+@pytest.mark.parametrize("form", ["opens", pytest.param("links", marks=pytest.mark.long)])
+def test_our_ort_and_directml_beat_system32s(wine, probe, form):
+    """An opened ort panics on a runtime older than its `api-29`."""
+    said = wine.nox("run", "-F", f"{form}-ort,directml", cwd=probe.root).stdout
+    assert "lists DirectML: true" in said and (form == "links" or "opened ORT Build Info" in said)
     assert re.search(r"loads .*target\\debug\\DirectML.dll", said)
 
 

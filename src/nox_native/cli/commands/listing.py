@@ -6,20 +6,13 @@ from nox_native.base import report
 from nox_native.cli import here, options
 from nox_native.env import hermetic
 from nox_native.model import recipe_files
-from nox_native.model.provisions import HostsCopy, LeftOut, Missing
+from nox_native.model.needs import Need
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.run import pipeline
 
 _HEADINGS = (
-    "tool",
-    "version",
-    "from",
-    "publisher",
-    "licence",
-    "download",
-    "installed",
-    "asked for by",
+    *("tool", "version", "from", "publisher", "licence", "download", "installed", "asked for by"),
 )
 
 
@@ -43,8 +36,10 @@ def main(arguments: list[str]) -> int:
         return 0
 
     rows = [_row(tool, plan) for tool in tools]
-    rows += [_row_of_hosts(copy) for copy in plan.from_host]
-    rows += [_row_of_missing(missing) for missing in plan.missing]
+    rows += [
+        _row_of_others(copy.need, copy.found.version, "host", "yes") for copy in plan.from_host
+    ]
+    rows += [_row_of_others(missing.need, "", "nowhere", "no") for missing in plan.missing]
     if rows:
         report.show(_align([_HEADINGS, *rows]))
     elif plan.skipped or plan.not_supplied or plan.unknown_crates:
@@ -64,17 +59,25 @@ def main(arguments: list[str]) -> int:
 
 
 def _json_document(plan: Plan, tools: list[Tool]) -> dict[str, object]:
-    unknown = [
-        {"name": one.crate.name, "version": one.crate.version, "why": one.why}
-        for one in plan.unknown_crates
-    ]
     return {
         "version": 1,
         "tools": [_json_object(tool) for tool in tools],
-        "not_supplied": [_json_object_of_absent(entry) for entry in plan.not_supplied],
-        "from_host": [_json_object_of_hosts(copy) for copy in plan.from_host],
-        "missing": [_json_object_of_missing(missing) for missing in plan.missing],
-        "unknown_crates": unknown,
+        "not_supplied": [
+            _json_of_need(one.need, name=one.need.package.family, left_to=one.left_to)
+            for one in plan.not_supplied
+        ],
+        "from_host": [
+            _json_of_need(one.need, version=one.found.version, found_by=one.found.by)
+            for one in plan.from_host
+        ],
+        "missing": [
+            _json_of_need(one.need, why=report.redact(one.finding.message), fix=one.finding.fix)
+            for one in plan.missing
+        ],
+        "unknown_crates": [
+            {"name": one.crate.name, "version": one.crate.version, "why": one.why}
+            for one in plan.unknown_crates
+        ],
         "hermetic": plan.is_hermetic,
         "still_the_hosts": hermetic.still_the_hosts(plan),
     }
@@ -97,33 +100,8 @@ def _json_object(tool: Tool) -> dict[str, object]:
     }
 
 
-def _json_object_of_absent(entry: LeftOut) -> dict[str, object]:
-    return {
-        "name": entry.need.package.family,
-        "left_to": entry.left_to,
-        "needed_by": entry.need.askers,
-        "target": entry.need.target.triple,
-    }
-
-
-def _json_object_of_hosts(copy: HostsCopy) -> dict[str, object]:
-    return {
-        "name": copy.need.name,
-        "version": copy.found.version,
-        "found_by": copy.found.by,
-        "needed_by": copy.need.askers,
-        "target": copy.need.target.triple,
-    }
-
-
-def _json_object_of_missing(missing: Missing) -> dict[str, object]:
-    return {
-        "name": missing.need.name,
-        "why": report.redact(missing.finding.message),
-        "fix": missing.finding.fix,
-        "needed_by": missing.need.askers,
-        "target": missing.need.target.triple,
-    }
+def _json_of_need(need: Need, **facts: str) -> dict[str, object]:
+    return {"name": need.name, **facts, "needed_by": need.askers, "target": need.target.triple}
 
 
 def _providers(tool: Tool) -> list[str]:
@@ -148,14 +126,8 @@ def _row(tool: Tool, plan: Plan) -> tuple[str, ...]:
     )
 
 
-def _row_of_hosts(copy: HostsCopy) -> tuple[str, ...]:
-    need = copy.need
-    return need.name, copy.found.version or "-", "host", "-", "-", "-", "yes", need.asked_by
-
-
-def _row_of_missing(missing: Missing) -> tuple[str, ...]:
-    need = missing.need
-    return need.name, "-", "nowhere", "-", "-", "-", "no", need.asked_by
+def _row_of_others(need: Need, version: str, origin: str, installed: str) -> tuple[str, ...]:
+    return need.name, version or "-", origin, "-", "-", "-", installed, need.asked_by
 
 
 def _publisher(tool: Tool) -> str:

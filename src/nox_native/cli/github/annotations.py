@@ -6,7 +6,8 @@ import html
 import json
 import re
 import sys
-from typing import Any
+
+import msgspec
 
 from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError
@@ -32,16 +33,10 @@ def main(arguments: list[str]) -> int:
 
 def parse(data: str) -> list[Finding]:
     try:
-        return [_parse_finding(row) for row in json.loads(data)["findings"]]
-    except (ValueError, KeyError, TypeError):
+        return msgspec.convert(json.loads(data)["findings"], list[Finding])
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError):
         problem = "the input is not a report of `nox-native doctor --json`"
         raise NoxNativeError(problem, "see doctor's own message above") from None
-
-
-def _parse_finding(row: dict[str, Any]) -> Finding:
-    if row["severity"] not in _LEVELS:
-        raise ValueError(row["severity"])
-    return Finding(str(row["code"]), row["severity"], str(row["message"]), str(row["fix"]))
 
 
 def annotation(finding: Finding) -> str:

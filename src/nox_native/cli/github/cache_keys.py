@@ -67,7 +67,7 @@ def _toolchain_patterns(project: Project, *, nvidia: bool) -> list[str]:
 
 def _cargo_outputs(cargo: Cargo, key: str) -> dict[str, str]:
     """Describe cargo's cache. One from other dependencies is still of use, so there is a prefix."""
-    metadata = cargo.metadata()
+    metadata = cargo.metadata
     version = cargo.version().partition("os:")[0]  # the runner's own version changes weekly
     prefix = f"{key}-{_digest(version.encode())}-"
     manifests = sorted(Path(member["manifest_path"]) for member in metadata["packages"])

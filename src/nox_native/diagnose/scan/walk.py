@@ -8,13 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nox_native.binaries.binary import (
-    SYSTEM_NAMES,
-    Binary,
-    Import,
-    UnreadableError,
-    file_name,
-)
+from nox_native.binaries.binary import SYSTEM_NAMES, Binary, Import, UnreadableError, file_name
 from nox_native.binaries.reader import read_binary
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.scan.loaders.listings import names_in
