@@ -37,6 +37,8 @@ class Fetcher:
         self._bars = bars
         self._large_lane = Lane(workers, _LARGE_AT_ONCE)
         self._small_lane = Lane(workers, _SMALL_AT_ONCE)
+        # Large downloads take turns, so that one is unpacked while the next arrives.
+        self._large_download = threading.Lock()
         # Unpacking small files holds the GIL, so a second thread at it would only slow the first.
         self._small_unpacking = threading.Lock()
         # Tools share archives and packages, such as libstdc++'s:
@@ -88,7 +90,8 @@ class Fetcher:
         with self._turns.setdefault(archive.sha256, threading.Lock()):
             self._workers.give_up_if_stopped()
             self._take_from_other_tool(archive, path)
-            self._download(tool, archive, path, progress)
+            with self._large_download if _is_large(archive) else contextlib.nullcontext():
+                self._download(tool, archive, path, progress)
             self._downloaded[archive.sha256] = path
         name = archive.file.rpartition("/")[2]
         try:
