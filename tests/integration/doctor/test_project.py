@@ -74,6 +74,7 @@ def test_before_set_up_it_says_so_and_changes_nothing(tmp_path, home):
 def test_damaged_tools(ready, tmp_path):
     for tool in ready.tools("-Fonnx-runtime").values():
         shutil.copytree(tool["path"], tmp_path / "tools" / Path(tool["path"]).name, symlinks=True)
+    ready.cli("setup", "-Fonnx-runtime", env={"NOX_NATIVE_HOME": tmp_path})  # they have moved
     next(tmp_path.glob("tools/llvm*/resource/include/stddef.h")).unlink()
     next(tmp_path.glob("tools/protoc*/include/google/protobuf/any.proto")).unlink()
     next(tmp_path.glob("tools/onnxruntime*/lib/libonnxruntime.so.1.*")).write_bytes(b"\x7fELF")
