@@ -23,7 +23,8 @@ def test_a_crate_is_built_once_at_its_locked_version(project, home):
 
     lock = project.root / "nox-native.lock"
     good = lock.read_text()
-    (sha256,) = [one["sha256"] for one in tomllib.loads(good)["archive"]]
+    archives = tomllib.loads(good)["archive"]
+    (sha256,) = [one["sha256"] for one in archives if one["package"] == "toml-echo"]
     lock.write_text(good.replace(sha256, "0" * 64))
     assert "than the lock" in project.cli("setup", code=1).stderr
     lock.write_text(good)
