@@ -130,7 +130,8 @@ class Table:
         try:
             return msgspec.convert(self.values | parsed, kind)
         except msgspec.ValidationError as error:
-            self.fail("", f"is not valid: {error}", "correct it")
+            where = f"{self.file}: `{self.prefix.rstrip('.')}`" if self.prefix else self.file
+            raise UsageError(f"{where} is not valid: {error}", "correct it") from None
 
     def required_text(self, key: str) -> str:
         value = self.get(key, "")

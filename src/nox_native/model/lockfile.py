@@ -104,11 +104,8 @@ def _parse_tools(table: Table) -> list[LockedTool]:
     tools = []
     for keys in table.tables("tool"):
         archives = [by_id[name] for name in keys.choices("archives", by_id)]
-        tools.append(
-            recipe_files.with_defaults(keys, _LEFT_OUT_IF_EMPTY).convert(
-                LockedTool, archives=archives
-            )
-        )
+        whole = recipe_files.with_defaults(keys, _LEFT_OUT_IF_EMPTY)
+        tools.append(whole.convert(LockedTool, archives=archives))
     return tools
 
 
