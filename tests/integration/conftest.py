@@ -8,7 +8,8 @@ from support.server import Server
 from support.wine import Wine
 
 HOST_PROGRAMS = (
-    *("cargo", "rustc", "rustdoc", "pkg-config"),
+    *("cargo", "rustc", "rustdoc", "cargo-fmt", "rustfmt", "cargo-clippy", "clippy-driver"),
+    "pkg-config",
     *("cc", "c++", "gcc", "g++", "ld", "ar", "nm", "objcopy", "ranlib", "readelf", "strip"),
 )
 
