@@ -10,7 +10,8 @@ from pathlib import Path
 import rattler
 import requests
 
-from nox_native.sources.index_pages import DEFAULT_INDEX, list_files
+from nox_native.sources.index_pages import list_files
+from nox_native.sources.index_settings import Index
 from nox_native.sources.network import network_for
 
 CHANNEL = rattler.Channel("conda-forge").base_url.rstrip("/")
@@ -49,7 +50,7 @@ class Mirror(ThreadingHTTPServer):
     def _fetch(self, path: str) -> bytes:
         kind, _, name = path.strip("/").partition("/")
         if kind == "simple":
-            wheels = list_files(DEFAULT_INDEX, name, network_for(Path.cwd()))
+            wheels = list_files(Index(""), name, network_for(Path.cwd()))
             self._wheels |= {wheel.filename: wheel.url for wheel in wheels}
             links = [f'<a href="/wheels/{one.filename}">{one.filename}</a>' for one in wheels]
             return "\n".join(links).encode()

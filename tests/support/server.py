@@ -32,7 +32,10 @@ class Server(ThreadingHTTPServer):
         self.type_of_pages = "text/html"
         self.stalled = threading.Event()
         self.closing = threading.Event()
+        self.refused = {}
+        """The status with which some paths are always answered."""
         self._conda = {}
+        self._list_conda_packages()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -52,14 +55,14 @@ class Server(ThreadingHTTPServer):
         sha256 = sha256 or hashlib.sha256(data).hexdigest()
         return f'[tools.{name}]\nurl = "{self.url}/{file}"\nsha256 = "{sha256}"\n{more}\n'
 
-    def wheel(self, name, version, files, tag="py3-none-any"):
+    def wheel(self, name, version, files, tag="py3-none-any", attributes=""):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             for path, text in files.items():
                 archive.writestr(zipfile.ZipInfo(path), text)
         file = f"{name}-{version}-{tag}.whl"
         self.files[f"/files/{file}"] = buffer.getvalue()
-        link = f'<a href="../../files/{file}#sha256={hashlib.sha256(buffer.getvalue()).hexdigest()}">{file}</a>'
+        link = f'<a href="../../files/{file}#sha256={hashlib.sha256(buffer.getvalue()).hexdigest()}" {attributes}>{file}</a>'
         self.files[f"/simple/{name}/"] = (
             self.files.get(f"/simple/{name}/", b"<!DOCTYPE html>") + link.encode()
         )
@@ -88,6 +91,9 @@ class Server(ThreadingHTTPServer):
             "size": len(data),
             "sha256": hashlib.sha256(data).hexdigest(),
         }
+        self._list_conda_packages()
+
+    def _list_conda_packages(self):
         self.files["/conda/noarch/repodata.json"] = json.dumps(
             {"packages": {}, "packages.conda": self._conda}
         ).encode()
@@ -107,6 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
         start = int(ranged[1]) if ranged else 0
         server.requests.append((self.command, path, start))
         fault = server.faults.pop(0) if server.faults and self.command == "GET" else None
+        fault = server.refused.get(path, fault)
         if server.authorization not in (None, self.headers.get("Authorization")):
             fault = 401
         if isinstance(fault, int) or path not in server.files:

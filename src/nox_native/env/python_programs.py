@@ -7,6 +7,7 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from platform import python_version
 from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
@@ -67,6 +68,11 @@ def find(tool: Tool) -> PythonPrograms:
     if lacking and not is_conda:
         problem = f"{tool.name} cannot be run, since the lock lacks its dependency {lacking[0]}"
         return PythonPrograms(warning=f"{problem}; run `nox -s lock -- {tool.name}`")
+    for package in () if is_conda else named:
+        wanted = package.metadata.json.get("requires_python", "")
+        if not versions.admits_python(str(wanted), python_version()):
+            problem = f"{tool.name} cannot be run, since {package.name} requires Python {wanted}"
+            return PythonPrograms(warning=f"{problem}; run `nox -s lock -- {tool.name}`")
     return PythonPrograms(_launchers(tool, folders, programs), is_conda and is_only_python)
 
 

@@ -31,6 +31,8 @@ class ToolSetting:
     """The name of the file that has the entry, for messages."""
     left_to_host: bool = False
     """The entry is `false`."""
+    cuda: int = 0
+    """For a tool that the project defines, its `cuda` setting."""
 
     @property
     def is_for_us(self) -> bool:
@@ -193,7 +195,7 @@ class Build(Need):
             locked.name == self.name
             and locked.platform == self.platform.name
             and locked.target == self.source.target
-            and locked.cuda == self.source.cuda
+            and locked.cuda in (self.source.cuda, self.setting.cuda or self.source.cuda)
             and locked.source == self.source.kind
             and locked.definition == self.definition
             and (not locked.version or self.fits(locked.version))

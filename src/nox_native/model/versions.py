@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 
@@ -78,3 +78,11 @@ def fill(template: str, values: dict[str, str]) -> str:
 def name_in(spec: str) -> str:
     """Return the package's name in a specification such as "zlib >=1.3"."""
     return re.split(r"[\s<>=!~\[]", spec.strip().rpartition("::")[2])[0].lower()
+
+
+def admits_python(requires_python: str, python: str) -> bool:
+    """Check a package's `requires-python`. As in pip, one that is not valid admits any."""
+    try:
+        return SpecifierSet(requires_python).contains(python.rstrip("+"), prereleases=True)
+    except InvalidSpecifier:
+        return True

@@ -143,7 +143,7 @@ def parse(*files: Table | None) -> Config:
         return Table({}, "")
 
     cuda = _parse_cuda(winner("cuda"))
-    tools, packages = _parse_tools(tables)
+    tools, packages = _parse_tools(tables, cuda)
     caches = winner("engine-cache").tables("engine-cache")
     engines = winner("engine").tables("engine")
     return Config(
@@ -170,7 +170,9 @@ def _parse_cuda(table: Table) -> int:
     return cuda
 
 
-def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str, Package]]:
+def _parse_tools(
+    tables: list[Table], cuda: int
+) -> tuple[dict[str, ToolSetting], dict[str, Package]]:
     packages = recipe_files.shipped() | catalogue_files.entries()
     tools = {}
     for name, tool in _merge_tools(tables).items():
@@ -188,6 +190,7 @@ def _parse_tools(tables: list[Table]) -> tuple[dict[str, ToolSetting], dict[str,
             path="" if left_to_host else tool.path("path"),
             file=Path(str(tool.file)).name,
             left_to_host=left_to_host,
+            cuda=cuda if packages[name].user_defined else 0,
         )
     return tools, packages
 

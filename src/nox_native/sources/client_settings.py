@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import configparser
+import functools
 import os
 import sys
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from pathlib import Path
 import platformdirs
 
 from nox_native.base.errors import UsageError
-from nox_native.base.toml_files import dig, read_foreign_toml, read_text
+from nox_native.base.toml_files import read_text
+from nox_native.sources import index_settings
+from nox_native.sources.index_settings import IndexSettings
 
 _DEFAULT_TIMEOUT = 15
 _DEFAULT_RETRIES = 5
@@ -19,9 +22,8 @@ _DEFAULT_RETRIES = 5
 
 @dataclass(frozen=True)
 class ClientSettings:
-    index: str
-    """Empty for the client library's default."""
-    extra_indexes: tuple[str, ...]
+    folder: Path
+    pip: dict[str, str]
     proxy: str
     cert: str
     client_cert: str
@@ -29,22 +31,14 @@ class ClientSettings:
     timeout: float
     retries: int
 
+    @functools.cached_property
+    def indexes(self) -> IndexSettings:
+        return index_settings.read(self.folder, self.pip)
+
 
 def read(folder: Path) -> ClientSettings:
     """Read the settings that apply in `folder`."""
     pip = _pip_options()
-    index = os.environ.get("NOX_NATIVE_PYPI_INDEX", "")
-    extra_indexes = []
-    if not index:
-        index = (
-            os.environ.get("PIP_INDEX_URL")
-            or os.environ.get("UV_DEFAULT_INDEX")
-            or os.environ.get("UV_INDEX_URL")
-            or pip.get("index-url")
-            or _uv_index(folder)
-        )
-        extra_indexes += pip.get("extra-index-url", "").split()
-        extra_indexes += os.environ.get("UV_EXTRA_INDEX_URL", "").split()
     try:
         timeout = float(
             os.environ.get("NOX_NATIVE_TIMEOUT")
@@ -57,8 +51,8 @@ def read(folder: Path) -> ClientSettings:
         problem = f"a timeout or retry count is not a number: {error}"
         raise UsageError(problem, "correct it") from None
     return ClientSettings(
-        index=index,
-        extra_indexes=tuple(extra_indexes),
+        folder=folder,
+        pip=pip,
         proxy=pip.get("proxy", ""),
         cert=os.path.expanduser(pip.get("cert", "")),
         client_cert=os.path.expanduser(pip.get("client-cert", "")),
@@ -110,26 +104,3 @@ def _pip_files() -> list[Path]:
     if chosen:
         paths.append(Path(chosen))
     return paths
-
-
-def _uv_index(folder: Path) -> str:
-    """Return the default index in uv's files, or ""."""
-    variable = "APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME"
-    user_folder = os.environ.get(variable) or Path.home() / ".config"
-    strongest_first = []
-    if chosen := os.environ.get("UV_CONFIG_FILE"):
-        strongest_first.append(read_foreign_toml(folder / chosen))
-    for parent in (folder, *folder.parents):
-        pyproject = read_foreign_toml(parent / "pyproject.toml")
-        strongest_first.append(read_foreign_toml(parent / "uv.toml"))
-        strongest_first.append(dig(pyproject, "tool", "uv", default={}))
-    strongest_first.append(read_foreign_toml(Path(user_folder, "uv", "uv.toml")))
-    strongest_first.append(read_foreign_toml(Path("/etc/uv/uv.toml")))
-
-    for table in strongest_first:
-        for index in dig(table, "index", default=list[object]()):
-            if dig(index, "default", default=False) and (url := dig(index, "url", default="")):
-                return url
-        if url := dig(table, "index-url", default="") or dig(table, "pip", "index-url", default=""):
-            return url
-    return ""

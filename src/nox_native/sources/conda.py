@@ -12,15 +12,15 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import rattler
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host.platforms import Platform
 from nox_native.model import versions
-from nox_native.model.lockfile import Archive
+from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.packages import Source
 from nox_native.sources.errors import NotPublishedError
@@ -36,8 +36,8 @@ _OLDEST_SYSTEMS = {
 _RELEASES_TRIED = 5
 
 
-def newest(build: Build, package_lists: list[SparseRepoData]) -> tuple[str, list[Archive], str]:
-    """Find the newest release that can be installed. Returns its version, archives and licence."""
+def newest(build: Build, package_lists: list[SparseRepoData]) -> LockedTool:
+    """Find the newest release that can be installed."""
     source = build.source
     main_spec = (source.specs or source.conda_alone)[0]
     releases = {}  # the package's version by the tool's, oldest first
@@ -57,9 +57,20 @@ def newest(build: Build, package_lists: list[SparseRepoData]) -> tuple[str, list
             continue
         main_name = _parse_spec(main_spec).name.as_package_name()
         main = next(record for record in records if record.name == main_name)
-        records.sort(key=lambda record: record.file_name)
-        return version, [archive_of(record) for record in records], main.license or ""
+        return locked(build, version, main, records)
     raise NotPublishedError(build, releases, first_problem)
+
+
+def locked(
+    build: Build, version: str, main: RepoDataRecord, records: list[RepoDataRecord]
+) -> LockedTool:
+    """Make the lock's entry. It states the `cuda` setting if that had a say in the choice."""
+    records = sorted(records, key=lambda record: record.file_name)
+    tool = build.locked_as(version, map(archive_of, records), main.license or "")
+    specs = [spec for record in records for spec in (*record.depends, *record.constrains)]
+    if build.setting.cuda and "__cuda" in map(versions.name_in, specs):
+        return replace(tool, cuda=build.setting.cuda)
+    return tool
 
 
 def _is_whole(source: Source, release: str, package_lists: list[SparseRepoData]) -> bool:
@@ -85,9 +96,9 @@ def _records_of(
         # No version is below 0a0, so such a constraint rules a package out.
         unwanted = [f"{name} <0a0" for name in source.conda_without]
         try:
-            records = solve(specs, unwanted, build.platform, package_lists)
+            records = solve(specs, unwanted, [build], package_lists)
         except exceptions.SolverError:
-            records = solve(specs, [], build.platform, package_lists)
+            records = solve(specs, [], [build], package_lists)
     for template in source.conda_alone:
         spec = versions.fill(template, placeholders)
         builds = _builds_of(spec, release, package_lists)
@@ -100,30 +111,40 @@ def _records_of(
 def solve(
     specs: list[str],
     constraints: list[str],
-    platform: Platform,
+    group: list[Build],
     package_lists: list[SparseRepoData],
     preferred: Sequence[RepoDataRecord] = (),
-    glibc: str = "",
 ) -> list[RepoDataRecord]:
-    """Choose packages for the oldest system that we serve. `preferred` ones stay if they can."""
-    oldest = _OLDEST_SYSTEMS[platform.system]
-    if glibc and "__glibc" in oldest:
-        oldest = oldest | {"__glibc": glibc}
-    system = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in oldest.items()
-    ]
+    """Choose packages for some tools of one platform. `preferred` ones stay if they can."""
     solving = rattler.solve_with_sparse_repodata(
         [_parse_spec(spec) for spec in specs],
         package_lists,
         locked_packages=preferred,
-        virtual_packages=system,
+        virtual_packages=_virtual_packages(group),
         constraints=constraints,
     )
     with asyncio.Runner(loop_factory=_PatientLoop) as runner:
         return runner.run(solving)
+
+
+def _virtual_packages(group: list[Build]) -> list[rattler.GenericVirtualPackage]:
+    """Describe the oldest system that the lock must serve, whatever this machine is."""
+    platform = group[0].platform
+    system = {**_OLDEST_SYSTEMS[platform.system], "__archspec": "1"}
+    glibc = max((build.source.glibc for build in group), key=versions.numbers)
+    if glibc and "__glibc" in system:
+        system["__glibc"] = glibc
+    if cuda := max(build.setting.cuda for build in group):
+        system["__cuda"] = f"{cuda}.0"
+    processor = "m1" if platform.system == "macos" else platform.arch
+    return [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name),
+            rattler.Version(version),
+            rattler.BuildString(processor if name == "__archspec" else "0"),
+        )
+        for name, version in system.items()
+    ]
 
 
 class _PatientLoop(asyncio.SelectorEventLoop):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
-from nox_native.model import conda_rules, versions
+from nox_native.model import conda_rules
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.versions import name_in
@@ -56,9 +56,7 @@ class GroupSolver:
         # A user's own tool is free of the limits that the catalogue's crates need.
         is_catalogued = any(not build.package.user_defined for build in self._group)
         constraints = list(self._rules.constraints) if is_catalogued else []
-        platform = self._group[0].platform
-        glibc = max((build.source.glibc for build in self._group), key=versions.numbers)
-        records = conda.solve(specs, constraints, platform, self._lists, self._preferred, glibc)
+        records = conda.solve(specs, constraints, self._group, self._lists, self._preferred)
         return {record.name.normalized: record for record in records}
 
     def _with_headers(
@@ -111,9 +109,7 @@ class GroupSolver:
     def _lock(self, build: Build, solution: dict[str, RepoDataRecord]) -> LockedTool:
         main = solution[name_in(build.source.specs[0])]
         records = [solution[name] for name in self._packages_of(build, solution)]
-        records.sort(key=lambda record: record.file_name)
-        archives = [conda.archive_of(record) for record in records]
-        return build.locked_as(str(main.version), archives, main.license or "")
+        return conda.locked(build, str(main.version), main, records)
 
 
 def _reachable(start: set[str], leads_to: Callable[[str], set[str]]) -> set[str]:

@@ -13,7 +13,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.sources.errors import NotFoundError, TransientError
+from nox_native.sources.errors import NotFoundError, RefusedError, TransientError, most_telling
 from nox_native.sources.network import Network, without_secrets
 
 _CHUNK_SIZE = 1 << 19
@@ -33,7 +33,7 @@ def download(
     size: int = 0,
     advance: Advance = lambda _: None,
 ) -> str:
-    """Fetch a file from the first address that has it, and return its SHA-256.
+    """Fetch a file from the first address that has it, of one or more, and return its SHA-256.
 
     A file whose hash is not `sha256` is deleted.
     """
@@ -41,7 +41,7 @@ def download(
     transfer = _Transfer(network, path, size, advance)
     if transfer.size and transfer.sha256 == sha256:
         return sha256
-    first_miss = None
+    misses: list[NoxNativeError] = []
     for url in urls:
         resumed = transfer.size > 0
         try:
@@ -49,15 +49,15 @@ def download(
             if resumed and not transfer.matches(sha256):  # the part left over may be at fault
                 transfer.restart()
                 transfer.complete(url)
-        except NotFoundError as error:
-            first_miss = first_miss or error
+        except (NotFoundError, RefusedError) as error:
+            misses.append(error)
             continue
         if transfer.matches(sha256):
             return transfer.sha256
         mismatch = _mismatch_error(url, path, transfer.sha256, sha256)
         transfer.restart()
         raise mismatch
-    raise first_miss or NotFoundError(f"no address serves {path.name}", "check the index or mirror")
+    raise most_telling(misses)
 
 
 class _Transfer:

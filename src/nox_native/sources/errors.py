@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import versions
@@ -14,6 +14,19 @@ _VERSIONS_SHOWN = 6
 
 class NotFoundError(NoxNativeError):
     """The server does not have the file."""
+
+
+class RefusedError(NoxNativeError):
+    """The server will not serve the file. Object stores say that of one that they do not have."""
+
+    def __init__(self, message: str, fix: str, status: int) -> None:
+        super().__init__(message, fix)
+        self.status = status
+
+
+def most_telling(misses: Sequence[NoxNativeError]) -> NoxNativeError:
+    """Choose among the answers of several addresses. A refusal may be why a file was not found."""
+    return next((miss for miss in misses if isinstance(miss, RefusedError)), misses[0])
 
 
 class TransientError(Exception):

@@ -1,22 +1,27 @@
-"""Read the page on which a Python package index lists one package's files.
+"""List a package's files on the user's Python package indexes.
 
-pypi-simple does that too, but takes longer to import than many a download. mousebender refuses
-pages that pip takes.
+pypi-simple reads their pages too, but takes longer to import than many a download. mousebender
+refuses pages that pip takes.
 """
 
 from __future__ import annotations
 
 import functools
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
+from urllib.request import url2pathname
 
 import distlib.index
 import requests
 from packaging.utils import canonicalize_name
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.sources.errors import NotFoundError
+from nox_native.sources.errors import NotFoundError, RefusedError
+from nox_native.sources.index_settings import Index, Pool
 from nox_native.sources.network import Network, without_secrets
 
 DEFAULT_INDEX: str = urljoin(distlib.index.DEFAULT_INDEX, "/simple/")
@@ -33,11 +38,54 @@ class IndexFile:
     """Empty if the index does not state it. For `size`, that is 0."""
     size: int
     is_yanked: bool
+    requires_python: str = ""
+
+
+def candidates(package: str, network: Network) -> list[IndexFile]:
+    """List the files to choose from. No index is asked after the first that has the name."""
+    find_links, *pools = _pools_for(package, network)
+    answers = (_files_in(pool, package, network) for pool in pools)
+    return [*_files_in(find_links, package, network), *next(filter(None, answers), [])]
+
+
+def everywhere(package: str, network: Network) -> Iterator[IndexFile]:
+    """Yield the files of each index in turn, for one that its hash makes safe to take from any."""
+    for pool in _pools_for(package, network):
+        for index in pool:
+            yield from list_files(index, package, network)
+
+
+def _pools_for(package: str, network: Network) -> list[Pool]:
+    indexes = network.settings.indexes
+    if pinned := indexes.pinned.get(canonicalize_name(package)):
+        return [(), pinned]
+    return [indexes.find_links, *indexes.pools]
+
+
+def _files_in(pool: Pool, package: str, network: Network) -> list[IndexFile]:
+    return [file for index in pool for file in list_files(index, package, network)]
+
+
+def list_files(index: Index, package: str, network: Network) -> list[IndexFile]:
+    name = canonicalize_name(package)
+    url = index.url or DEFAULT_INDEX
+    try:
+        if not index.is_flat:
+            return _read_page(f"{url.rstrip('/')}/{name}/", network)
+        files = _read_page(url, network)
+    except RefusedError as error:
+        if error.status in index.ignored_statuses:
+            return []
+        raise
+    return [file for file in files if canonicalize_name(file.filename.partition("-")[0]) == name]
 
 
 @functools.cache
-def list_files(index: str, package: str, network: Network) -> list[IndexFile]:
-    url = f"{index.rstrip('/')}/{canonicalize_name(package)}/"
+def _read_page(url: str, network: Network) -> list[IndexFile]:
+    folder = Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
+    if folder and os.path.isdir(folder) and not (folder / "index.html").exists():
+        paths = sorted(folder.glob("*.whl"))
+        return [IndexFile(one.name, one.as_uri(), "", one.stat().st_size, False) for one in paths]
 
     def attempt() -> list[IndexFile]:
         with network.request(url, {"Accept": _ACCEPT}) as response:
@@ -67,6 +115,7 @@ def _files_on(response: requests.Response) -> list[IndexFile]:
             sha256=file["hashes"].get("sha256", "").lower(),
             size=int(file.get("size") or 0),
             is_yanked=bool(file.get("yanked")),
+            requires_python=file.get("requires-python") or "",
         )
         for file in response.json()["files"]
     ]
@@ -88,4 +137,5 @@ class _Links(HTMLParser):
             name = unquote(urlsplit(url).path.rpartition("/")[2])
             algorithm, _, digest = fragment.lower().partition("=")
             sha256 = digest if algorithm == "sha256" else ""
-            self.files.append(IndexFile(name, url, sha256, 0, "data-yanked" in attributes))
+            python = attributes.get("data-requires-python") or ""
+            self.files.append(IndexFile(name, url, sha256, 0, "data-yanked" in attributes, python))

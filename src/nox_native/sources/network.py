@@ -20,7 +20,7 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.sources import client_settings
 from nox_native.sources.adapters import FileAdapter, TlsAdapter
 from nox_native.sources.client_settings import ClientSettings
-from nox_native.sources.errors import NotFoundError, TransientError
+from nox_native.sources.errors import NotFoundError, RefusedError, TransientError
 
 # nox prints every log record, and urllib3's quote signed addresses.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -65,8 +65,9 @@ class Network:
             raise UsageError(f"{without_secrets(url)} is not an address", "correct it") from None
         server = parts.netloc.rpartition("@")[2]
         origin = (parts.scheme, server)
-        if parts.username:  # as in pip, an index's credentials also serve the files on its host
-            self._credentials[origin] = (unquote(parts.username), unquote(parts.password or ""))
+        if "@" in parts.netloc:  # as in pip, an index's credentials also serve its host's files
+            login = (unquote(parts.username or ""), unquote(parts.password or ""))
+            self._credentials[origin] = login
             url = parts._replace(netloc=server).geturl()
         proxy = self.settings.proxy
         response = self._session.request(
@@ -167,4 +168,4 @@ def _error_for(response: requests.Response, url: str) -> Exception:
         HTTPStatus.PROXY_AUTHENTICATION_REQUIRED,
     )
     fix = "put credentials in the address or in ~/.netrc" if needs_login else _CHECK_NETWORK
-    return NoxNativeError(f"the server refused {shown} ({status} {response.reason})", fix)
+    return RefusedError(f"the server refused {shown} ({status} {response.reason})", fix, status)

@@ -20,7 +20,7 @@ from rattler import SparseRepoData, exceptions
 from nox_native.base import files, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.host.platforms import Platform
-from nox_native.sources.errors import NotFoundError
+from nox_native.sources.errors import NotFoundError, RefusedError, most_telling
 from nox_native.sources.network import Network, without_secrets
 
 _CHANNEL = "conda-forge"
@@ -63,10 +63,20 @@ def _load_once(
 def _load(subdir: str, network: Network, cache: Path) -> SparseRepoData | None:
     scratch = Path(tempfile.mkdtemp(prefix="nox-native-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    misses: list[NoxNativeError] = []
     for name in _FILE_NAMES:
         for url in addresses(f"{subdir}/{name}"):
-            with contextlib.suppress(NotFoundError, zstandard.ZstdError):
-                return _CachedList(url, subdir, cache, scratch).load(network)
+            try:
+                with contextlib.suppress(zstandard.ZstdError):
+                    return _CachedList(url, subdir, cache, scratch).load(network)
+            except (NotFoundError, RefusedError) as error:
+                misses.append(error)
+    miss = most_telling(misses)
+    if isinstance(miss, RefusedError):
+        raise miss
+    if subdir == "noarch":  # which every channel has
+        problem = f"there is no conda channel at {without_secrets(addresses('')[0])}"
+        raise NoxNativeError(problem, "check NOX_NATIVE_CONDA_MIRROR")
     return None
 
 

@@ -8,8 +8,10 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from platform import python_version
 
 import packaging.requirements
+from packaging.metadata import RawMetadata
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from nox_native.base.errors import UsageError
@@ -17,9 +19,11 @@ from nox_native.host.platforms import Platform
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive
 from nox_native.model.needs import Build
+from nox_native.model.versions import admits_python
+from nox_native.sources import index_pages, wheel_metadata
 from nox_native.sources.download import download
 from nox_native.sources.errors import NotFoundError, NotPublishedError
-from nox_native.sources.index_pages import DEFAULT_INDEX, IndexFile, list_files
+from nox_native.sources.index_pages import DEFAULT_INDEX, IndexFile
 from nox_native.sources.network import Network, without_secrets
 
 _PLATFORM_TAGS = {
@@ -28,35 +32,43 @@ _PLATFORM_TAGS = {
     "windows-x86_64": r"win_amd64",
     "macos-arm64": r"macosx_.*_(arm64|universal2)",
 }
+_OLDEST_PYTHON = "3.11"
 _PYTHON_TAGS = [f"cp3{minor}" for minor in range(11, 30)]
 _GLIBC_OF_OLD_TAGS = {"manylinux1": "2_5", "manylinux2010": "2_12", "manylinux2014": "2_17"}
-
-
-def indexes(network: Network) -> list[str]:
-    """List the user's indexes, the main one first."""
-    main = network.settings.index or DEFAULT_INDEX
-    return [main, *network.settings.extra_indexes]
 
 
 def addresses(archive: Archive, network: Network) -> Iterator[str]:
     """Yield where the user's indexes serve a locked wheel, asking each only when needed."""
     found = False
-    for index in indexes(network):
-        for file in list_files(index, archive.package, network):
-            if file.filename == archive.file:
-                found = True
-                yield file.url
+    for file in index_pages.everywhere(archive.package, network):
+        if file.filename == archive.file:
+            found = True
+            yield file.url
     if not found:
+        _check_indexes_are_on(archive.file, network)
+        pools = network.settings.indexes.pools
+        urls = [without_secrets(index.url or DEFAULT_INDEX) for pool in pools for index in pool]
         raise NotFoundError(
-            f"{without_secrets(indexes(network)[0])} does not have {archive.file}",
+            f"{' or '.join(urls) or 'the index'} does not have {archive.file}",
             "use an index that has it (NOX_NATIVE_PYPI_INDEX), or run `nox -s lock -- --update`",
         )
 
 
+def _check_indexes_are_on(wanted: str, network: Network) -> None:
+    if setting := network.settings.indexes.no_index:
+        raise NotFoundError(
+            f"no `find-links` folder has {wanted}, and {setting} rules out every index",
+            "put the wheel into such a folder, or name an index with NOX_NATIVE_PYPI_INDEX",
+        )
+
+
 def newest(
-    build: Build, network: Network, dependencies_of: Callable[[list[str]], list[str]]
+    build: Build, network: Network, dependencies_of: Callable[[list[str], str], list[str]]
 ) -> tuple[str, list[Archive]]:
-    """Find the newest release that satisfies a build. Returns its version and wheels."""
+    """Find the newest release that satisfies a build. Returns its version and wheels.
+
+    `dependencies_of` takes requirements and a version of Python.
+    """
     source, platform = build.source, build.platform
     main_spec, *templates = source.specs
     main_wheels = _best_wheels(main_spec, platform, network)
@@ -66,16 +78,20 @@ def newest(
             releases[version] = release
     candidates = [version for version in releases if build.fits(version)]
     if not candidates:
+        _check_indexes_are_on(f"a wheel of {build}", network)
         raise NotPublishedError(build, releases)
-    version = candidates[-1]
+    version, python = candidates[-1], _OLDEST_PYTHON
+    is_python = source.may_be_python and _is_python_package(main_wheels[releases[version]], network)
+    if is_python:
+        by_version = {one: main_wheels[releases[one]] for one in reversed(candidates)}
+        version, python = _newest_that_runs(build, by_version, network)
     release = releases[version]
 
     wheels = [main_wheels[release]]
     specs = [versions.fill(template, versions.placeholders(release)) for template in templates]
-    is_python = source.may_be_python and _is_python_package(wheels[0], network)
     if source.dependencies or (is_python and _has_dependencies(wheels[0], specs, network)):
         name_with_extras = re.split("[<>=!~]", main_spec)[0]
-        everything = dependencies_of([f"{name_with_extras}=={release}", *specs])
+        everything = dependencies_of([f"{name_with_extras}=={release}", *specs], python)
         specs = everything if is_python else [*specs, *everything]
     for spec in specs:
         found = list(_best_wheels(spec, platform, network).values())
@@ -93,6 +109,28 @@ def newest(
     return version, [_archive_of(wheel, network) for wheel in distinct.values()]
 
 
+def _newest_that_runs(
+    build: Build, newest_first: dict[str, IndexFile], network: Network
+) -> tuple[str, str]:
+    """Choose a Python program's version, and the Python for which its dependencies are chosen.
+
+    A release that also runs on the oldest Python is preferred, so that the lock serves everyone.
+    """
+
+    def requirement(wheel: IndexFile) -> str:
+        stated = wheel.requires_python
+        return stated or _look_inside(wheel.url, network)[1].get("requires_python", "")
+
+    running = python_version()
+    for python in (_OLDEST_PYTHON, running):
+        for version, wheel in newest_first.items():
+            if all(admits_python(requirement(wheel), one) for one in (python, running)):
+                return version, python
+    version, wheel = next(iter(newest_first.items()))
+    detail = f"{version} requires Python {requirement(wheel)}, and this is Python {running}"
+    raise NotPublishedError(build, detail=detail)
+
+
 def _is_python_package(wheel: IndexFile, network: Network) -> bool:
     """Tell a package of Python code from a wheel that only carries a program."""
     if "-none-" in wheel.filename and not wheel.filename.endswith("-any.whl"):
@@ -103,21 +141,19 @@ def _is_python_package(wheel: IndexFile, network: Network) -> bool:
 
 def _has_dependencies(wheel: IndexFile, others: list[str], network: Network) -> bool:
     _, metadata = _look_inside(wheel.url, network)
-    return bool(others) or b"\nRequires-Dist:" in metadata
+    return bool(others) or "requires_dist" in metadata
 
 
 @functools.cache
-def _look_inside(url: str, network: Network) -> tuple[list[str], bytes]:
+def _look_inside(url: str, network: Network) -> tuple[list[str], RawMetadata]:
     """Return the names of a wheel's files, and its METADATA."""
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "wheel")
         download(network, [url], path)
         if not zipfile.is_zipfile(path):
-            return [], b""  # installing it says so
+            return [], {}  # installing it says so
         with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-            found = [name for name in names if re.fullmatch(r"[^/]+-info/METADATA", name)]
-            return names, archive.read(found[0]) if found else b""
+            return archive.namelist(), wheel_metadata.read(archive)
 
 
 def _for_other_pythons(wheel: IndexFile, platform: Platform, network: Network) -> list[IndexFile]:
@@ -143,12 +179,11 @@ def _best_wheels(
         raise UsageError(f"{spec!r} is not a Python requirement", fix) from None
 
     ranked = []
-    for index in indexes(network):
-        for file in list_files(index, wanted.name, network):
-            if file.is_yanked or (python_tag and f"-{python_tag}-" not in file.filename):
-                continue
-            if rank := _rank(file.filename, platform):
-                ranked.append((rank, file))
+    for file in index_pages.candidates(wanted.name, network):
+        if file.is_yanked or (python_tag and f"-{python_tag}-" not in file.filename):
+            continue
+        if rank := _rank(file.filename, platform):
+            ranked.append((rank, file))
 
     best: dict[str, IndexFile] = {}
     for _, file in sorted(ranked, key=lambda pair: pair[0]):

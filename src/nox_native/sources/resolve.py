@@ -53,13 +53,13 @@ class Indexes:
             from nox_native.sources import conda, package_lists
 
             lists = package_lists.for_platform(build.platform, network, self.cache)
-            return build.locked_as(*conda.newest(build, lists))
+            return conda.newest(build, lists)
 
         from nox_native.sources import pypi, uv
 
-        def dependencies_of(specs: list[str]) -> list[str]:
+        def dependencies_of(specs: list[str], python: str) -> list[str]:
             program = self.get_uv()
-            return uv.dependencies(program, specs, build, network) if program else []
+            return uv.dependencies(program, specs, python, build, network) if program else []
 
         return build.locked_as(*pypi.newest(build, network, dependencies_of))
 
@@ -87,12 +87,12 @@ class Indexes:
             raise NoxNativeError("NOX_NATIVE_OFFLINE is set")
         network = _network(self.folder)
         if tool.source == "pypi":
-            from nox_native.sources import wheel_metadata
+            from nox_native.sources import pypi, wheel_metadata
 
             with patience.announce_if_slow(f"reading the licences of {tool.name}"):
-                return wheel_metadata.described(
-                    archive, [one.package for one in tool.archives], network
-                )
+                url = next(pypi.addresses(archive, network))
+                others = [one.package for one in tool.archives]
+                return wheel_metadata.described(archive, url, others, network)
 
         from nox_native.sources import conda, package_lists
 

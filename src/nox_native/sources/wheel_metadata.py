@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.lockfile import Archive
-from nox_native.sources import pypi
 from nox_native.sources.errors import TransientError
 from nox_native.sources.network import Network
 
@@ -22,14 +21,19 @@ _MOST_BYTES_READ = 50_000_000
 _LONGEST_LICENSE_NAME = 80  # some wheels put the whole text in that field
 
 
-def described(archive: Archive, others: Collection[str], network: Network) -> Archive:
+def read(wheel: zipfile.ZipFile) -> RawMetadata:
+    names = [name for name in wheel.namelist() if re.fullmatch(r"[^/]+-info/METADATA", name)]
+    if not names:
+        return {}
+    with wheel.open(names[0]) as file:
+        return parse_email(file.read(_MOST_BYTES_READ))[0]
+
+
+def described(archive: Archive, url: str, others: Collection[str], network: Network) -> Archive:
     """Fill in a locked wheel. What only an extra needs counts if it is among `others`."""
-    url = next(pypi.addresses(archive, network))
     try:
         with zipfile.ZipFile(_RemoteFile(url, archive.size, network)) as wheel:
-            names = [one for one in wheel.namelist() if re.fullmatch(r"[^/]+-info/METADATA", one)]
-            with wheel.open(names[0]) if names else io.BytesIO() as file:
-                metadata, _ = parse_email(file.read(_MOST_BYTES_READ))
+            metadata = read(wheel)
     except zipfile.BadZipFile as error:
         raise NoxNativeError(f"{archive.file} is not a wheel: {error}") from None
 

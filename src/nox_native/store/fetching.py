@@ -115,6 +115,8 @@ class Fetcher:
         try:
             download(self._network, urls, path, sha256=archive.sha256, size=size, advance=progress)
         except NotFoundError as error:
+            if source.kind == "conda":
+                error.fix += "; if it has been withdrawn, run `nox -s lock -- --update`"
             raise tool.need.unavailable(with_advice(error, tool)) from None
         except NoxNativeError as error:
             raise with_advice(error, tool) from None

@@ -38,12 +38,13 @@ def _run_uv(job: WheelJob, arguments: list[str]) -> None:
     cache = folders.uv_cache()
     cache.mkdir(exist_ok=True)
     os.utime(cache)  # `prune` goes by this
-    options = ["--quiet", "--no-config", f"--cache-dir={cache}"]
+    options = ["--quiet", f"--cache-dir={cache}"]
     fix = "check its dependencies, its `requires-python` and the package index"
     if settings.offline():
         options.append("--offline")
         fix = "run this once without NOX_NATIVE_OFFLINE, to download its dependencies"
-    env = uv.environment(network_for(job.plan.project.working_folder))
-    finished = processes.capture([job.program("uv"), *arguments, *options], env=env)
+    network = network_for(job.plan.project.working_folder)
+    with uv.environment(network, job.subject.requirements) as env:
+        finished = processes.capture([job.program("uv"), *arguments, *options], env=env)
     if not finished.ok:
         raise WheelError(f"the wheel cannot be installed:\n{finished.errors.strip()}", fix)

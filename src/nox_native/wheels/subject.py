@@ -42,6 +42,13 @@ class Subject:
     def has_our_backend(self) -> bool:
         return self.settings.table("build-system").get("build-backend", "") == OUR_BACKEND
 
+    @property
+    def requirements(self) -> list[str]:
+        """The dependencies that the project declares, with those of every extra."""
+        project = self.settings.table("project")
+        extras = project.lists_by_key("optional-dependencies").values()
+        return [*project.list_of("dependencies", str), *(text for one in extras for text in one)]
+
     def is_program(self, graph: Graph) -> bool:
         if bindings := self.maturin.get("bindings", ""):
             return bindings == "bin"

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 from support import REPOSITORY, Project, as_another_user, program, run
@@ -121,22 +120,3 @@ def test_a_new_recipe_fails_no_locked_run(project, server, tmp_path):
     assert done.stdout == "gizmo\n" and "warning" not in done.stderr
     lock.write_text(lock.read_text().replace('name = "gizmo"', 'name = "other"'))
     assert "out of date" in project.cli("setup", env=upgraded | LOCKED, code=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("uv.toml", 'index-url = "{}"'),
-        ("pyproject.toml", '[[tool.uv.index]]\nurl = "{}"\ndefault = true'),
-    ],
-)
-def test_uvs_index_is_found_from_a_subfolder(project, server, name, text):
-    server.wheel("gizmo", "1", {"gizmo-1.data/scripts/gizmo": script("gizmo")})
-    project.configure('[tools.gizmo]\npypi = "gizmo"')
-    project.write(name, text.format(f"{server.url}/simple"))
-    env = dict.fromkeys(
-        ["NOX_NATIVE_PYPI_INDEX", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"]
-    )
-    folder = Path(project.write("deep/er/file", "")).parent
-    done = project.cli("exec", "gizmo", cwd=folder, env=env | {"PIP_CONFIG_FILE": os.devnull})
-    assert done.stdout == "gizmo\n"

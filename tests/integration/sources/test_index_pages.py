@@ -6,6 +6,7 @@ import pytest
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.sources.index_pages import IndexFile, list_files
+from nox_native.sources.index_settings import Index
 from nox_native.sources.network import network_for
 
 WHEEL = "a_b-1.0+x-py3-none-any.whl"
@@ -16,7 +17,7 @@ JSON = "application/vnd.pypi.simple.v1+json"
 def listed(server, tmp_path, page, kind="text/html"):
     server.files["/simple/a-b/"] = page.encode()
     server.type_of_pages = kind
-    return list_files(f"{server.url}/simple/", "A_b", network_for(tmp_path))
+    return list_files(Index(f"{server.url}/simple/"), "A_b", network_for(tmp_path))
 
 
 @pytest.mark.parametrize(
