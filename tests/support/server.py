@@ -62,7 +62,8 @@ class Server(ThreadingHTTPServer):
                 archive.writestr(zipfile.ZipInfo(path), text)
         file = f"{name}-{version}-{tag}.whl"
         self.files[f"/files/{file}"] = buffer.getvalue()
-        link = f'<a href="../../files/{file}#sha256={hashlib.sha256(buffer.getvalue()).hexdigest()}" {attributes}>{file}</a>'
+        sha256 = hashlib.sha256(buffer.getvalue()).hexdigest()
+        link = f'<a href="../../files/{file}#sha256={sha256}" {attributes}>{file}</a>'
         self.files[f"/simple/{name}/"] = (
             self.files.get(f"/simple/{name}/", b"<!DOCTYPE html>") + link.encode()
         )

@@ -12,6 +12,9 @@ _USER_PART = r"(?<=://)[^/\s]+@"
 _CONDA_TOKEN = r"(?<=/t/)[\w-]{8,}(?=/)"
 _QUERY_FIELD = r"(?<=[?&])(?!(?:branch|tag|rev|ref)=)[\w.-]+=[^\s&'\")]+"
 
+_LONGEST_LINE = 3000
+_KEPT_AT_EACH_END = 300
+
 _said: set[str] = set()
 
 
@@ -26,8 +29,13 @@ def redact(text: str) -> str:
 
 
 def say(message: str) -> None:
+    """Print a message. One that quotes a huge value loses the middle of that line."""
+    lines = redact(message).split("\n")
+    for number, line in enumerate(lines):
+        if len(line) > _LONGEST_LINE and not settings.verbose():
+            lines[number] = f"{line[:_KEPT_AT_EACH_END]} [...] {line[-_KEPT_AT_EACH_END:]}"
     # One write for the text and its line end, so that messages from threads do not mix.
-    print(redact(message) + "\n", end="", file=sys.stderr, flush=True)
+    print("\n".join(lines) + "\n", end="", file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

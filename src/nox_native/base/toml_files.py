@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 import tomli
 
+from nox_native.base import limits
 from nox_native.base.errors import UsageError
 
 _T = TypeVar("_T")
@@ -28,7 +29,7 @@ _TYPE_NAMES = {
 
 def read_text(path: Path) -> str:
     """Read a text file in UTF-8, or in UTF-16 as Notepad and PowerShell may save it."""
-    return _decode(path.read_bytes(), path)
+    return _decode(limits.read_bytes(path), path)
 
 
 def _decode(data: bytes, path: Path) -> str:
@@ -42,15 +43,21 @@ def _decode(data: bytes, path: Path) -> str:
 
 def read_toml(path: Path, fix: str = "") -> dict[str, Any]:
     """Parse a TOML file. `fix` replaces the usual advice for one that is invalid."""
-    return parse_toml(path.read_bytes(), path, fix)
+    return parse_toml(limits.read_bytes(path), path, fix)
 
 
 def parse_toml(content: bytes, path: Path, fix: str) -> dict[str, Any]:
-    text = _decode(content, path)
+    text = re.sub(r"\r\n?", "\n", _decode(content, path))
+    limits.check_toml(text, path)
     try:
-        return tomli.loads(re.sub(r"\r\n?", "\n", text))
+        values = tomli.loads(text)
+    except RecursionError:
+        raise limits.too_deep(path) from None
     except tomli.TOMLDecodeError as error:
         problem = f"is not valid TOML: {error}"
+    else:
+        limits.check_depth(values, path)
+        return values
     usual_fix = "correct that line"
     if re.search(r"^(<{7}|>{7}) ", text, re.MULTILINE):
         problem = "has merge conflict markers"
@@ -68,8 +75,8 @@ def read_shipped_toml(path: Path) -> dict[str, Any]:
 def read_foreign_toml(path: Path) -> dict[str, Any]:
     """Parse another program's file, or return {}. That program reports its own broken files."""
     try:
-        return tomli.loads(read_text(path))
-    except (OSError, UsageError, tomli.TOMLDecodeError):
+        return read_toml(path)
+    except (OSError, UsageError):
         return {}
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import file_locks, files, report
+from nox_native.base import file_locks, files, limits, report
 from nox_native.base.errors import UsageError
 from nox_native.diagnose.compatibility import engine_targets
 from nox_native.engine_cache import caches, machine_parts
@@ -85,7 +85,9 @@ def _inputs(engine: Engine, library: str, digests: Digests) -> dict[str, Any]:
 def _read_manifest(path: Path) -> Manifest:
     """Read a manifest. One that is missing or damaged reads as {}; other JSON is refused."""
     try:
-        manifest = json.loads(path.read_bytes())
+        manifest = limits.read_json(path)
+    except limits.LimitError:
+        raise
     except (OSError, ValueError):
         return {}
     if not manifest:

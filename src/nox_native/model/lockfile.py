@@ -14,6 +14,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from nox_native.base import limits
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import Table, parse_toml, read_shipped_toml, read_toml, toml_value
@@ -67,7 +68,7 @@ class LockedTool:
 
 def read(path: Path) -> list[LockedTool] | None:
     """Read a lock, or return None if there is none."""
-    return list(_parse(path, path.read_bytes())) if path.exists() else None
+    return list(_parse(path, limits.read_bytes(path))) if path.exists() else None
 
 
 @functools.lru_cache(maxsize=8)
@@ -135,7 +136,7 @@ def write(path: Path, tools: Iterable[LockedTool], revision: int = FIRST_REVISIO
         lines += ["", "[[archive]]", *_assignments(fields)]
     text = "\n".join(lines) + "\n"
     # git may have checked the file out with Windows' line ends. That is no reason to rewrite it.
-    if path.exists() and path.read_bytes().replace(b"\r\n", b"\n") == text.encode():
+    if path.exists() and limits.read_bytes(path).replace(b"\r\n", b"\n") == text.encode():
         return
     write_in_project(path.parent, path, text)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from nox_native.base import limits
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.host import activation
 from nox_native.host.platforms import Platform
@@ -26,7 +27,7 @@ def is_generated(path: Path) -> bool:
     """Tell whether there is a file at `path` that `cargo-config` wrote."""
     if path.name != GENERATED_FILE or not path.is_file():
         return False
-    return GENERATED_MARK.encode() in path.read_bytes().partition(b"\n")[0]
+    return GENERATED_MARK.encode() in limits.read_bytes(path).partition(b"\n")[0]
 
 
 class CargoSettings:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nox_native.base import settings
+from nox_native.base import limits, settings
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS, Platform
@@ -114,7 +114,7 @@ def read_local(root: Path) -> Table | None:
 
 def _read_pyproject(path: Path) -> Table | None:
     # Parse only a file that may concern us. A NUL means UTF-16, in which the search cannot tell.
-    if not path.is_file() or not re.search(rb"nox.native|\0", path.read_bytes()):
+    if not path.is_file() or not re.search(rb"nox.native|\0", limits.read_bytes(path)):
         return None
     tool = Table(read_toml(path), path).table("tool")
     if "nox_native" in tool.values:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nox_native.base import limits
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.host.programs import cargo_home
 from nox_native.model import catalogue_files, versions
@@ -61,7 +62,7 @@ class Manifests:
             path = next(filter(Path.is_file, self._places_of(crate)), None)
             if path is None:
                 self.unread.add(crate)
-            may_be_native = path and _MAY_BE_NATIVE.search(path.read_bytes())
+            may_be_native = path and _MAY_BE_NATIVE.search(limits.read_bytes(path))
             may_need_more = may_be_native and not catalogue_files.is_self_contained(crate)
             self._native[crate] = _describe(crate, path) if path and may_need_more else None
         return self._native[crate]

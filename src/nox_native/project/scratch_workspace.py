@@ -15,6 +15,7 @@ from typing import Any
 
 import tomlkit
 
+from nox_native.base import limits
 from nox_native.base.toml_files import dig, read_foreign_toml, toml_value
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.workspaces import workspace_root
@@ -40,7 +41,7 @@ class ScratchWorkspace:
         while self._pending:
             self._copy_crate(self._pending.pop())
         real_lock = root / "Cargo.lock"
-        self.lock = real_lock.read_bytes() if real_lock.is_file() else None
+        self.lock = limits.read_bytes(real_lock) if real_lock.is_file() else None
         """At first the project's, so that cargo keeps its versions; then what cargo wrote."""
 
     @contextlib.contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
-from nox_native.base import report
+from nox_native.base import limits, report
 from nox_native.base.errors import UsageError
 from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import read_text
@@ -23,6 +23,7 @@ def include_generated_config(project_root: Path) -> None:
     if not path.is_file():
         path = folder / "config.toml"
     text = read_text(path) if path.exists() else ""
+    limits.check_toml(text, path)
     try:
         document = tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
@@ -84,7 +85,7 @@ def add_tools(project_root: Path, path: Path, entries: dict[str, dict[str, objec
 
 def add_to_gitignore(project_root: Path, gitignore: Path, pattern: str) -> bool:
     """Add a pattern to a .gitignore. Returns False if it was already there."""
-    content = gitignore.read_bytes() if gitignore.exists() else b""
+    content = limits.read_bytes(gitignore) if gitignore.exists() else b""
     if pattern.encode() in content.splitlines():
         return False
     newline = b"\r\n" if b"\r\n" in content else b"\n"

@@ -13,7 +13,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
 from nox_native.base.errors import NoxNativeError
-from nox_native.sources.errors import NotFoundError, RefusedError, TransientError, most_telling
+from nox_native.sources.errors import DeniedError, NotFoundError, TransientError, most_telling
 from nox_native.sources.network import Network, without_secrets
 
 _CHUNK_SIZE = 1 << 19
@@ -49,7 +49,7 @@ def download(
             if resumed and not transfer.matches(sha256):  # the part left over may be at fault
                 transfer.restart()
                 transfer.complete(url)
-        except (NotFoundError, RefusedError) as error:
+        except (NotFoundError, DeniedError) as error:
             misses.append(error)
             continue
         if transfer.matches(sha256):

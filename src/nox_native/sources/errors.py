@@ -16,7 +16,7 @@ class NotFoundError(NoxNativeError):
     """The server does not have the file."""
 
 
-class RefusedError(NoxNativeError):
+class DeniedError(NoxNativeError):
     """The server will not serve the file. Object stores say that of one that they do not have."""
 
     def __init__(self, message: str, fix: str, status: int) -> None:
@@ -26,7 +26,7 @@ class RefusedError(NoxNativeError):
 
 def most_telling(misses: Sequence[NoxNativeError]) -> NoxNativeError:
     """Choose among the answers of several addresses. A refusal may be why a file was not found."""
-    return next((miss for miss in misses if isinstance(miss, RefusedError)), misses[0])
+    return next((miss for miss in misses if isinstance(miss, DeniedError)), misses[0])
 
 
 class TransientError(Exception):

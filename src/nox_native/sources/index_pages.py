@@ -7,6 +7,7 @@ refuses pages that pip takes.
 from __future__ import annotations
 
 import functools
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,8 +20,9 @@ import distlib.index
 import requests
 from packaging.utils import canonicalize_name
 
+from nox_native.base import limits
 from nox_native.base.errors import NoxNativeError
-from nox_native.sources.errors import NotFoundError, RefusedError
+from nox_native.sources.errors import DeniedError, NotFoundError
 from nox_native.sources.index_settings import Index, Pool
 from nox_native.sources.network import Network, without_secrets
 
@@ -73,7 +75,7 @@ def list_files(index: Index, package: str, network: Network) -> list[IndexFile]:
         if not index.is_flat:
             return _read_page(f"{url.rstrip('/')}/{name}/", network)
         files = _read_page(url, network)
-    except RefusedError as error:
+    except DeniedError as error:
         if error.status in index.ignored_statuses:
             return []
         raise
@@ -89,10 +91,11 @@ def _read_page(url: str, network: Network) -> list[IndexFile]:
 
     def attempt() -> list[IndexFile]:
         with network.request(url, {"Accept": _ACCEPT}) as response:
-            response.content  # noqa: B018 - read it now, so that a cut connection is retried
+            chunks = response.iter_content(1 << 20)
+            page = b"".join(limits.within(limits.RECORD_BYTES, chunks, without_secrets(url)))
             try:
-                return _files_on(response)
-            except (ValueError, LookupError, TypeError, AttributeError):
+                return _files_on(page, response)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 problem = f"{without_secrets(url)} is not a page of a package index"
                 raise NoxNativeError(problem, "check the index; most end in /simple") from None
 
@@ -102,11 +105,11 @@ def _read_page(url: str, network: Network) -> list[IndexFile]:
         return []
 
 
-def _files_on(response: requests.Response) -> list[IndexFile]:
+def _files_on(page: bytes, response: requests.Response) -> list[IndexFile]:
     kind = response.headers.get("Content-Type", "text/html").partition(";")[0].strip().lower()
     if kind in _HTML:
         links = _Links(response.url)
-        links.feed(response.content.decode(errors="replace"))
+        links.feed(page.decode(errors="replace"))
         return links.files
     return [
         IndexFile(
@@ -117,7 +120,7 @@ def _files_on(response: requests.Response) -> list[IndexFile]:
             is_yanked=bool(file.get("yanked")),
             requires_python=file.get("requires-python") or "",
         )
-        for file in response.json()["files"]
+        for file in json.loads(page)["files"]
     ]
 
 

@@ -20,7 +20,7 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.sources import client_settings
 from nox_native.sources.adapters import FileAdapter, TlsAdapter
 from nox_native.sources.client_settings import ClientSettings
-from nox_native.sources.errors import NotFoundError, RefusedError, TransientError
+from nox_native.sources.errors import DeniedError, NotFoundError, TransientError
 
 # nox prints every log record, and urllib3's quote signed addresses.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -168,4 +168,4 @@ def _error_for(response: requests.Response, url: str) -> Exception:
         HTTPStatus.PROXY_AUTHENTICATION_REQUIRED,
     )
     fix = "put credentials in the address or in ~/.netrc" if needs_login else _CHECK_NETWORK
-    return RefusedError(f"the server refused {shown} ({status} {response.reason})", fix, status)
+    return DeniedError(f"the server refused {shown} ({status} {response.reason})", fix, status)

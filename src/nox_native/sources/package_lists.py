@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable, Iterator
 from http import HTTPStatus
 from pathlib import Path
 
@@ -17,12 +18,13 @@ import rattler
 import zstandard
 from rattler import SparseRepoData, exceptions
 
-from nox_native.base import files, report
+from nox_native.base import files, limits, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.host.platforms import Platform
-from nox_native.sources.errors import NotFoundError, RefusedError, most_telling
+from nox_native.sources.errors import DeniedError, NotFoundError, most_telling
 from nox_native.sources.network import Network, without_secrets
 
+_CHUNK_SIZE = 1 << 20
 _CHANNEL = "conda-forge"
 # The compressed list is best, but some mirrors have only the plain one.
 _FILE_NAMES = ("repodata.json.zst", "repodata.json")
@@ -69,10 +71,10 @@ def _load(subdir: str, network: Network, cache: Path) -> SparseRepoData | None:
             try:
                 with contextlib.suppress(zstandard.ZstdError):
                     return _CachedList(url, subdir, cache, scratch).load(network)
-            except (NotFoundError, RefusedError) as error:
+            except (NotFoundError, DeniedError) as error:
                 misses.append(error)
     miss = most_telling(misses)
-    if isinstance(miss, RefusedError):
+    if isinstance(miss, DeniedError):
         raise miss
     if subdir == "noarch":  # which every channel has
         problem = f"there is no conda channel at {without_secrets(addresses('')[0])}"
@@ -107,7 +109,7 @@ class _CachedList:
     def _conditions_for_kept_copy(self) -> dict[str, str]:
         """Return the headers that ask whether our copy is current, if we have a whole one."""
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            record = json.loads(self._record.read_bytes())
+            record = limits.read_json(self._record)
             if record["version"] == 1 and record["sha256"] == files.sha256_of(self._kept):
                 return dict(record["conditions"])
         return {}
@@ -118,18 +120,22 @@ class _CachedList:
             if response.status_code == HTTPStatus.NOT_MODIFIED:
                 return None
             with self._download.open("wb") as file:
-                file.writelines(response.iter_content(1 << 20))
+                file.writelines(self._limited(response.iter_content(_CHUNK_SIZE)))
             return {
                 condition: response.headers[validator]
                 for validator, condition in _CONDITION_FOR_EACH_VALIDATOR.items()
                 if validator in response.headers
             }
 
+    def _limited(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        return limits.within(limits.PACKAGE_LIST_BYTES, chunks, without_secrets(self._url))
+
     def _open(self, path: Path) -> SparseRepoData:
         # rattler maps its file, so it gets a copy that no other process will replace.
         with path.open("rb") as source, self._unpacked.open("wb") as target:
             if self._url.endswith(".zst"):
-                zstandard.ZstdDecompressor().copy_stream(source, target)
+                chunks = zstandard.ZstdDecompressor().read_to_iter(source, write_size=_CHUNK_SIZE)
+                target.writelines(self._limited(chunks))
             else:
                 shutil.copyfileobj(source, target)
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from nox_native.base import limits
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.tool import Tool
 
@@ -87,7 +88,7 @@ def packages_of(root: Path) -> list[str]:
 def read(root: Path) -> LibraryRecord | None:
     """Return None for a folder that is no prefix, and holds no library to link."""
     try:
-        values = json.loads((root / _FILE).read_bytes())
+        values = limits.read_json(root / _FILE)
         if values["version"] == 1:  # which names only the shared libraries' packages, by stem
             files = {f"lib/{stem}.so": package for stem, package in dict(values["owners"]).items()}
             values |= {"packages": [], "files": files}

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from nox_native.base import files, patience
+from nox_native.base import files, limits, patience
 from nox_native.host.programs import MARKER
 
 VERSION = 1
@@ -112,7 +112,7 @@ def write(folder: Path, label: str, inventory: Inventory) -> None:
 def read(root: Path) -> Inventory | None:
     """Read a tool's marker. Returns None if it is missing or damaged."""
     try:
-        return msgspec.convert(json.loads((root / MARKER).read_bytes()), Inventory)
+        return msgspec.convert(limits.read_json(root / MARKER), Inventory)
     except (OSError, ValueError, msgspec.ValidationError):
         return None
 

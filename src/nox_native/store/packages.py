@@ -6,7 +6,7 @@ import json
 import re
 from pathlib import Path
 
-from nox_native.base import files
+from nox_native.base import files, limits
 from nox_native.model import conda_rules
 from nox_native.model.packages import Layout
 from nox_native.model.tool import Prefix, Tool
@@ -41,7 +41,7 @@ def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
     withheld_modules = []
     for archive in sorted(tool.locked.archives, key=lambda archive: archive.file):
         package = folders.package_folder(archive)
-        record = json.loads((package / _RECORD).read_bytes())
+        record = limits.read_json(package / _RECORD)
         inventory = marker.read(package)
         assert inventory  # it has just been checked
         names = [name for name in inventory.sizes if name != _RECORD]

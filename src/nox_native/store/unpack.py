@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from nox_native.base import files
+from nox_native.base import files, limits
 from nox_native.base.errors import NoxNativeError
 from nox_native.model import versions
 from nox_native.model.packages import Layout
@@ -31,7 +31,6 @@ _MOST_GROWTH = 100
 _BYTES_ALWAYS_ALLOWED = 500_000_000
 _MOST_FILES = 500_000
 _MEANINGFUL_TOP_FOLDERS = ("bin", "lib", "lib64", "include", "share")
-_MOST_BYTES_OF_FILE_LIST = 100_000_000
 
 
 class Unpacker:
@@ -161,7 +160,7 @@ class Unpacker:
                 )
             member_path = placement.safe_path(member.name)
             if conda and member_path == "info/paths.json":
-                if member.size > _MOST_BYTES_OF_FILE_LIST:
+                if member.size > limits.RECORD_BYTES:
                     raise NoxNativeError(f"{name} has too long a list of files", DO_NOT_USE)
                 file_list = b"".join(member.content)
             else:

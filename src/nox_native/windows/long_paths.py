@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from nox_native.base import file_locks, files
+from nox_native.base import file_locks, files, limits
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.findings import Check, Finding
 from nox_native.windows.switches import Switch
@@ -25,7 +25,7 @@ class UndoRecord:
         if not self.path.exists():
             return {}
         try:
-            record = json.loads(self.path.read_bytes())
+            record = limits.read_json(self.path)
             if record["version"] > VERSION:
                 problem = f"{self.path} was written by a newer nox-native"
                 raise NoxNativeError(problem, "upgrade nox-native")

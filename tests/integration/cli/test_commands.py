@@ -172,3 +172,17 @@ def test_the_cmake_example_builds_through_exec(tmp_path, real_tools, monkeypatch
     example.nox("exec", "cmake", "-G", "Ninja", "-B", "build", env={"NOX_NATIVE_LOCKED": "1"})
     example.nox("exec", "cmake", "--build", "build")
     assert run([example.root / "build/greeting"]).stdout == "built with CMake 3.31.6 and Ninja\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("nox-native.toml", "nox-native.local.toml", "pyproject.toml", "nox-native.lock"),
+        *("Cargo.toml", ".cargo/config.toml", "rust-toolchain.toml"),
+    ],
+)
+def test_a_huge_file_is_refused_unread(project, name):
+    project.crate()
+    os.truncate(project.write(name, ""), 50_000_000_000)  # which takes no space
+    said = project.cli("exec", "true", code=2).stderr
+    assert f"{name} is larger than 16.0 MB" in said and len(said.splitlines()) == 2

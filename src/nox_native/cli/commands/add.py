@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from nox_native.base import report, settings
+from nox_native.base import limits, report, settings
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.base.files import write_in_project
 from nox_native.base.toml_files import Table, toml_value
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
         entries[name] = _entry_for(project, name, version, given.source)
 
     path = project_files.config_path(project.root)
-    before = path.read_bytes() if path.exists() else None
+    before = limits.read_bytes(path) if path.exists() else None
     project_files.add_tools(project.root, path, entries)
     try:
         _lock(here.project(), list(entries))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nox_native.base import report
+from nox_native.base import limits, report
 from nox_native.base.files import write_in_project
 from nox_native.cli import options
 from nox_native.project import config
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     if not noxfile.exists():
         write_in_project(root, noxfile, _NOXFILE)
         report.say(f"wrote {noxfile}")
-    elif b"nox_native" not in noxfile.read_bytes():
+    elif b"nox_native" not in limits.read_bytes(noxfile):
         report.say(f"{noxfile} exists. Add at its end:\n\n{_LINES_TO_ADD}")
     if not (root / "Cargo.toml").exists() and config.read_shared(root) is None:
         write_in_project(root, root / config.FILE, _CONFIG_WITHOUT_RUST)
