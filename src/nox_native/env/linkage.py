@@ -45,6 +45,15 @@ def prefix_of(tool: Tool) -> Path:
     return tool.root / "Library" if is_from_conda and tool.need.platform.windows else tool.root
 
 
+def data_variables(tool: Tool) -> dict[str, str]:
+    """List the variables that the libraries of an installed conda tool need to find their data."""
+    if not (tool.locked and tool.locked.source == "conda" and library_records.may_be_linked(tool)):
+        return {}
+    places = conda_rules.read().data_env["windows" if tool.need.platform.windows else "unix"]
+    paths = {name: tool.root / place for name, place in places.items()}
+    return {name: str(path) for name, path in paths.items() if path.exists()}
+
+
 def asked_for(tool: Tool) -> list[Path] | None:
     """List the files in a conda tool's `lib` that are not of a library which only came along.
 

@@ -231,6 +231,9 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
         for name, script in _scripts_of(tool).items():
             edits[name] = SetVariable(name, str(stored_scripts.path_of(script)))
 
+    for tool in filter(plan.runs_here, tools):
+        for name, path in linkage.data_variables(tool).items():
+            edits.setdefault(name, DefaultVariable(name, path))
     for name, ours in folders.items():
         # Once the variable is set, cargo ignores what its own config gives it.
         from_cargo = filter(None, plan.cargo_settings.variable(name).split(separator))

@@ -200,9 +200,26 @@ def _wrap(
     digest = plan.libraries_digest
     for one in linkages:
         if one.libraries or (rpaths and one.rpaths_on_request):
-            inner = setup.add_script(_named_like(inner, _wrapper(plan, one, inner, digest, rpaths)))
+            startup = _add_startup_code(one, setup) if rpaths else ""
+            wrapper = _wrapper(plan, one, inner, digest, startup, rpaths)
+            inner = setup.add_script(_named_like(inner, wrapper))
             digest = ""  # once is enough
     return inner
+
+
+def _add_startup_code(side: Linkage, setup: Setup) -> str:
+    """Write the C file with which a program sets its libraries' variables. Returns "" for none."""
+    calls = []
+    for tool in side.libraries if side.target.system != "windows" else ():
+        for name, path in linkage.data_variables(tool).items():
+            arguments = ", ".join(map(_c_string, (str(tool.root / programs.MARKER), name, path)))
+            calls.append(f"set_default({arguments});")
+    values = {"calls": "\n  ".join(calls)}
+    return setup.add_script(scripts.shipped("library-data.c", values)) if calls else ""
+
+
+def _c_string(text: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'
 
 
 def _named_like(inner: str, script: Script) -> Script:
@@ -210,7 +227,9 @@ def _named_like(inner: str, script: Script) -> Script:
     return replace(script, name=os.path.basename(inner) or script.name)
 
 
-def _wrapper(plan: Plan, side: Linkage, inner: str, digest: str, rpaths: bool) -> Script:
+def _wrapper(
+    plan: Plan, side: Linkage, inner: str, digest: str, startup: str, rpaths: bool
+) -> Script:
     assert plan.cargo
     whole_dirs = []
     asked_for: dict[str, Path] = {}
@@ -236,6 +255,7 @@ def _wrapper(plan: Plan, side: Linkage, inner: str, digest: str, rpaths: bool) -
         "crate-folders": _quoted([workspace, *sorted(outside)]),
         "rpaths": _quoted(side.link_dirs if has_rpaths else ()),
         "rpaths-on-request": _quoted(side.rpaths_on_request if has_rpaths else ()),
+        "startup-flags": _quoted(["-Clink-arg=-fPIC", f"-Clink-arg={startup}"] if startup else []),
         "rpath-flags": _RPATH_FLAGS.get(side.target.system, ""),
         "library-flags": _LIBRARY_FLAGS.get(side.target.system, ""),
     }

@@ -6,13 +6,25 @@ import functools
 from collections.abc import Iterable
 
 from nox_native.base.toml_files import Record, Table, read_shipped_toml
+from nox_native.host.platforms import PLATFORMS
 from nox_native.model import recipe_files
+from nox_native.model.lockfile import LockedTool
+
+
+class Cache(Record, frozen=True):
+    """A file that a package's program makes from the installed files."""
+
+    packages: tuple[str, ...]
+    program: str
+    file: str
+    plugins: str = ""
 
 
 class CondaRules(Record, frozen=True):
     """`toolchains/catalogue/common/packages.toml`, which describes each field."""
 
     constraints: tuple[str, ...]
+    constraints_on_all: tuple[str, ...]
     left_out: tuple[str, ...]
     headers: dict[str, tuple[str, ...]]
     dropped_files: tuple[str, ...]
@@ -20,8 +32,24 @@ class CondaRules(Record, frozen=True):
     development_files: tuple[str, ...]
     system_libraries: dict[str, tuple[str, ...]]
     compilers_libraries: tuple[str, ...]
+    keep_path_length: tuple[str, ...]
+    caches: tuple[Cache, ...]
+    data_env: dict[str, dict[str, str]]
     env: dict[str, dict[str, str]]
     cross_env: dict[str, tuple[str, ...]]
+
+    def caches_of(self, tool: LockedTool) -> list[Cache]:
+        if tool.source != "conda" or PLATFORMS[tool.platform].windows:
+            return []
+        packages = {archive.package for archive in tool.archives}
+        return [cache for cache in self.caches if packages.intersection(cache.packages)]
+
+    def fits_data_of(self, tool: LockedTool) -> bool:
+        """Tell whether a tool takes more than unpacking for its libraries to find their data."""
+        if tool.source != "conda" or PLATFORMS[tool.platform].windows:
+            return False
+        packages = {archive.package for archive in tool.archives}
+        return bool(self.caches_of(tool) or packages.intersection(self.keep_path_length))
 
     def headers_of(self, package: str, *, is_named: bool) -> list[str]:
         """List the packages that may have another's headers. Not all of them exist."""

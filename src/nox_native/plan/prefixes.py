@@ -20,7 +20,7 @@ from nox_native.model.tool import Prefix, Tool
 from nox_native.plan import advice
 from nox_native.plan.host import Host
 from nox_native.project.config import Config
-from nox_native.store import locations, migrate
+from nox_native.store import library_caches, locations, migrate
 from nox_native.store.library_records import OUR_COPIES
 
 LIBRARIES = "libraries"
@@ -93,9 +93,9 @@ def _prefix_of(members: list[Pinned], prefix: Prefix) -> Tool:
         name = PROPRIETARY_LIBRARIES if is_proprietary else LIBRARIES
         package = Package(name, (), Role.LIBRARY, "host", entry=package.entry)
         giving_way = {archive.package for archive in archives} - set(prefix.always_ours)
-    layout = _layout(builds, platform, giving_way)
-    exports = _exports(members, platform)
     locked = replace(members[0][1], name=package.name, archives=archives)
+    layout = _layout(builds, locked, giving_way)
+    exports = _exports(members, platform)
     root = locations.prefix_folder(locked, layout, prefix)
 
     whole = replace(
@@ -118,9 +118,9 @@ def _prefix_of(members: list[Pinned], prefix: Prefix) -> Tool:
     return migrate.in_older_folder(tool)
 
 
-def _layout(builds: list[Build], platform: Platform, giving_way: set[str]) -> Layout:
+def _layout(builds: list[Build], locked: LockedTool, giving_way: set[str]) -> Layout:
     """Keep the named programs and no others. Set aside what may give way to the system's copy."""
-    rules = conda_rules.read()
+    rules, platform = conda_rules.read(), builds[0].platform
     files = {"bin/*.dll": "bin"} if platform.windows else {}
     aliases: dict[str, str] = {}
     wrappers = {}
@@ -133,6 +133,8 @@ def _layout(builds: list[Build], platform: Platform, giving_way: set[str]) -> La
         for program in () if platform.windows else entry.wrapped:
             files[f"bin/{program}"] = "libexec"
             wrappers[f"bin/{program}"] = scripts.shipped(program).text
+    for cache in rules.caches_of(locked):
+        files.setdefault(f"bin/{cache.program}", library_caches.PROGRAMS)
     for package in sorted(giving_way) if platform.system == "linux" else ():
         for library in rules.system_libraries.get(package, ()):
             files[f"lib/{library}"] = OUR_COPIES

@@ -55,7 +55,8 @@ class GroupSolver:
     def _solve(self, specs: list[str]) -> dict[str, RepoDataRecord]:
         # A user's own tool is free of the limits that the catalogue's crates need.
         is_catalogued = any(not build.package.user_defined for build in self._group)
-        constraints = list(self._rules.constraints) if is_catalogued else []
+        constraints = list(self._rules.constraints_on_all)
+        constraints += self._rules.constraints if is_catalogued else ()
         records = conda.solve(specs, constraints, self._group, self._lists, self._preferred)
         return {record.name.normalized: record for record in records}
 

@@ -14,7 +14,15 @@ from nox_native.model import conda_rules
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.tool import Tool
 from nox_native.sources.network import Network, network_for
-from nox_native.store import folders, library_records, locations, marker, packages, staging
+from nox_native.store import (
+    folders,
+    library_caches,
+    library_records,
+    locations,
+    marker,
+    packages,
+    staging,
+)
 from nox_native.store.fetching import Fetcher, with_advice
 from nox_native.store.library_records import LibraryRecord
 from nox_native.store.progress import ProgressBars
@@ -113,6 +121,8 @@ class _Installer:
         else:
             unpacker = self._fetcher.unpack_all(tool, locked, staged)
         unpacker.finish(tool.root)
+        for name in library_caches.make_all(locked, staged, tool.root):
+            unpacker.note_names_folder(name, tool.root)
 
         if missing := _first_missing_file(tool, staged):
             files.remove_tree(folders.work_folder(tool.root))

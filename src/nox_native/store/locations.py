@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 from nox_native.base.files import sha256_of
+from nox_native.model import conda_rules
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.packages import Layout
@@ -21,18 +22,24 @@ def locate(build: Build, locked: LockedTool) -> Tool:
         (archive,) = locked.archives
         root = _folder_of_one_file(locked.name, archive.file, archive.sha256, layout)
     else:
-        root = folders.tool_folder(locked.name, [one.sha256 for one in locked.archives], layout)
+        root = folders.tool_folder(locked.name, _ingredients(locked), layout)
+        root = migrate.without_fitted_data(root, locked, layout)
     return Tool(build, locked, locked.version, root, build.source.exports)
 
 
 def prefix_folder(locked: LockedTool, layout: Layout, prefix: Prefix) -> Path:
-    ingredients = [archive.sha256 for archive in locked.archives]
+    ingredients = _ingredients(locked)
     if prefix.withheld:
         ingredients.append(json.dumps([prefix.withheld, prefix.users_folders]))
     usual = folders.tool_folder(locked.name, ingredients, layout)
     if not folders.is_writable(usual) and has_moved(usual):  # so it cannot be mended
         return folders.in_overflow(usual)
     return folders.somewhere_writable(usual)
+
+
+def _ingredients(locked: LockedTool) -> list[str]:
+    hashes = [archive.sha256 for archive in locked.archives]
+    return [*hashes, "fitted data"] if conda_rules.read().fits_data_of(locked) else hashes
 
 
 def has_moved(root: Path) -> bool:

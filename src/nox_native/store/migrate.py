@@ -10,6 +10,7 @@ from pathlib import Path
 from nox_native.base import report, settings
 from nox_native.base.files import sha256_of
 from nox_native.base.toml_files import Table, read_shipped_toml
+from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.packages import Layout
 from nox_native.model.tool import Tool
@@ -37,6 +38,14 @@ def holds_bare_program(root: Path, file_name: str, sha256: str) -> bool:
     if len(programs) != 1 or programs[0].name == file_name or not programs[0].is_file():
         return root.exists()
     return sha256_of(programs[0]) != sha256
+
+
+def without_fitted_data(root: Path, locked: LockedTool, layout: Layout) -> Path:
+    """Where a tool cannot be installed, use an earlier release's, which only unpacked it."""
+    if root.exists() or (folders.is_writable(root) and not settings.offline()):
+        return root
+    former = folders.tool_folder(locked.name, [one.sha256 for one in locked.archives], layout)
+    return former if former.exists() else root
 
 
 def in_older_folder(tool: Tool) -> Tool:

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError
 
+SAME_LENGTH = "binary, same length"
+"""A mode of our own: the folder is padded with slashes in front, and not the string with NULs."""
+
 
 def relocate(path: Path, old: str | Path, folder: Path, mode: str | None, *, room: int = 0) -> None:
     """Put `folder` in place of the placeholder in one file. `mode` is conda's `file_mode`.
@@ -18,7 +21,9 @@ def relocate(path: Path, old: str | Path, folder: Path, mode: str | None, *, roo
     old_bytes = os.fsencode(old.as_posix() if isinstance(old, Path) else old)
     new = os.fsencode(folder.as_posix())
     room = room or len(old_bytes)
-    if mode != "binary":
+    if mode == SAME_LENGTH:
+        old_bytes, new = old_bytes.rjust(room, b"/"), new.rjust(room, b"/")
+    if mode not in ("binary", SAME_LENGTH):
         _replace_in_text(path, old_bytes, new)
     elif len(new) > room:
         fix = "set NOX_NATIVE_HOME to a shorter one"

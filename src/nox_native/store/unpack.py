@@ -19,12 +19,12 @@ from pathlib import Path
 
 from nox_native.base import files, limits
 from nox_native.base.errors import NoxNativeError
-from nox_native.model import versions
+from nox_native.model import conda_rules, versions
 from nox_native.model.packages import Layout
 from nox_native.store import archives
 from nox_native.store.archives import Member
 from nox_native.store.placement import DO_NOT_USE, Placement
-from nox_native.store.relocate import relocate
+from nox_native.store.relocate import SAME_LENGTH, relocate
 
 # The limits that stop an archive from filling the disk.
 _MOST_GROWTH = 100
@@ -108,6 +108,11 @@ class Unpacker:
             self.links[link] = its_target
             self.owners[link] = placement.package
 
+    def note_names_folder(self, name: str, final_folder: Path) -> None:
+        """Note a text file that was made after `finish`, and must follow the folder if it moves."""
+        self.placeholders[name] = (str(final_folder), "text")
+        self.checksums.pop(name, None)
+
     @property
     def relocated(self) -> dict[str, tuple[int, str]]:
         """What the marker records of `placeholders`."""
@@ -119,6 +124,9 @@ class Unpacker:
         """Fit the files to their final folder, and add the links, aliases and scripts."""
         for name, (placeholder, mode) in self.placeholders.items():
             self._times_written[name] += 1
+            if mode == "binary" and self.owners[name] in conda_rules.read().keep_path_length:
+                mode = SAME_LENGTH
+                self.placeholders[name] = (placeholder, mode)
             relocate(self._folder / name, placeholder, final_folder, mode)
         placeholders = versions.placeholders(self._version)
         for alias_template, target_template in self._layout.aliases.items():
