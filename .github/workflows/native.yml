@@ -28,6 +28,10 @@ on:
         description: With `wheels`, build the release matrix rather than one wheel.
         type: boolean
         default: false
+      artifact-name:
+        description: The wheels are uploaded as this name, a dash and the system. Each call in one run needs its own.
+        type: string
+        default: wheels
       gpu-runner:
         description: The label of a runner with an NVIDIA GPU. Without one, nothing runs on a GPU.
         type: string
@@ -103,7 +107,7 @@ jobs:
         if: inputs.wheels
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          name: wheels-${{ matrix.system }}
+          name: ${{ inputs.artifact-name }}-${{ matrix.system }}
           path: ${{ steps.setup.outputs.root }}/dist/*.whl
           if-no-files-found: error
 

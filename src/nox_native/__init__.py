@@ -62,7 +62,8 @@ def toolchain(features: "Iterable[str] | None" = None) -> Toolchain:
     from nox_native.run import cache, launch
 
     environment = cache.prepare(os.getcwd(), _selection_of(features))
-    launch.place_dlls(environment)
+    for held in launch.get_ready(environment, []):
+        held.release()  # we cannot know when the caller's commands end
     return Toolchain(environment.changes())
 
 

@@ -80,7 +80,7 @@ def build_editable(
     with _errors_as_messages():
         request, for_maturin = _request(wheel_directory, config_settings)
         with job.prepare(replace(request, editable=True)) as wheel_job:
-            wheel = editable.build(wheel_job, sys.executable, for_maturin)
+            wheel = editable.build(wheel_job, sys.executable, for_maturin, lasts_with=Path.cwd())
             return _deliver(wheel, wheel_directory)
 
 

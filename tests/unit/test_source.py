@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import nox_native
-from nox_native.model import packages, recipe_files
+from nox_native.model import catalogue_files, packages, recipe_files
 from nox_native.project import exec_line
 
 PACKAGE = Path(nox_native.__file__).parent
@@ -66,3 +66,8 @@ def test_every_rule_states_the_revision_that_first_had_it():
             assert " ".join(filter(None, (*asks, *rule.features))) in listed[str(rule.since)]
         for name in {name for source in recipe.sources for name in source.requires}:
             assert f"{name} for the tool {recipe.name}" in [*listed["1"], *listed["2"]]
+
+
+def test_no_rule_of_the_catalogue_claims_to_be_older_than_it_is():
+    rules = [rule for entry in catalogue_files.entries().values() for rule in entry.rules]
+    assert sum(rule.since <= 2 for rule in rules) == 189

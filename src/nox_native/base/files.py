@@ -38,33 +38,48 @@ def replace(source: Path, target: Path) -> None:
     retry_while_busy(lambda: os.replace(source, target))
 
 
-def write_atomically(path: str | Path, content: str | bytes, *, executable: bool = False) -> None:
+def write_atomically(
+    path: str | Path, content: str | bytes, *, executable: bool = False, private: bool = False
+) -> None:
     """Write a whole file or nothing. A file that already has this content is not touched.
 
-    A link at `path` is replaced, never followed.
+    A link at `path` is replaced, never followed. No other user can ever read a `private` file.
     """
     data = content.encode() if isinstance(content, str) else content
     path = Path(path)
     exists = path.is_file() and not path.is_symlink()
+    if exists and private:
+        make_private(path)
     if exists and path.read_bytes() == data and (not executable or os.access(path, os.X_OK)):
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        scratch.write_bytes(data)
-        if executable:
-            scratch.chmod(0o755)
-        elif exists:
-            scratch.chmod(stat.S_IMODE(path.stat().st_mode))
+        scratch.touch(0o600 if private else 0o666, exist_ok=False)
+        with scratch.open("wb") as file:
+            if executable:
+                scratch.chmod(0o755)
+            elif exists and not private:
+                scratch.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
         replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_in_project(root: Path, path: Path, content: str | bytes) -> None:
+def make_private(path: str | Path) -> None:
+    """Take a file of this user's away from the others. On Windows, its folder decides that."""
+    status = os.stat(path)
+    if sys.platform != "win32" and status.st_uid == os.geteuid() and status.st_mode & 0o077:
+        os.chmod(path, 0o600)
+
+
+def write_in_project(
+    root: Path, path: Path, content: str | bytes, *, private: bool = False
+) -> None:
     """Write one of a project's files, following only links that stay inside the project."""
     refuse_link_out_of(root, path)
-    write_atomically(os.path.realpath(path), content)
+    write_atomically(os.path.realpath(path), content, private=private)
 
 
 def refuse_link_out_of(

@@ -3,11 +3,13 @@
 Applying edits twice gives the same result as applying them once, and undoes another project's.
 """
 
+from nox_native.base import report
 from nox_native.host import activation
 from nox_native.host.activation import Step, comparable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
     from typing import Any
 
 Changes = dict[str, str | None]
@@ -55,7 +57,7 @@ class RestoreVariable:
 
 
 class PrependPath:
-    """Put folders at the front of a search path, and drop those of other installed tools."""
+    """Put folders at the front of a search path."""
 
     def __init__(self, name: str, folders: list[str]) -> None:
         self.name = name
@@ -64,14 +66,9 @@ class PrependPath:
     def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
         separator = ";" if windows else ":"
         ours = {comparable(folder, windows) for folder in self.folders}
-        inside_tools_folder = comparable(tools_folder, windows) + "/"
-        folders = list(self.folders)
-        if before := inherited.get(self.name):
-            for folder in before.split(separator):
-                spelling = comparable(folder, windows)
-                if spelling not in ours and not spelling.startswith(inside_tools_folder):
-                    folders.append(folder)
-        return {self.name: separator.join(folders)}
+        before = inherited[self.name].split(separator) if inherited.get(self.name) else []
+        theirs = [folder for folder in before if comparable(folder, windows) not in ours]
+        return {self.name: separator.join([*self.folders, *theirs])}
 
 
 class AppendFlags:
@@ -125,30 +122,52 @@ class Withhold:
     A name also stands for the spellings that build scripts take, as in HOST_NAME and NAME_wasm32.
     """
 
-    def __init__(self, names: list[str], flag_names: list[str], host_flag: str) -> None:
+    name = ""  # it is about no one variable
+
+    def __init__(self, names: list[str], flag_names: list[str], project: str) -> None:
         self.names = names
         self.flag_names = flag_names
-        """These variables stay, without the flags that the pattern `host_flag` matches."""
-        self.host_flag = host_flag
-
-    @property
-    def name(self) -> str:
-        return ""  # it is about no one variable
+        """These variables stay, with the flags that reach nothing outside the `project`."""
+        self.project = project
 
     def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
         changes: Changes = {}
         for name, value in inherited.items():
-            if plain_spelling(name) in self.names:
-                changes[name] = None
-            elif plain_spelling(name) in self.flag_names and self.without_hosts(value) != value:
-                changes[name] = self.without_hosts(value)
+            allowed = self.allowed(name, value)
+            if allowed != value:
+                changes[name] = allowed
+            if allowed not in (value, None):
+                report.warn_once(
+                    f"this build is hermetic, so {name} loses the flags that may reach outside the "
+                    f"project; to keep them, set it under [env]"
+                )
         return changes
 
-    def without_hosts(self, flags: str) -> str:
-        import re  # slow to import, and few shells set flags
+    def allowed(self, name: str, value: str) -> "str | None":
+        """Return what the build may see of one variable."""
+        if plain_spelling(name) in self.names:
+            return None
+        if not self.holds_flags(name):
+            return value
+        from nox_native.env import hermetic_flags  # few shells set flags
 
-        kept = re.sub(self.host_flag, "", flags)
-        return flags if kept == flags else kept.strip()
+        return hermetic_flags.allowed_in_variable(name, value, self.project)
+
+    def holds_flags(self, name: str) -> bool:
+        is_cargos = name.startswith("CARGO_") and name.rpartition("_")[2] in self.flag_names
+        return is_cargos or plain_spelling(name) in self.flag_names
+
+
+class KeepSecret:
+    """Keep the values of some variables, old and new, out of the record of the changes."""
+
+    name = ""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+    def changes(self, inherited: dict[str, str], tools_folder: str, windows: bool) -> Changes:
+        return {}
 
 
 def plain_spelling(name: str) -> str:
@@ -168,14 +187,24 @@ Edit = (
     | PrependPath
     | AppendFlags
     | Withhold
+    | KeepSecret
 )
 _KINDS = {kind.__name__: kind for kind in Edit.__args__}
 
 
 def apply(
-    edits: list[Edit], inherited: dict[str, str], tools_folder: str, project: str, *, windows: bool
+    edits: list[Edit],
+    inherited: dict[str, str],
+    tools_folder: str,
+    project: str,
+    *,
+    windows: bool,
+    in_use: "Collection[str]" = (),
 ) -> Changes:
-    """Work out the final value of every variable that must change for a project's `edits`."""
+    """Work out the final value of every variable that must change for a project's `edits`.
+
+    `in_use` names the folders of the tools that they are for.
+    """
     if windows:
         inherited = {name.upper(): value for name, value in inherited.items()}
     active_project, earlier_steps = activation.decode(inherited)
@@ -190,16 +219,18 @@ def apply(
             last_steps = _steps_of(edit, changes, users, windows)
     visible = merge(users, changes)
     for edit in edits:
+        if isinstance(edit, PrependPath) and edit.name in visible:
+            visible[edit.name] = _without_others(visible[edit.name], tools_folder, in_use, windows)
         edits_changes = edit.changes(visible, tools_folder, windows)
         changes |= edits_changes
         steps += _steps_of(edit, edits_changes, visible, windows)
-    steps += last_steps
+    steps = _without_secrets([*steps, *last_steps], edits, changes)
 
     # The same project may have been activated with more features. What only those set stays.
     edited = {*changes, *(edit.name for edit in edits)}
     for step in earlier_steps:
-        name = step[1]
-        if active_project == project and name not in edited:
+        kind, name, *_ = step
+        if active_project == project and name not in edited and kind != "secret":
             steps.append(step)
         elif users.get(name) != inherited.get(name):
             changes.setdefault(name, users.get(name))
@@ -209,6 +240,27 @@ def apply(
     elif activation.VARIABLE in inherited:
         changes[activation.VARIABLE] = None
     return changes
+
+
+def _without_others(path: str, tools_folder: str, in_use: "Collection[str]", windows: bool) -> str:
+    """Drop from a search path the folders of installed tools that are not in use."""
+    separator = ";" if windows else ":"
+    start = comparable(tools_folder, windows) + "/"
+    ours = [comparable(name, windows) for name in in_use]
+    kept = []
+    for folder in path.split(separator):
+        spelling = comparable(folder, windows)
+        if not spelling.startswith(start) or spelling.removeprefix(start).split("/")[0] in ours:
+            kept.append(folder)
+    return separator.join(kept)
+
+
+def _without_secrets(steps: list[Step], edits: list[Edit], changes: Changes) -> list[Step]:
+    secrets = [name for edit in edits if isinstance(edit, KeepSecret) for name in edit.names]
+    unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
+    secrets = [name for name in secrets if name in changes or name in unset]
+    told = [step for step in steps if step[1] not in secrets]
+    return [*told, *(["secret", name, activation.check_of(changes.get(name))] for name in secrets)]
 
 
 def _steps_of(edit: Edit, changes: Changes, users: dict[str, str], windows: bool) -> list[Step]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import dig, read_shipped_toml
-from nox_native.env.edits import Edit, SetVariable, Withhold, plain_spelling
+from nox_native.base.toml_files import read_shipped_toml
+from nox_native.env import hermetic_flags
+from nox_native.env.edits import Edit, SetVariable, Withhold
 from nox_native.host import activation
 from nox_native.model.packages import GCC, RUST
 from nox_native.model.targets import Target
@@ -23,10 +23,10 @@ def edits(plan: Plan) -> list[Edit]:
     if withhold is None:
         return []
     variables = _rules()["variables"].items()
-    return [
-        withhold,
-        *(SetVariable(name, text.format(nowhere=os.devnull)) for name, text in variables),
-    ]
+    settings = [SetVariable(name, text.format(nowhere=os.devnull)) for name, text in variables]
+    if not _is_projects(plan, plan.cargo_settings.file_that_sets("build", "rustc")):
+        settings.append(SetVariable("CARGO_BUILD_RUSTC", "rustc"))
+    return [withhold, *settings]
 
 
 def withholding(plan: Plan) -> Withhold | None:
@@ -38,8 +38,7 @@ def withholding(plan: Plan) -> Withhold | None:
         names += _rules()["withheld-with-our-compiler"]
     for part in (part for tool in plan.tools for part in tool.parts):
         names += map(part.need.fill, part.package.signs.variables)
-    host_flag = _rules()["host-flag"].replace("{project}", re.escape(str(plan.project.root)))
-    return Withhold(names, _rules()["flags"], host_flag)
+    return Withhold(names, _rules()["flags"], str(plan.project.root))
 
 
 def users_value(plan: Plan, target: Target, name: str) -> str:
@@ -48,7 +47,29 @@ def users_value(plan: Plan, target: Target, name: str) -> str:
     withhold = withholding(plan)
     if withhold is None or plan.machine.projects_variables.get(name):
         return value
-    return "" if name in withhold.names else withhold.without_hosts(value)
+    return withhold.allowed(name, value) or ""
+
+
+def cargos_value(plan: Plan, name: str) -> str:
+    """Read what the `[env]` table of cargo's config gives a variable, as far as it may."""
+    value = plan.cargo_settings.variable(name)
+    withhold = withholding(plan)
+    if withhold is None or _is_projects(plan, plan.cargo_settings.file_that_sets("env", name)):
+        return value
+    return withhold.allowed(name, value) or ""
+
+
+def rustflags_to_replace(plan: Plan) -> list[tuple[list[str], list[str]]]:
+    """Pair each list of flags in a cargo config outside the project with what is allowed of it."""
+    pairs = []
+    for path, values in plan.cargo_settings.files.items():
+        for flags in () if _is_projects(plan, path) else rustflags_of_config(values):
+            pairs.append((flags, hermetic_flags.allowed(flags, str(plan.project.root))))
+    return [(flags, allowed) for flags, allowed in pairs if flags != allowed]
+
+
+def _is_projects(plan: Plan, cargo_config: Path | None) -> bool:
+    return cargo_config is None or cargo_config.is_relative_to(plan.project.root)
 
 
 def still_the_hosts(plan: Plan) -> list[str]:
@@ -69,23 +90,14 @@ def still_the_hosts(plan: Plan) -> list[str]:
 
 
 def _users_settings(plan: Plan, withhold: Withhold) -> list[str]:
-    """Name the flags that are kept, and what cargo's config adds after we have had our say."""
+    """Name the flags that are kept. On Windows, no wrapper withholds any of cargo's config."""
     parts = []
     for name, value in activation.users_variables().items():
-        if plain_spelling(name) in withhold.flag_names and withhold.without_hosts(value):
+        if withhold.holds_flags(name) and withhold.allowed(name, value):
             parts.append(f"the flags in your {name}")
     for path, values in plan.cargo_settings.files.items():
-        if path.is_relative_to(plan.project.root):
-            continue  # it is the project's
-        names = dig(values, "env", default=dict[str, Any]())
-        watched = (*withhold.names, *withhold.flag_names)
-        keys = [name for name in names if plain_spelling(name) in watched]
-        if dig(values, "build", "rustc", default=""):
-            keys.append("rustc")
-        if rustflags_of_config(values):
-            keys.append("rustflags")
-        if keys:
-            parts.append(f"{', '.join(keys)} in {path}")
+        if not _is_projects(plan, path) and rustflags_of_config(values):
+            parts.append(f"rustflags in {path}")
     return parts
 
 

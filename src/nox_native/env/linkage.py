@@ -49,8 +49,13 @@ def data_variables(tool: Tool) -> dict[str, str]:
     """List the variables that the libraries of an installed conda tool need to find their data."""
     if not (tool.locked and tool.locked.source == "conda" and library_records.may_be_linked(tool)):
         return {}
-    places = conda_rules.read().data_env["windows" if tool.need.platform.windows else "unix"]
+    rules = conda_rules.read()
+    places = rules.windows_data_env if tool.need.platform.windows else {}
     paths = {name: tool.root / place for name, place in places.items()}
+    for cache in rules.caches_of(tool.locked):
+        file = tool.root / cache.file
+        if cache.variable and file.exists():
+            paths[cache.variable] = file if cache.plugins else file.parent
     return {name: str(path) for name, path in paths.items() if path.exists()}
 
 

@@ -10,9 +10,20 @@ import shlex
 from collections.abc import Mapping
 
 from nox_native.base.errors import UsageError
-from nox_native.env.edits import Changes, Edit, PrependPath, UnsetVariable, Withhold, plain_spelling
+from nox_native.env.edits import (
+    Changes,
+    Edit,
+    KeepSecret,
+    PrependPath,
+    UnsetVariable,
+    Withhold,
+    merge,
+    plain_spelling,
+)
+from nox_native.host import activation
 
 SHELLS = ("bash", "zsh", "sh", "fish", "powershell", "pwsh", "cmd", "git-bash")
+_SAVED = "_nox_native_saved_"
 _LONGEST_CMD_LINE = 8191
 
 
@@ -27,9 +38,12 @@ def script(
     syntax = _syntax_of(shell, windows)
     search_paths = {edit.name: edit.folders for edit in edits if isinstance(edit, PrependPath)}
     to_unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
-    lines = []
+    # What `[env]` displaces may be a secret, so only the shell keeps it, in no exported variable.
+    displaced_before = activation.secrets_in(dict(inherited))
+    displaced = activation.secrets_in(merge(dict(inherited), changes))
+    lines = [syntax.save(name) for name in _valid(displaced) if name not in displaced_before]
     for name, value in {**dict.fromkeys(to_unset), **changes}.items():
-        if not re.fullmatch(r"\w+", name, re.ASCII):
+        if not _valid([name]):
             continue
         if value is None:
             lines.append(syntax.unset(name))
@@ -39,7 +53,17 @@ def script(
             lines.append(syntax.set_search_path(name, value))
         elif search_paths[name]:
             lines.append(syntax.prepend(name, search_paths[name]))
-    return "".join(line + syntax.line_end for line in lines)
+    lines += [syntax.restore(name) for name in _valid(displaced_before) if name not in displaced]
+    return "".join(line + syntax.line_end for line in lines if line)
+
+
+def evaluating(shell: str, command: list[str]) -> str:
+    """Write the line that runs a command, and then the script that it prints."""
+    return _syntax_of(shell, windows=False).evaluate(command)
+
+
+def _valid(names: list[str]) -> list[str]:
+    return [name for name in names if re.fullmatch(r"\w+", name, re.ASCII)]
 
 
 def _loses_folders(before: str, after: str, windows: bool) -> bool:
@@ -60,6 +84,19 @@ class _Syntax:
 
     def unset(self, name: str) -> str:
         return f"unset {name}"
+
+    def save(self, name: str) -> str:
+        """Copy a variable to one that no program inherits, unless that has been done."""
+        is_due = f'[ "${{{name}+x}}${{{_SAVED}{name}+y}}" = x ]'
+        return f'if {is_due}; then {_SAVED}{name}="${name}"; fi'
+
+    def restore(self, name: str) -> str:
+        """Give a variable its saved value, unless it has got another."""
+        is_due = f'[ "${{{name}+x}}${{{_SAVED}{name}+y}}" = y ]'
+        return f'if {is_due}; then export {name}="${_SAVED}{name}"; fi; unset {_SAVED}{name}'
+
+    def evaluate(self, command: list[str]) -> str:
+        return f'eval "$({shlex.join(command)})"'
 
     def can_extend(self, name: str) -> bool:
         """Tell whether the shell holds a search path as a list that `prepend` can add to."""
@@ -95,6 +132,18 @@ class _Fish(_Syntax):
     def unset(self, name: str) -> str:
         return f"if set -q {name}; set -e {name}; end;"
 
+    def save(self, name: str) -> str:
+        saved = _SAVED + name
+        return f"if set -q {name}; and not set -q {saved}; set -g {saved} ${name}; end;"
+
+    def restore(self, name: str) -> str:
+        saved = _SAVED + name
+        restoring = f"if set -q {saved}; and not set -q {name}; set -gx {name} ${saved}; end;"
+        return f"{restoring} {self.unset(saved)}"
+
+    def evaluate(self, command: list[str]) -> str:
+        return f"{' '.join(map(self._quote, command))} | source"
+
     def can_extend(self, name: str) -> bool:
         return name.endswith("PATH") and super().can_extend(name)  # others would join with spaces
 
@@ -114,6 +163,19 @@ class _PowerShell(_Syntax):
 
     def unset(self, name: str) -> str:
         return f"$env:{name} = $null"
+
+    def save(self, name: str) -> str:
+        saved = _SAVED + name
+        return f"if (-not (Test-Path variable:global:{saved})) {{ $global:{saved} = $env:{name} }}"
+
+    def restore(self, name: str) -> str:
+        saved = _SAVED + name
+        restoring = f"if (-not $env:{name}) {{ $env:{name} = $global:{saved} }}"
+        forgetting = f"Remove-Variable {saved} -Scope Global"
+        return f"if (Test-Path variable:global:{saved}) {{ {restoring}; {forgetting} }}"
+
+    def evaluate(self, command: list[str]) -> str:
+        return f"& {' '.join(map(self._quote, command))} | Invoke-Expression"
 
     def can_extend(self, name: str) -> bool:
         return True
@@ -154,6 +216,12 @@ class _Cmd(_Syntax):
 
     def unset(self, name: str) -> str:
         return f'@set "{name}="'
+
+    def save(self, name: str) -> str:
+        return ""  # programs inherit all of cmd's variables
+
+    def restore(self, name: str) -> str:
+        return ""
 
     def can_extend(self, name: str) -> bool:
         return False
@@ -196,10 +264,14 @@ def github(edits: list[Edit], changes: Changes) -> tuple[str, str]:
 
 
 def cannot_unset_in_github(edits: list[Edit], changes: Changes) -> list[str]:
-    """List the variables that should be unset. GitHub can only empty one, which crates misread."""
+    """List the variables that should be unset. GitHub can only empty one, which crates misread.
+
+    One that `[env]` unsets is emptied all the same, since it may be a secret.
+    """
+    secrets = [name for edit in edits if isinstance(edit, KeepSecret) for name in edit.names]
     unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
     withheld = [name for edit in edits if isinstance(edit, Withhold) for name in edit.names]
-    names = [name for name, value in changes.items() if value is None]
+    names = [name for name, value in changes.items() if value is None and name not in secrets]
     return [name for name in names if name in unset or plain_spelling(name) in withheld]
 
 

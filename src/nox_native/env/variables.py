@@ -17,6 +17,7 @@ from nox_native.env.edits import (
     AppendFlags,
     DefaultVariable,
     Edit,
+    KeepSecret,
     PrependPath,
     RestoreVariable,
     SetVariable,
@@ -85,7 +86,10 @@ def _with_projects_variables(plan: Plan, edits: list[Edit]) -> list[Edit]:
             by_name.setdefault(name, DefaultVariable(name, value))
         elif name not in plan.cargos_folders:  # ours lies inside the project's
             by_name[name] = SetVariable(name, value)
-    return list(by_name.values())
+    names = [variable.name for variable in plan.project.config.env]
+    plain = SetVariable | DefaultVariable | UnsetVariable
+    secrets = [name for name in names if isinstance(by_name.get(name), plain)]
+    return [*by_name.values(), KeepSecret(secrets)]
 
 
 def scripts_for(plan: Plan, tools: Sequence[Tool]) -> list[Script]:
@@ -236,7 +240,7 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
             edits.setdefault(name, DefaultVariable(name, path))
     for name, ours in folders.items():
         # Once the variable is set, cargo ignores what its own config gives it.
-        from_cargo = filter(None, plan.cargo_settings.variable(name).split(separator))
+        from_cargo = filter(None, hermetic.cargos_value(plan, name).split(separator))
         edits[name] = PrependPath(name, list(dict.fromkeys([*ours, *from_cargo])))
     return list(edits.values())
 
@@ -269,7 +273,7 @@ def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:
         root = _root(tool, plan.host).as_posix()
         placeholders = {**_placeholders(tool, plan.host), "root": root}
         for name, templates in tool.exports.flags.items():
-            edit = edits.setdefault(name, AppendFlags(name, [], plan.cargo_settings.variable(name)))
+            edit = edits.setdefault(name, AppendFlags(name, [], hermetic.cargos_value(plan, name)))
             edit.flags += [versions.fill(template, placeholders) for template in templates]
     return list(edits.values())
 

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.env import linkage, python_programs, variables
+from nox_native.env import cargo_env, hermetic, linkage, python_programs, variables
 from nox_native.env.edits import Edit, PrependPath, SetVariable
 from nox_native.env.linkage import Linkage
 from nox_native.host import activation, platforms, programs
@@ -72,7 +72,8 @@ def for_sessions(plan: Plan) -> Setup:
     setup = of_tools(plan, plan.tools)
     linkages = linkage.of_each_machine(plan, plan.tools)
     _set_wrapper(plan, linkages, setup)
-    users_rustdoc = _users_variable("RUSTDOC") or _users_variable("CARGO_BUILD_RUSTDOC") or ""
+    for_key = plan.cargo_settings.variable_for("build", "rustdoc")
+    users_rustdoc = _users_variable("RUSTDOC") or _users_variable(for_key) or ""
     if rustdoc := _wrap_rustdoc(plan, linkages, users_rustdoc, setup):
         setup.edits.append(SetVariable("RUSTDOC", rustdoc))
     if plan.cargo and (dlls := dlls_to_place(linkages)):
@@ -80,6 +81,7 @@ def for_sessions(plan: Plan) -> Setup:
         triples = [target.triple for target in plan.targets if target.system == "windows"]
         for triple in triples if plan.targets else _WINDOWS_TRIPLES:
             _add_runner(plan, setup, dlls, triple)
+    setup.edits = cargo_env.with_overrides(plan, setup.edits)
     setup.warnings += variables.warnings(plan)
     setup.warnings += filter(None, (python_programs.find(tool).warning for tool in plan.tools))
     return setup
@@ -89,6 +91,7 @@ def without_rpaths(plan: Plan) -> Setup:
     """Work out the variables of a build whose programs must not name our folders."""
     setup = of_tools(plan, plan.tools)
     _set_wrapper(plan, linkage.of_each_machine(plan, plan.tools), setup, rpaths=False)
+    setup.edits = cargo_env.with_overrides(plan, setup.edits)
     return setup
 
 
@@ -97,13 +100,20 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     setup = of_tools(plan, tools)
     linkages = linkage.of_each_machine(plan, tools)
     users_wrapper = plan.cargo_settings.program("build", "rustc-wrapper")
-    if (wrapper := _wrap_rustc(plan, linkages, users_wrapper, setup)) != users_wrapper:
+    wrapper = users_wrapper
+    if not plan.host.windows and any(map(is_found_only_on_path, tools)):
+        wrapper = _wrap_for_path(wrapper, setup)
+        (path,) = (
+            one for one in setup.edits if isinstance(one, PrependPath) and one.name == "PATH"
+        )
+        setup.edits.append(SetVariable(cargo_env.PATH_FOR_BUILD_SCRIPTS, ":".join(path.folders)))
+    if (wrapper := _wrap_rustc(plan, linkages, wrapper, setup)) != users_wrapper:
         setup.cargo_tables["build"] = {"rustc-wrapper": wrapper}
     if rustdoc := _wrap_rustdoc(plan, linkages, "", setup):
         setup.cargo_tables["build"]["rustdoc"] = rustdoc
-    if any(is_found_only_on_path(tool) for tool in tools):
-        setup.edits = [_as_whole_path(edit) for edit in setup.edits]
     _add_cargos_own_settings(plan, setup)
+    for (table, key), program in cargo_env.others_programs(plan).items():
+        setup.cargo_tables.setdefault(table, {}).setdefault(key, program)
     dlls = dlls_to_place(linkages)
     has_runner = plan.cargo_settings.has_conditional_runner(plan.host.triple)
     if dlls and plan.host.windows and not has_runner:
@@ -145,12 +155,13 @@ def is_found_only_on_path(tool: Tool) -> bool:
     return has_programs and (bool(tool.members) or not is_named)
 
 
-def _as_whole_path(edit: Edit) -> Edit:
-    """Turn an addition to PATH into its whole value, which is all that cargo's config can set."""
-    if not (isinstance(edit, PrependPath) and edit.name == "PATH"):
-        return edit
-    users_path = activation.users_variables().get("PATH", "")
-    return SetVariable("PATH", os.pathsep.join([*edit.folders, users_path]))
+def _wrap_for_path(inner: str, setup: Setup) -> str:
+    """Let plain cargo's build scripts find our programs. Its config could only replace PATH."""
+    values = {
+        "next": shlex.quote(inner) if inner else "",
+        "startup": shlex.quote(setup.add_script(scripts.shipped("build-path.c"))),
+    }
+    return setup.add_script(_named_like(inner, scripts.shipped("rustc-path", values)))
 
 
 def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
@@ -158,15 +169,17 @@ def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
     for edit in edits:
         if isinstance(edit, SetVariable) and edit.name == _WRAPPER_VARIABLE:
             return edit.value
-    for name in (_WRAPPER_VARIABLE, "CARGO_BUILD_RUSTC_WRAPPER"):
+    for name in (_WRAPPER_VARIABLE, plan.cargo_settings.variable_for("build", "rustc-wrapper")):
         if (value := _users_variable(name)) is not None:
             return os.path.join(plan.project.working_folder, value) if os.sep in value else value
     return plan.cargo_settings.program("build", "rustc-wrapper")
 
 
 def _set_wrapper(plan: Plan, linkages: list[Linkage], setup: Setup, *, rpaths: bool = True) -> None:
-    users_wrapper = _wrapper_in_force(plan, setup.edits)
-    wrapper = _wrap_rustc(plan, linkages, users_wrapper, setup, rpaths=rpaths)
+    wrapper = users_wrapper = _wrapper_in_force(plan, setup.edits)
+    if cargo_env.PATH_FOR_BUILD_SCRIPTS in cargo_env.own_variables(plan):
+        wrapper = _wrap_for_path(wrapper, setup)  # plain cargo reuses these build scripts
+    wrapper = _wrap_rustc(plan, linkages, wrapper, setup, rpaths=rpaths)
     if wrapper != users_wrapper:
         setup.edits = [edit for edit in setup.edits if edit.name != _WRAPPER_VARIABLE]
         setup.edits.append(SetVariable(_WRAPPER_VARIABLE, wrapper))
@@ -184,12 +197,20 @@ def _wrap_rustdoc(plan: Plan, linkages: list[Linkage], users_rustdoc: str, setup
 def _wrap_rustc(
     plan: Plan, linkages: list[Linkage], inner: str, setup: Setup, *, rpaths: bool = True
 ) -> str:
-    """Return the outermost wrapper. A hermetic build has one more, which renames folders."""
+    """Return the outermost wrapper. A hermetic build has one more, which keeps the host out."""
     if plan.cargo is None or plan.host.windows:
         return inner
     if plan.is_hermetic:
-        remapping = scripts.shipped("rustc-remap", {"next": shlex.quote(inner) if inner else ""})
-        inner = setup.add_script(_named_like(inner, remapping))
+        calls = []
+        for pair in hermetic.rustflags_to_replace(plan):
+            texts = ["".join(f"{flag}\x1f" for flag in flags) for flags in pair]
+            calls.append(f"replace {_quoted(texts)}")
+        values = {
+            "next": shlex.quote(inner) if inner else "",
+            "has-replacements": "yes" if calls else "",
+            "replacements": "\n  ".join(calls),
+        }
+        inner = setup.add_script(_named_like(inner, scripts.shipped("rustc-remap", values)))
     return _wrap(plan, linkages, inner, setup, rpaths=rpaths)
 
 

@@ -9,6 +9,7 @@ import sys
 
 VARIABLE = "NOX_NATIVE_ACTIVE"
 _VERSION = "1"
+_PRIME = 4294967291
 _ESCAPES = {"~": "~0", ";": "~1", ",": "~2", "\n": "~3", "\r": "~4"}
 
 Step = list[str]
@@ -17,6 +18,7 @@ Step = list[str]
     "path", NAME, FOLDER          a folder was added to a search path
     "set", NAME, OURS[, USERS]    a variable was set, and perhaps had a value before
     "unset", NAME, USERS          a variable was removed
+    "secret", NAME, CHECK         `[env]` set or removed it, so neither value is told
 """
 
 
@@ -46,6 +48,8 @@ def undo(steps: list[Step], variables: dict[str, str], *, windows: bool) -> dict
             del result[name]
             if earlier:
                 result[name] = earlier[0]
+        elif kind == "secret" and now is not None and check_of(now) == value:
+            del result[name]
         elif kind == "path" and now:
             ours = comparable(value, windows)
             kept = [
@@ -57,17 +61,32 @@ def undo(steps: list[Step], variables: dict[str, str], *, windows: bool) -> dict
     return result
 
 
-def guess_steps(variables: dict[str, str], tools_folder: str, own_tools: list[str]) -> list[Step]:
-    """Find other projects' folders in variables that were set with no record, as from JSON."""
+def check_of(value: "str | None") -> str:
+    """Make a number by which to tell whether a variable has kept its value."""
+    return "" if value is None else str(int.from_bytes(ascii(value).encode()) % _PRIME)
+
+
+def secrets_in(variables: dict[str, str]) -> list[str]:
+    """Name the variables whose earlier values the record leaves out."""
+    return [name for kind, name, *_ in decode(variables)[1] if kind == "secret"]
+
+
+def guess_steps(
+    variables: dict[str, str], tools_folder: str, short_targets: str, own_tools: list[str]
+) -> list[Step]:
+    """Find other projects' folders in variables that were set with no record, as from JSON.
+
+    `own_tools` names this project's tools, or their folders.
+    """
     start = os.path.join(tools_folder, "")
-    short_targets = os.path.join(os.path.dirname(tools_folder), "t", "")
     steps = []
     for name, value in variables.items():
-        if name == "CARGO_TARGET_DIR" and value.startswith(short_targets):
+        if name == "CARGO_TARGET_DIR" and value.startswith(os.path.join(short_targets, "")):
             steps.append(["set", name, value])
         for item in value.split(os.pathsep) if start in value else ():
             folder_name = item.removeprefix(start).split(os.sep)[0]
-            if item.startswith(start) and folder_name.rpartition("-")[0] not in own_tools:
+            is_own = folder_name in own_tools or folder_name.rpartition("-")[0] in own_tools
+            if item.startswith(start) and not is_own:
                 steps.append(["path", name, item])
     return steps
 

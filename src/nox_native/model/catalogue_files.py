@@ -46,6 +46,12 @@ def entries() -> dict[str, Package]:
     return found
 
 
+def revision() -> int:
+    """Return the revision of the recipes and the catalogue, which a lock file states."""
+    packages = (*recipe_files.shipped().values(), *entries().values())
+    return max(package.revision for package in packages)
+
+
 def entry_with_module(module: str) -> Package | None:
     """Find the library that has a pkg-config module."""
     for package in entries().values():

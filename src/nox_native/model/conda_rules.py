@@ -11,13 +11,14 @@ from nox_native.model import recipe_files
 from nox_native.model.lockfile import LockedTool
 
 
-class Cache(Record, frozen=True):
+class LibraryCache(Record, frozen=True):
     """A file that a package's program makes from the installed files."""
 
     packages: tuple[str, ...]
     program: str
     file: str
     plugins: str = ""
+    variable: str = ""
 
 
 class CondaRules(Record, frozen=True):
@@ -33,12 +34,12 @@ class CondaRules(Record, frozen=True):
     system_libraries: dict[str, tuple[str, ...]]
     compilers_libraries: tuple[str, ...]
     keep_path_length: tuple[str, ...]
-    caches: tuple[Cache, ...]
-    data_env: dict[str, dict[str, str]]
+    caches: tuple[LibraryCache, ...]
+    windows_data_env: dict[str, str]
     env: dict[str, dict[str, str]]
     cross_env: dict[str, tuple[str, ...]]
 
-    def caches_of(self, tool: LockedTool) -> list[Cache]:
+    def caches_of(self, tool: LockedTool) -> list[LibraryCache]:
         if tool.source != "conda" or PLATFORMS[tool.platform].windows:
             return []
         packages = {archive.package for archive in tool.archives}

@@ -9,7 +9,7 @@ from pathlib import Path
 from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model.packages import Exports, HostSigns, Layout, Package, Source
-from nox_native.model.rules import FIRST_REVISION, Rule, Variables
+from nox_native.model.rules import Rule, Variables
 
 # A wheel has the recipes inside the package. A checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
@@ -37,11 +37,6 @@ def shipped() -> dict[str, Package]:
     for path in sorted(FOLDER.glob("*.toml")):
         recipes[path.stem] = parse_recipe(path.stem, _read_with_inherited_keys(path))
     return recipes
-
-
-def revision() -> int:
-    """Return the revision of the recipes, which a lock file states."""
-    return max(FIRST_REVISION, *(package.revision for package in shipped().values()))
 
 
 def _read_with_inherited_keys(path: Path) -> Table:

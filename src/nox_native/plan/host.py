@@ -23,6 +23,7 @@ from nox_native.model.targets import Target
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
 
 _SECONDS_TO_ANSWER = 20
 _HOMEBREW = Path("/opt/homebrew/opt")
@@ -51,15 +52,32 @@ class Observations:
 class Host:
     """This machine, as plain cargo would see it in one project."""
 
-    def __init__(self, project: Project, cargo: Cargo | None = None) -> None:
+    def __init__(
+        self, project: Project, cargo: Cargo | None = None, selection: Selection | None = None
+    ) -> None:
         self.platform = platforms.host()
-        self.cargo_settings = CargoSettings(project.working_folder, cargo.cfg if cargo else None)
+        cfg_of = cargo.cfg if cargo else None
+        self.cargo_settings = CargoSettings(project.working_folder, cfg_of, selection)
         self.seen = Observations()
         self._project_root = project.root
         self._shell = activation.users_variables()
         self.projects_variables = project.variables_over(self._shell)
         self._answers: dict[tuple[object, ...], processes.Finished] = {}
         self._trials: dict[tuple[str, str], bool] = {}
+
+    def targets(self, selection: Selection) -> tuple[Target, ...]:
+        """List the targets that cargo builds for. Empty for a plain build for this machine."""
+        name = self.cargo_settings.variable_for("build", "target")
+        triples = (
+            selection.values("--target")
+            or self.projects_variables.get(name, self._shell.get(name))
+            or self.cargo_settings.get("build", "target")
+            or []
+        )
+        if isinstance(triples, str):
+            triples = [triples]
+        triples = [self.platform.triple if one == "host-tuple" else one for one in triples]
+        return tuple(map(Target, dict.fromkeys(triples)))
 
     def is_native(self, target: Target) -> bool:
         return target.platform == self.platform

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.host import platforms
 from nox_native.host.platforms import PLATFORMS, Platform
-from nox_native.model import lockfile, recipe_files, versions
+from nox_native.model import catalogue_files, lockfile, versions
 from nox_native.model.crates import Graph, TargetGraph, union
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
 from nox_native.model.packages import RUST, SCCACHE, Package
+from nox_native.model.provisions import NotOfferedError
 from nox_native.model.targets import Target
 from nox_native.plan import advice, compilers, match, rust
 from nox_native.plan.match import Matcher
@@ -36,6 +37,8 @@ class LockUpdate:
     before: list[LockedTool] | None
     """None if there was no lock file."""
     after: list[LockedTool]
+    left_out: tuple[str, ...] = ()
+    """The tools that some build needs, and that cannot be had."""
 
     @property
     def changes_anything(self) -> bool:
@@ -45,10 +48,16 @@ class LockUpdate:
         return self.before is None or contents(self.before) != contents(self.after)
 
 
+def older_revision(project: Project) -> int | None:
+    """In a locked run, return the revision of the recipes that made the lock, if it is older."""
+    revision = lockfile.read_revision(project.lock_path) if settings.locked() else None
+    return revision if revision is not None and revision < catalogue_files.revision() else None
+
+
 def as_its_lock_knows_it(project: Project) -> Project:
     """In a locked run, leave out the rules that are newer than the lock file."""
-    revision = lockfile.read_revision(project.lock_path) if settings.locked() else None
-    if revision is None or revision >= recipe_files.revision():
+    revision = older_revision(project)
+    if revision is None:
         return project
     shared = project.shared_config.as_of(revision)
     effective = project.config.as_of(revision) if project.has_local_config else shared
@@ -80,6 +89,7 @@ class Locker:
     project: Project
     cargo: Cargo | None
     resolver: Resolver
+    _left_out: list[str] = field(default_factory=list)
 
     def extended(self, lock: list[LockedTool], missing: list[Build]) -> list[LockedTool]:
         """Add what this run lacks, and as much as can be had for other features and platforms."""
@@ -110,7 +120,7 @@ class Locker:
         targets = {*more_targets, *(pin.targets if pin else ())}
         targets |= {tool.target for tool in before or ()}
         needs = self._needs_of_project(targets)
-        after = self._lock_catalogue([need for need in needs if need.package.catalogued], before)
+        after = self._lock_catalogue([need for need in needs if need.package.catalogued])
         for build in self._builds_of(needs, strict=True):
             if build.find_in(after):
                 continue
@@ -120,18 +130,20 @@ class Locker:
                 if self._is_essential(build):
                     raise
                 report.warn(f"left out of the lock: {error.message}")
+                self._left_out.append(build.name)
             else:
                 after.append(tool if settings.locked() else build.with_current_file_name(tool))
 
+        left_out = tuple(dict.fromkeys(self._left_out))
         if not settings.locked():
-            return LockUpdate(before, self.resolver.indexes.described(after))
+            return LockUpdate(before, self.resolver.indexes.described(after), left_out)
         # A tool that a later release adds for its own sessions must not outdate the lock file.
         packages = self.project.shared_config.packages
         added = [tool for tool in after if tool not in (before or ())]
         if before is None or any(not packages[tool.name].on_request for tool in added):
             problem = f"{self.project.lock_path} is missing or out of date"
             raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", advice.how_to_lock())
-        return LockUpdate(before, after)
+        return LockUpdate(before, after, left_out)
 
     # What the project needs
 
@@ -208,7 +220,8 @@ class Locker:
             return False
         graphs = Survey(self.cargo, self.project.shared_config).of_plain_build(Selection())
         essential = self._matcher.needs_of(graphs)
-        return (build.name, build.constraint) in [(one.name, one.constraint) for one in essential]
+        certain = [need for need in essential if need.is_certain]
+        return (build.name, build.constraint) in [(one.name, one.constraint) for one in certain]
 
     def _is_ruled_out(self, tool: LockedTool) -> bool:
         """Tell whether the configuration no longer allows a locked tool."""
@@ -223,16 +236,14 @@ class Locker:
 
     # The catalogue
 
-    def _lock_catalogue(
-        self, needs: list[Need], before: list[LockedTool] | None
-    ) -> list[LockedTool]:
+    def _lock_catalogue(self, needs: list[Need]) -> list[LockedTool]:
         """Lock each need whatever this machine has. What cannot be had is noted."""
         groups: dict[tuple[Platform, str], list[Build]] = {}
         for need in needs:
             if not versions.satisfiable(need.reasons_constraint):
                 continue  # only all features at once ask for this, or else the build will say so
             if need.is_for_us_to_supply and not need.sources:
-                _note_left_out(need, NoxNativeError("conda-forge does not have it"))
+                self._leave_out(need, NoxNativeError("conda-forge does not have it"))
             for build in builds_to_lock(need, self.project.shared_config):
                 build.check_satisfiable()  # refuses a configured version that no crate can use
                 folder = "" if build.package.is_library else build.name
@@ -242,10 +253,10 @@ class Locker:
         for group in groups.values():
             for cuda in sorted({build.source.cuda for build in group} - {0}) or [0]:
                 builds = [build for build in group if build.source.cuda in (0, cuda)]
-                tools += self._lock_group(builds, before or [])
+                tools += self._lock_group(builds)
         return list(dict.fromkeys(tools))
 
-    def _lock_group(self, group: list[Build], before: list[LockedTool]) -> list[LockedTool]:
+    def _lock_group(self, group: list[Build]) -> list[LockedTool]:
         tools = []
         for build, outcome in zip(group, self.resolver.resolve_group(group), strict=True):
             if isinstance(outcome, LockedTool):
@@ -255,22 +266,28 @@ class Locker:
                 others = [other for other in group if other.name != build.name]
                 again = self.resolver.resolve_group([build, *others])
                 tools += [tool for tool in again if isinstance(tool, LockedTool)]
-            elif earlier := build.find_in(before):
-                report.warn_once(f"{build} stays as it was: {outcome.message}")
-                tools.append(earlier)
+            elif self._may_go_without(build, outcome):
+                self._leave_out(build, outcome)
             else:
-                _note_left_out(build, outcome)
+                raise NoxNativeError(f"{build} cannot be locked: {outcome.message}", outcome.fix)
         return tools
 
+    def _may_go_without(self, build: Build, cause: NoxNativeError) -> bool:
+        """Tell a thing that cannot be had from a failure. Offline, we cannot know which it is."""
+        if isinstance(cause, NotOfferedError):
+            return True
+        was_locked = build.find_in(lockfile.read(self.project.lock_path) or ())
+        return settings.offline() and not was_locked and not self._is_essential(build)
 
-def _note_left_out(need: Need, cause: NoxNativeError) -> None:
-    assert need.platform
-    why = (
-        "conda-forge has none that fits" if isinstance(cause, NotPublishedError) else cause.message
-    )
-    what = f"{need.name} (for {need.asked_by})"
-    what_to_do = advice.install_on_host([need], need.platform.system)
-    report.say_once(f"not locked for {need.platform.name}: {what}: {why}; there, {what_to_do}")
+    def _leave_out(self, need: Need, cause: NoxNativeError) -> None:
+        assert need.platform
+        why = cause.message
+        if isinstance(cause, NotPublishedError):
+            why = "conda-forge has none that fits"
+        what = f"{need.name} (for {need.asked_by})"
+        what_to_do = advice.install_on_host([need], need.platform.system)
+        report.say_once(f"not locked for {need.platform.name}: {what}: {why}; there, {what_to_do}")
+        self._left_out.append(need.name)
 
 
 def _satisfiable_parts(need: Need, strict: bool) -> list[Need]:

@@ -73,14 +73,14 @@ class _Planner:
         self._cargo = cargo
         self._extend_lock = extend_lock
         self._project = project = locking.as_its_lock_knows_it(request.project)
-        self._host = Host(project, cargo)
+        self._host = Host(project, cargo, request.selection)
         self._manifests = Manifests(self._host.cargo_settings)
         self._resolver = resolve.for_project(project, indexes)
 
         self._selection = request.selection
         if not request.every_feature:
             self._selection = request.selection.with_default_features(project.config.features)
-        self._targets = self._host.cargo_settings.targets(self._selection, self._host.platform)
+        self._targets = self._host.targets(self._selection)
         self._survey = Survey(cargo, request.project.config, self._targets)
 
     def plan(self) -> Plan:

@@ -73,6 +73,8 @@ class Resolver:
     config: Config
     known: list[LockedTool]
     """What the lock files hold, and what has been solved since."""
+    keeps_to_lock: bool = field(default_factory=settings.locked)
+    """If set, the channel is not asked for what the catalogue has."""
     _users_tools: list[LockedTool] = field(default_factory=list)
 
     def resolve(self, build: Build) -> LockedTool:
@@ -154,7 +156,7 @@ class Resolver:
         tools = _agreeing_entries(group, self.known, [])
         if tools is not None:
             return tools
-        if settings.locked():
+        if self.keeps_to_lock:
             raise NotLockedError(group[-1])
         return self._solve(group)
 

@@ -146,7 +146,7 @@ def locate(project: Project, selection: Selection, indexes: Indexes) -> Tool | N
 
     This comes before any plan, which needs cargo's answers. The plan then locks the same Rust.
     """
-    targets = CargoSettings(project.working_folder).targets(selection, platforms.host())
+    targets = Host(project, selection=selection).targets(selection)
     provided = provision(project, project.config, targets)
     if isinstance(provided, UsersCopy):
         rust = own_copies.locate(provided.need, project.root)
@@ -187,7 +187,7 @@ def cargo_for(project: Project, selection: Selection, our_rust: Tool | None) -> 
         env["RUSTUP_TOOLCHAIN"] = toolchain
     env["PATH"] = os.pathsep.join([os.path.dirname(program), env.get("PATH", "")])
 
-    if project.has_generated_cargo_config:
+    if CargoSettings(project.working_folder).generated:
         env.setdefault("RUSTC_WRAPPER", "")  # the one in that file may be what we must restore
 
     flags = {"--locked", "--frozen", "--offline"} & set(selection.flags)

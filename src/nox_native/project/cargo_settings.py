@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -9,11 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.base import limits
-from nox_native.base.toml_files import dig, read_foreign_toml
-from nox_native.host import activation
-from nox_native.host.platforms import Platform
+from nox_native.base.errors import UsageError
+from nox_native.base.toml_files import dig, parse_toml, read_foreign_toml
 from nox_native.host.programs import cargo_home
-from nox_native.model.targets import Target
 from nox_native.project import cfg
 from nox_native.project.selection import Selection
 
@@ -33,18 +32,44 @@ def is_generated(path: Path) -> bool:
 class CargoSettings:
     """The cargo config files that apply in a folder."""
 
-    def __init__(self, start: Path, cfg_of: Callable[[str], Collection[str]] | None = None) -> None:
-        """`cfg_of` asks rustc about a triple. Without it, no target has any property."""
+    def __init__(
+        self,
+        start: Path,
+        cfg_of: Callable[[str], Collection[str]] | None = None,
+        selection: Selection | None = None,
+    ) -> None:
+        """`cfg_of` asks rustc about a triple. Without it, no target has any property.
+
+        The `--config` options of a `selection` count as the strongest files.
+        """
         self._cfg_of = cfg_of
         self.files: dict[Path, dict[str, Any]] = {}
         """Each place that cargo looks at, strongest first, and its contents if it is there."""
+        self.generated: list[Path] = []
+        """The files of ours that those include: the project's, or that of a folder above it."""
+        for number, option in enumerate(
+            reversed(selection.values("--config") if selection else [])
+        ):
+            if os.path.isfile(start / option):
+                self._read(Path(os.path.normpath(start / option)))
+                continue
+            path = start / ".cargo" / f"--config {number}"  # its paths start where cargo does
+            with contextlib.suppress(UsageError):  # cargo reports it
+                self.files[path] = parse_toml(os.fsencode(option), path, "")
+        self._from_command_line = list(self.files)
+
         folders = [folder / ".cargo" for folder in (start, *start.parents)]
         for folder in (*folders, Path(cargo_home())):
-            for name in FILE_NAMES:
-                self._read(folder / name)
+            without_ending, with_ending = (folder / name for name in FILE_NAMES)
+            self._read(without_ending)
+            if not os.path.exists(without_ending):  # which cargo reads instead
+                self._read(with_ending)
 
     def _read(self, path: Path) -> None:
-        if path in self.files or is_generated(path):
+        if path in self.files or path in self.generated:
+            return
+        if is_generated(path):
+            self.generated.append(path)
             return
         self.files[path] = read_foreign_toml(path)
         includes = self.files[path].get("include", [])
@@ -54,17 +79,25 @@ class CargoSettings:
             self._read(Path(os.path.normpath(path.parent / included_path(include))))
 
     def get(self, table: str, key: str) -> Any:
-        for values in self.files.values():
+        path = self.file_that_sets(table, key)
+        return self.files[path][table][key] if path else None
+
+    def file_that_sets(self, table: str, key: str) -> Path | None:
+        for path, values in self.files.items():
             if key in dig(values, table, default=dict[str, Any]()):
-                return values[table][key]
+                return path
         return None
+
+    def variable_for(self, table: str, key: str) -> str:
+        """Name the variable that stands for a key. Returns "" if `--config` overrules that."""
+        if self.file_that_sets(table, key) in self._from_command_line:
+            return ""
+        return f"CARGO_{table}_{key}".upper().replace("-", "_")
 
     def program(self, table: str, key: str) -> str:
         """Return a setting that names a program, or ""."""
-        for path, values in self.files.items():
-            if name := dig(values, table, key, default=""):
-                return _program_from(path, name)
-        return ""
+        path = self.file_that_sets(table, key)
+        return _program_from(path, dig(self.files[path], table, key, default="")) if path else ""
 
     def holds(self, condition: str, triple: str) -> bool:
         """Evaluate a `cfg(...)` condition for a target."""
@@ -114,22 +147,14 @@ class CargoSettings:
                 return str(path.parents[1] / text) if is_relative else text
         return ""
 
+    def forces(self, name: str) -> bool:
+        """Tell whether the `[env]` table overrules the value that cargo inherits."""
+        return dig(self.get("env", name), "force", default=False)
+
     def rustflags(self) -> list[str]:
         """List the flags for rustc that the config gives to any target."""
-        return [flag for values in self.files.values() for flag in rustflags_of_config(values)]
-
-    def targets(self, selection: Selection, host: Platform) -> tuple[Target, ...]:
-        """List the targets that cargo builds for. Empty for a plain build for this machine."""
-        triples = (
-            selection.values("--target")
-            or activation.users_variables().get("CARGO_BUILD_TARGET")
-            or self.get("build", "target")
-            or []
-        )
-        if isinstance(triples, str):
-            triples = [triples]
-        triples = [host.triple if triple == "host-tuple" else triple for triple in triples]
-        return tuple(map(Target, dict.fromkeys(triples)))
+        lists = [flags for values in self.files.values() for flags in rustflags_of_config(values)]
+        return [flag for flags in lists for flag in flags]
 
 
 def target_variable(triple: str, key: str) -> str:
@@ -137,11 +162,11 @@ def target_variable(triple: str, key: str) -> str:
     return f"CARGO_TARGET_{re.sub('[-.]', '_', triple)}_{key}".upper()
 
 
-def rustflags_of_config(values: dict[str, Any]) -> list[str]:
-    """List the flags for rustc that one config file gives to any target."""
+def rustflags_of_config(values: dict[str, Any]) -> list[list[str]]:
+    """Return each list of flags for rustc that one config file gives to any target."""
     targets = dig(values, "target", default=dict[str, Any]())
     tables = (values.get("build"), *targets.values())
-    return [flag for table in tables for flag in _rustflags_in(table)]
+    return list(filter(None, map(_rustflags_in, tables)))
 
 
 def _rustflags_in(table: object) -> list[str]:

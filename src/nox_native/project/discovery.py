@@ -36,8 +36,12 @@ class Project:
         return self.config is not self.shared_config
 
     @property
+    def generated_cargo_config(self) -> Path:
+        return self.root / ".cargo" / GENERATED_FILE
+
+    @property
     def has_generated_cargo_config(self) -> bool:
-        return is_generated(self.root / ".cargo" / GENERATED_FILE)
+        return is_generated(self.generated_cargo_config)
 
     def variables_over(self, users: dict[str, str]) -> dict[str, str | None]:
         """Work out what `[env]` changes among the user's variables. None unsets one."""

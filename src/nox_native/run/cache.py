@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 8
+_FORMAT = 9
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "NOX_NATIVE_HERMETIC"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -64,11 +64,15 @@ def prepare(
 
 
 def save(saved: CacheEntry) -> None:
-    from nox_native.base.files import write_atomically
+    from nox_native.base import files
+    from nox_native.store import ownership
 
     fields = {**vars(saved), "environment": saved.environment.to_record()}
     try:
-        write_atomically(_path_for(saved.key), marshal.dumps(fields))
+        # It holds the values of `[env]`, and some of the user's variables.
+        files.write_atomically(_path_for(saved.key), marshal.dumps(fields), private=True)
+        for path in ownership.cached_environments():  # earlier releases left them open to all
+            files.make_private(path)
     except OSError as error:  # only speed is lost
         report.detail(f"the environment cannot be cached: {error}")
 

@@ -10,13 +10,14 @@ from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.engine_cache.watch import has_wildcard
+from nox_native.env import cargo_env
 from nox_native.host.programs import cargo_home
 from nox_native.model import recipe_files
 from nox_native.plan.plans import Plan
 from nox_native.project import cargo_settings, discovery, rust_toolchain, workspaces
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
-from nox_native.run import plain_cargo, system_libraries
+from nox_native.run import system_libraries
 from nox_native.store import folders
 
 
@@ -54,9 +55,8 @@ def read_by_planning(plan: Plan) -> set[Path]:
     if plan.cargo:
         paths |= discovery.files_that_locate_a_project(plan.cargo.manifest.parent)
         paths |= _manifests(plan, plan.cargo)
-        for value in plan.selection.values("--config"):  # a file, or a KEY=VALUE
-            if "=" not in value or os.path.isfile(project.working_folder / value):
-                paths.add(project.working_folder / value)
+        paths |= {*plan.cargo_settings.files, *cargo_env.others_files(plan)}
+        paths.discard(project.generated_cargo_config)
     return paths
 
 
@@ -66,7 +66,7 @@ def written_by_planning(plan: Plan) -> set[Path]:
 
 
 def written_by_installing(plan: Plan) -> set[Path]:
-    paths = {plain_cargo.generated_path(plan.project.root)}
+    paths = {plan.project.generated_cargo_config}
     for tool in plan.tools:
         paths.update(tool.key_files)
         paths.update(system_libraries.files_that_decide(tool))

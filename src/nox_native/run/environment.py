@@ -16,36 +16,55 @@ if TYPE_CHECKING:
 
 
 class Environment:
-    project_root: str
-    working_folder: str
-    tools_folder: str
-    """The folder that holds every installed tool."""
-    tools: dict[str, str]
-    """Each tool's folder, by the tool's name."""
-    programs: dict[str, str]
-    """The main program of each tool that has one, by the tool's name."""
-    projects_tools: list[str]
-    """The name of every tool that any of the project's features may use."""
-    usage_locks: list[str]
-    """The files to hold a shared lock on, so that `prune` leaves these tools alone."""
-    edits: list[Edit]
-    scripts: list[str]
-    """The files of ours, outside any tool, that the edits name."""
-    cargo_arguments: list[str]
-    """What the configuration adds to a cargo command."""
-    dll_placement: "DllPlacement | None"
-    engine_caches: "CacheInputs | None"
-    warnings: list[str]
-    """What could not be done. Every run says it again."""
-    variables_read: dict[str, str]
-    """Those of the user's variables that this environment depends on."""
-    programs_found: dict[str, str]
-    """Where each program that it depends on was on the user's PATH, or ""."""
-
-    def __init__(self, **fields: object) -> None:  # dataclasses is slow to import
-        if fields.keys() != Environment.__annotations__.keys():
-            raise TypeError("these are not the fields of an environment")
-        vars(self).update(fields)
+    def __init__(  # dataclasses is slow to import
+        self,
+        *,
+        project_root: str,
+        working_folder: str,
+        tools_folder: str,
+        short_targets_folder: str,
+        folder_names: list[str],
+        tools: dict[str, str],
+        programs: dict[str, str],
+        projects_tools: list[str],
+        usage_locks: list[str],
+        edits: list[Edit],
+        scripts: list[str],
+        cargo_arguments: list[str],
+        dll_placement: "DllPlacement | None",
+        engine_caches: "CacheInputs | None",
+        warnings: list[str],
+        variables_read: dict[str, str],
+        programs_found: dict[str, str],
+    ) -> None:
+        self.project_root = project_root
+        self.working_folder = working_folder
+        self.tools_folder = tools_folder
+        """The folder that holds every installed tool."""
+        self.short_targets_folder = short_targets_folder
+        self.folder_names = folder_names
+        """The names of the folders there that this environment uses."""
+        self.tools = tools
+        """Each tool's folder, by the tool's name."""
+        self.programs = programs
+        """The main program of each tool that has one, by the tool's name."""
+        self.projects_tools = projects_tools
+        """The name of every tool that any of the project's features may use."""
+        self.usage_locks = usage_locks
+        """The files to hold a shared lock on, so that `prune` leaves these tools alone."""
+        self.edits = edits
+        self.scripts = scripts
+        """The files of ours, outside any tool, that the edits name."""
+        self.cargo_arguments = cargo_arguments
+        """What the configuration adds to a cargo command."""
+        self.dll_placement = dll_placement
+        self.engine_caches = engine_caches
+        self.warnings = warnings
+        """What could not be done. Every run says it again."""
+        self.variables_read = variables_read
+        """Those of the user's variables that this environment depends on."""
+        self.programs_found = programs_found
+        """Where each program that it depends on was on the user's PATH, or ""."""
 
     def changes(self) -> Changes:
         """Return the variables that differ from this process's."""
@@ -58,12 +77,20 @@ class Environment:
 
     def _changes_to(self, inherited: dict[str, str]) -> Changes:
         if activation.VARIABLE not in inherited:
-            steps = activation.guess_steps(inherited, self.tools_folder, self.projects_tools)
+            own = [*self.projects_tools, *self.folder_names]
+            steps = activation.guess_steps(
+                inherited, self.tools_folder, self.short_targets_folder, own
+            )
             if steps:
                 inherited = {**inherited, activation.VARIABLE: activation.encode("", steps)}
         windows = sys.platform == "win32"
         return edit_types.apply(
-            self.edits, inherited, self.tools_folder, self.project_root, windows=windows
+            self.edits,
+            inherited,
+            self.tools_folder,
+            self.project_root,
+            windows=windows,
+            in_use=self.folder_names,
         )
 
     def to_record(self) -> "dict[str, Any]":

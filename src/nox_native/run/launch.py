@@ -27,6 +27,7 @@ def place_dlls(environment: Environment, command: "list[str] | None" = None) -> 
 def replace_process(environment: Environment, command: list[str]) -> int:
     """Hand this process over to the command, with its streams, signals and exit code."""
     place_dlls(environment, command)
+    _note_installation(environment, command)
     env = environment.variables()
     program = programs.require(command[0], env["PATH"])
     _check_compiler_cache(environment)
@@ -91,12 +92,25 @@ def run(
 def get_ready(environment: Environment, command: list[str]) -> list[FileLock]:
     """Place DLLs and check caches. Release the returned file locks when the command has ended."""
     place_dlls(environment, command)
+    _note_installation(environment, command)
     _check_compiler_cache(environment)
     return [] if _cargos_subcommand(command) in _ONLY_COMPILE else _check_engine_caches(environment)
 
 
 def _cargos_subcommand(command: list[str]) -> str:
-    return command[1] if command[0] == "cargo" and len(command) > 1 else ""
+    return command[1] if len(command) > 1 and command[0] == "cargo" else ""
+
+
+def _note_installation(environment: Environment, command: list[str]) -> None:
+    """Let `prune` find the programs of a `cargo install`, which may be in a shell's script."""
+    words = [*command, *" ".join(command).split()]
+    if environment.usage_locks and "install" in words and any("cargo" in word for word in words):
+        from pathlib import Path
+
+        from nox_native.store import dependents
+
+        folder = Path(environment.working_folder)
+        dependents.note_cargo_install(words, environment.variables(), folder)
 
 
 def _check_compiler_cache(environment: Environment) -> None:

@@ -10,7 +10,7 @@ from nox_native.base import file_locks, report, settings
 from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
 from nox_native.env import linkage, wrappers
-from nox_native.model import lockfile, recipe_files
+from nox_native.model import catalogue_files, lockfile
 from nox_native.model.tool import Tool
 from nox_native.plan import locking, planner
 from nox_native.plan.locking import Locker, LockUpdate
@@ -93,7 +93,10 @@ def relock(project: Project, renew: Collection[str], targets: Collection[str] = 
     while True:
         before = lockfile.read(project.lock_path)
         reusable = [tool for tool in before or () if tool.name not in renew]
-        resolver = Resolver(provisioning.indexes(project), as_known.shared_config, reusable)
+        # Only the channel can tell a locked run whether what the lock lacks could be had.
+        is_older = locking.older_revision(project) is not None
+        indexes = provisioning.indexes(project)
+        resolver = Resolver(indexes, as_known.shared_config, reusable, keeps_to_lock=is_older)
         update = Locker(as_known, cargo, resolver).relock(before, targets)
         if settings.locked() or _write_lock(project, update):
             return update
@@ -111,13 +114,12 @@ def install(plan: Plan) -> Environment:
         report.say(
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
         )
+    if plain_cargo.is_in_use(plan):
+        refresh_plain_cargo(plan)
     setup = wrappers.for_sessions(plan)
     setup.write_scripts()
     report.warn_once(*setup.warnings)
-    environment = describe(plan, setup)
-    if plain_cargo.is_in_use(plan.project.root):
-        refresh_plain_cargo(plan)
-    return environment
+    return describe(plan, setup)
 
 
 def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
@@ -133,6 +135,8 @@ def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
         project_root=str(plan.project.root),
         working_folder=str(plan.project.working_folder),
         tools_folder=str(tools_folder),
+        short_targets_folder=str(folders.short_targets_folder()),
+        folder_names=[folder.name for folder in our_folders],
         tools={part.name: str(part.root) for tool in plan.tools[::-1] for part in tool.parts},
         programs={tool.name: str(tool.program) for tool in plan.tools if tool.program},
         projects_tools=sorted({*plan.project.config.tools, *(tool.name for tool in locked)}),
@@ -170,7 +174,7 @@ def refresh_plain_cargo(plan: Plan) -> None:
             others.append(tool)
     setup = wrappers.for_plain_cargo(plan, [*others, *plan.tools])
     setup.write_scripts()
-    plain_cargo.write_generated(plan.project.root, setup.edits, setup.cargo_tables)
+    plain_cargo.write_generated(plan, setup.edits, setup.cargo_tables)
 
 
 def _write_lock(project: Project, update: LockUpdate) -> bool:
@@ -182,7 +186,7 @@ def _write_lock(project: Project, update: LockUpdate) -> bool:
         if lockfile.read(project.lock_path) != update.before:
             return False
         # An older release refuses today's format, so a file that says the same is left as it is.
-        revision = recipe_files.revision()
+        revision = catalogue_files.revision()
         if update.changes_anything or lockfile.read_revision(project.lock_path) != revision:
             lockfile.write(project.lock_path, update.after, revision)
     return True

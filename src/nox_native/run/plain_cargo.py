@@ -6,14 +6,16 @@ That lets plain cargo and rust-analyzer use the toolchain.
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from nox_native.base import files, report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import toml_value
+from nox_native.env import cargo_env
 from nox_native.env.edits import AppendFlags, DefaultVariable, Edit, PrependPath, SetVariable
 from nox_native.host import platforms
-from nox_native.project.cargo_settings import GENERATED_FILE, GENERATED_MARK, is_generated
+from nox_native.plan.plans import Plan
+from nox_native.project.cargo_settings import GENERATED_MARK, is_generated
+from nox_native.project.discovery import Project
 from nox_native.store import cargo_configs
 
 _HEADER = f"{GENERATED_MARK} for this machine, and renewed by every set-up and build."
@@ -21,14 +23,10 @@ _NOT_IN_ENV_TABLE = ("CARGO_", "RUSTUP_")  # cargo ignores these there, or refus
 _READ_BY_CARGO_ITSELF = ("RUSTFLAGS", "RUSTDOCFLAGS", "RUSTC", "RUSTDOC", "RUSTC_WRAPPER")
 
 
-def generated_path(project_root: Path) -> Path:
-    return project_root / ".cargo" / GENERATED_FILE
-
-
-def check_may_write(project_root: Path) -> None:
+def check_may_write(project: Project) -> None:
     """Refuse to replace a file of the user's, or to follow a link out of the project."""
-    path = generated_path(project_root)
-    files.refuse_link_out_of(project_root, path)
+    path = project.generated_cargo_config
+    files.refuse_link_out_of(project.root, path)
     if os.path.lexists(path) and not is_generated(path):
         raise UsageError(
             f"{path} is not the file that `cargo-config` generates, so it is left alone",
@@ -36,12 +34,17 @@ def check_may_write(project_root: Path) -> None:
         )
 
 
-def is_in_use(project_root: Path) -> bool:
-    """Tell whether the project has a generated file to keep up to date."""
-    if not os.path.lexists(generated_path(project_root)):
+def is_in_use(plan: Plan) -> bool:
+    """Tell whether the project has a generated file to keep up to date, or must get one.
+
+    A git worktree includes one, and until it has that, gets the one of the checkout around it.
+    """
+    path = plan.project.generated_cargo_config
+    gets_anothers = path in plan.cargo_settings.files and cargo_env.others_files(plan)
+    if not (os.path.lexists(path) or gets_anothers):
         return False
     try:
-        check_may_write(project_root)
+        check_may_write(plan.project)
     except UsageError as error:
         report.warn(str(error))
         return False
@@ -65,31 +68,43 @@ def not_passed_on(project_variables: dict[str, str | None]) -> list[str]:
 
 
 def write_generated(
-    project_root: Path, edits: list[Edit], more_tables: dict[str, dict[str, object]]
+    plan: Plan, edits: list[Edit], more_tables: dict[str, dict[str, object]]
 ) -> None:
     """Write the edits that cargo's config can express. It cannot extend a search path."""
-    variables = {}
+    others = cargo_env.others_variables(plan)
+    variables = dict.fromkeys(others, ("", False))  # each one's value, and whether it is forced
     tables = {name: dict(table) for name, table in more_tables.items()}
     for edit in edits:
         if isinstance(edit, SetVariable) and edit.name == "CARGO_TARGET_DIR":
             tables.setdefault("build", {})["target-dir"] = edit.value
         elif isinstance(edit, SetVariable) and not edit.name.startswith(_NOT_IN_ENV_TABLE):
             # Forced, so that a stale variable in the shell changes nothing.
-            variables[edit.name] = f"{{ value = {toml_value(edit.value)}, force = true }}"
+            variables[edit.name] = (edit.value, True)
         elif isinstance(edit, DefaultVariable) and not edit.name.startswith(_NOT_IN_ENV_TABLE):
-            variables[edit.name] = toml_value(edit.value)
+            variables[edit.name] = (edit.value, False)
         elif isinstance(edit, AppendFlags) and not edit.cargo_value:
             # Not forced, so that the user's own flags survive.
-            variables[edit.name] = toml_value(edit.quoted)
+            variables[edit.name] = (edit.quoted, False)
         elif isinstance(edit, PrependPath) and is_passed_to_cargo(edit):
-            variables[edit.name] = toml_value(os.pathsep.join(edit.folders))  # not forced either
-    lines = [_HEADER, "[env]", *(f"{name} = {value}" for name, value in sorted(variables.items()))]
+            variables[edit.name] = (os.pathsep.join(edit.folders), False)  # not forced either
+    lines = [_HEADER, "[env]"]
+    for name, (value, is_forced) in sorted(variables.items()):
+        # cargo merges the entries of one name, and fails if only one of them is a table.
+        if plan.cargo_settings.get("env", name) is not None:
+            continue
+        if isinstance(others[name], dict) if name in others else is_forced:
+            lines.append(
+                f"{name} = {{ value = {toml_value(value)}, force = {toml_value(is_forced)} }}"
+            )
+        else:
+            lines.append(f"{name} = {toml_value(value)}")
     for name, table in tables.items():
         lines += ["", f"[{name}]", *(f"{key} = {toml_value(table[key])}" for key in table)]
-    path = generated_path(project_root)
+    project = plan.project
+    path = project.generated_cargo_config
     text = "\n".join(lines) + "\n"
     try:
-        files.write_in_project(project_root, path, text)
+        files.write_in_project(project.root, path, text, private=project.has_local_config)
     except UnicodeEncodeError:
         raise UsageError(
             "a tool's path is not valid UTF-8, so cargo's config cannot hold it",

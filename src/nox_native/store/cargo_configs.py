@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nox_native.base.files import write_atomically
+from nox_native.project.cargo_settings import GENERATED_MARK
 from nox_native.store import folders
 
 
@@ -27,7 +28,8 @@ def register(path: Path) -> None:
     if link.exists() and link.samefile(path):
         copy.unlink(missing_ok=True)
     else:
-        write_atomically(copy, path.read_bytes())
+        write_atomically(copy, path.read_bytes(), private=True)
+    forget_deleted()
 
 
 def read_all() -> Iterator[tuple[str, str]]:
@@ -49,7 +51,7 @@ def read_all() -> Iterator[tuple[str, str]]:
 def forget_deleted() -> None:
     for link in _records_folder().glob("links/*"):
         with contextlib.suppress(OSError):
-            if link.stat().st_nlink == 1:
+            if link.stat().st_nlink == 1 and _read(link).startswith(GENERATED_MARK):
                 link.unlink()
 
 

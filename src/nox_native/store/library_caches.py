@@ -9,7 +9,7 @@ from pathlib import Path
 from nox_native.base import files, processes, report
 from nox_native.host import platforms
 from nox_native.model import conda_rules
-from nox_native.model.conda_rules import Cache
+from nox_native.model.conda_rules import LibraryCache
 from nox_native.model.lockfile import LockedTool
 from nox_native.store.library_records import OUR_COPIES
 
@@ -30,7 +30,7 @@ def make_all(locked: LockedTool, staged: Path, root: Path) -> list[str]:
     return naming_root
 
 
-def _make(cache: Cache, program: Path, staged: Path, root: Path) -> bool:
+def _make(cache: LibraryCache, program: Path, staged: Path, root: Path) -> bool:
     path = staged / cache.file
     arguments = sorted((staged / cache.plugins).glob("*.so")) if cache.plugins else [path.parent]
     if not arguments:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
-import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base import file_locks, files, patience
-from nox_native.store import cargo_configs, folders, library_records
+from nox_native.store import cargo_configs, dependents, folders, library_records, ownership
 
-_TOOL_FOLDER_NAME = re.compile(r".+-[0-9a-f]{12}")
 _IN_USE = "a running command holds it"
 
 
@@ -32,30 +31,30 @@ def prune(unused_seconds: float, *, dry_run: bool) -> Iterator[Verdict]:
     """Remove each tool, package, download and cache entry that is unused for so long."""
     cutoff = time.time() - unused_seconds
     removed = set()
-    for verdict in _prune_tools(_folders_in("tools"), cutoff, dry_run):
+    reasons = functools.cache(dependents.reasons_to_keep)  # which reads many files
+    for verdict in _prune_tools(_folders_in("tools"), cutoff, reasons, dry_run):
         removed |= set() if verdict.kept_because else {verdict.path}
         yield verdict
-    yield from _prune_tools(_packages_unused_without(removed), cutoff, dry_run)
+    yield from _prune_tools(_packages_unused_without(removed), cutoff, reasons, dry_run)
     yield from _prune_uv_cache(cutoff, dry_run)
     if not dry_run:
-        _prune_files(folders.home() / "warm", cutoff)
-        _prune_files(folders.package_lists(), cutoff)
+        _prune_files([*ownership.cached_environments(), *ownership.package_lists()], cutoff)
         cargo_configs.forget_deleted()
 
 
-def _prune_tools(roots: list[Path], cutoff: float, dry_run: bool) -> Iterator[Verdict]:
-    configs = list(cargo_configs.read_all())
+def _prune_tools(
+    roots: list[Path], cutoff: float, reasons_to_keep: Callable[[], dict[str, str]], dry_run: bool
+) -> Iterator[Verdict]:
     for root in roots:
         last_use = _last_use(root)
-        if last_use > cutoff or root.is_symlink():
+        if last_use > cutoff:
             continue
         with patience.announce_if_slow(f"measuring {root.name}"):
             # A file that a prefix shares with a package is freed with the package.
             size = files.tree_size(root, count_shared=root.parent.name == "packages")
             size += files.tree_size(folders.work_folder(root))
-        naming_it = [where for where, text in configs if root.name in text]
-        if naming_it:
-            yield Verdict(root, size, f"plain cargo uses it ({naming_it[0]})")
+        if reason := reasons_to_keep().get(root.name):
+            yield Verdict(root, size, reason)
             continue
         try:
             kept_because = _remove_if_idle(root, last_use, dry_run)
@@ -68,11 +67,10 @@ def _folders_in(kind: str) -> list[Path]:
     """List the folder of every tool or package. One that is partly downloaded counts as a tool."""
     roots = []
     for home in dict.fromkeys((folders.home(), folders.overflow())):
-        names = {path.name for path in (home / kind).glob("*")}
-        if kind == "tools":
-            downloads = {path.name for path in (home / "work").glob("*")}
-            names |= {name for name in downloads if not (home / "packages" / name).exists()}
-        roots += [home / kind / name for name in sorted(names) if _TOOL_FOLDER_NAME.fullmatch(name)]
+        roots += ownership.installed(home / kind)
+        for name in ownership.unfinished(home) if kind == "tools" else ():
+            if not any(os.path.lexists(home / where / name) for where in ("tools", "packages")):
+                roots.append(home / kind / name)
     return roots
 
 
@@ -113,8 +111,8 @@ def _remove(root: Path) -> None:
     work = folders.work_folder(root)
     files.remove_tree(work)
     if root.exists():  # move it out of sight first, so that a half-deleted tool is never used
-        work.parent.mkdir(exist_ok=True)
-        files.replace(root, work)
+        work.mkdir(parents=True)
+        files.replace(root, work / "build")
         files.remove_tree(work)
 
 
@@ -135,7 +133,7 @@ def _loaded_file(root: Path) -> Path | None:
 def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     cache = folders.uv_cache()
     try:
-        if cache.stat().st_mtime > cutoff:  # each use renews its time
+        if cache.stat().st_mtime > cutoff or not ownership.owns_uv_cache():  # a use renews its time
             return
     except FileNotFoundError:
         return
@@ -152,8 +150,8 @@ def _prune_uv_cache(cutoff: float, dry_run: bool) -> Iterator[Verdict]:
     yield Verdict(cache, size, "")
 
 
-def _prune_files(folder: Path, cutoff: float) -> None:
-    for path in folder.glob("*"):
+def _prune_files(paths: list[Path], cutoff: float) -> None:
+    for path in paths:
         with contextlib.suppress(OSError):
             if path.stat().st_mtime <= cutoff:
                 path.unlink()

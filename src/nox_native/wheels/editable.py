@@ -12,7 +12,9 @@ from packaging.utils import parse_wheel_filename
 
 from nox_native.base import processes, report
 from nox_native.env import linkage
-from nox_native.wheels import environments, maturin
+from nox_native.model.tool import Tool
+from nox_native.store import dependents, library_records
+from nox_native.wheels import environments, maturin, own_libraries
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import fitting, hook, wheel_file
 from nox_native.wheels.portable.fitting import Runtime
@@ -20,14 +22,41 @@ from nox_native.wheels.portable.fitting import Runtime
 _PRINT_SITE_PACKAGES = "import json, sysconfig; print(json.dumps(sysconfig.get_path('platlib')))"
 
 
-def build(job: WheelJob, python: str, users_arguments: list[str]) -> Path:
+def build(job: WheelJob, python: str, users_arguments: list[str], *, lasts_with: Path) -> Path:
+    """Build the wheel. `prune` keeps what it needs for as long as `lasts_with` exists."""
     (wheel,) = maturin.build(job, python, users_arguments)
     runtimes = [_with_toolchains_copy(job, runtime) for runtime in job.runtimes]
     fitting.before_repair(wheel, runtimes)
+    needed = [tool.root.name for tool in job.plan.tools if _is_loaded(tool)]
     if job.plan.host.system == "linux":
         fitting.after_repair(wheel, runtimes, job.program("patchelf"), keep_folders=True)
+        needed += _bind_extensions(job, wheel, python)
     _add_import_hook(job, wheel)
+    if needed:
+        dependents.note_editable(lasts_with, job.subject.manifest, needed)
     return wheel
+
+
+def _is_loaded(tool: Tool) -> bool:
+    is_linked = any(reason.links for reason in tool.need.reasons)
+    return is_linked or bool(tool.exports.lib) or library_records.may_be_linked(tool)
+
+
+def _bind_extensions(job: WheelJob, wheel: Path, python: str) -> list[str]:
+    """Bind each to our libraries. In a mixed project, maturin has put it into the source tree."""
+    link_dirs = linkage.of_this_machine(job.plan).link_dirs
+    if not link_dirs:
+        return []
+    copies = []
+    with wheel_file.edited(wheel) as root:
+        sources = [
+            line for pth in root.glob("*.pth") for line in pth.read_text("utf-8").splitlines()
+        ]
+        for folder in (root, *map(Path, sources)):
+            for package in _package_names(job, wheel):
+                for path in filter(wheel_file.is_elf, sorted(folder.glob(f"{package}/**/*.so"))):
+                    copies += own_libraries.bind(path, link_dirs, python, job.program("patchelf"))
+    return copies
 
 
 def install(job: WheelJob, wheel: Path, python: Path, extras: list[str]) -> None:

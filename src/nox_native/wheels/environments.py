@@ -9,7 +9,7 @@ from nox_native.base import processes, settings
 from nox_native.base.errors import UsageError
 from nox_native.sources import uv
 from nox_native.sources.network import network_for
-from nox_native.store import folders
+from nox_native.store import ownership
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable.wheel_file import WheelError
 
@@ -35,8 +35,7 @@ def install(job: WheelJob, python: Path, arguments: list[str]) -> None:
 
 
 def _run_uv(job: WheelJob, arguments: list[str]) -> None:
-    cache = folders.uv_cache()
-    cache.mkdir(exist_ok=True)
+    cache = ownership.make_uv_cache()
     os.utime(cache)  # `prune` goes by this
     options = ["--quiet", f"--cache-dir={cache}"]
     fix = "check its dependencies, its `requires-python` and the package index"

@@ -16,8 +16,8 @@ from nox_native.base.files import refuse_link_out_of
 from nox_native.env import wrappers
 from nox_native.host import platforms, programs
 from nox_native.model.tool import Tool
+from nox_native.plan.host import Host
 from nox_native.plan.plans import Plan, Request
-from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
 from nox_native.run import pipeline
@@ -137,6 +137,14 @@ def plan_wheel(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Whee
     plan = pipeline.plan_and_lock(wanted, write_lock=request.pyproject is None)
     if in_container and project.config.hermetic:
         report.warn("this is not hermetic, since cibuildwheel uses its container's compiler")
+    names_features = any(
+        word.startswith("--features") for word in subject.maturin_arguments(plan.graph)
+    )
+    if "cibuildwheel" in tools and subject.conditional_features and names_features:
+        raise UsageError(
+            "maturin would drop the conditional features of [tool.maturin], since others are named",
+            "list every feature there, and name none here or in the configuration",
+        )
     for left in plan.not_supplied:
         if left.need.package.catalogued:
             report.say(str(left))
@@ -203,7 +211,7 @@ def _refuse_other_platforms(project: Project, subject: Subject) -> None:
     maturins_target = subject.maturin.get("target", "")
     if maturins_target and not selection.values("--target"):
         selection = selection.plus(f"--target={maturins_target}")
-    for target in CargoSettings(project.working_folder).targets(selection, host):
+    for target in Host(project, selection=selection).targets(selection):
         if target.platform != host:
             problem = f"a wheel for {target} cannot be verified on {host.name}"
             raise UsageError(problem, "build it on such a machine")

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from nox_native.base import processes, report
+from nox_native.base.errors import NoxNativeError
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.store import library_records
@@ -77,4 +78,5 @@ def _remove_our_paths(plan: Plan, path: Path, tools: list[Tool]) -> None:
     if plan.host.system == "macos":  # the change has broken its signature
         signed = processes.capture_log(["codesign", "--force", "--sign", "-", path])
         if not signed.ok:
-            report.warn(f"{path.name} cannot be signed again, so it will not load: {signed.output}")
+            problem = f"{path.name} cannot be signed again, and would not load: {signed.output}"
+            raise NoxNativeError(problem, "install Apple's tools with `xcode-select --install`")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nox_native.base import report
+from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
+from nox_native.model import versions
 from nox_native.plan.plans import Plan
 from nox_native.project import selection
 from nox_native.run import launch
@@ -13,6 +14,7 @@ from nox_native.run.environment import Environment
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.subject import Subject
 
+_PRINT_PYTHON = "import sys; print(sys.implementation.name, '%d.%d' % sys.version_info[:2])"
 _LEAVE_UNREPAIRED = ("--auditwheel=skip", "--compatibility=linux")
 
 
@@ -20,6 +22,8 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
     """Build unrepaired wheels for `python`."""
     subcommand = ["pep517", "build-wheel", "--editable"] if job.request.editable else ["build"]
     arguments = [*job.maturin_arguments, *interpreter_option(job.subject, job.plan, python)]
+    if selection.option_values(arguments, "--features"):  # maturin then drops its own
+        arguments += selection.feature_flags(_features_for(python, job.subject))
     if not chosen_profile(job, users_arguments):
         arguments.append("--profile=dev" if job.request.editable else "--release")
     report.say(" ".join(["maturin", *subcommand, *arguments, *users_arguments]))
@@ -27,6 +31,17 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
     words = [*subcommand, *arguments, *_LEAVE_UNREPAIRED, f"--out={out}"]
     run(job.environment, job.subject, words, users_arguments, "build the wheel")
     return sorted(out.glob("*.whl"))
+
+
+def _features_for(python: str, subject: Subject) -> list[str]:
+    """List those conditional features of [tool.maturin] that hold for a Python."""
+    features = []
+    for table in subject.conditional_features:
+        name, version = processes.capture([python, "-I", "-c", _PRINT_PYTHON]).output.split()
+        is_its_kind = table.get("python-implementation", name).lower() == name
+        if is_its_kind and versions.admits_python(table.get("python-version", ""), version):
+            features.append(table.required_text("feature"))
+    return features
 
 
 def run(

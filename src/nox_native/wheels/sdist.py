@@ -90,8 +90,18 @@ def _with_dynamic_requirements(metadata: bytes) -> bytes:
     return re.sub(rb"(?m)^Version:.*\n", rb"\g<0>Dynamic: Requires-Dist\n", metadata, count=1)
 
 
+def _is_unwanted(path: PurePosixPath) -> bool:
+    """Tell whether a member is of this machine, or an earlier distribution wherever it was put."""
+    name = path.parts[0].rpartition("-")[0]  # the top folder is NAME-VERSION
+    is_own = re.match(rf"(?i){re.escape(name)}-\d", path.name)
+    is_distribution = path.name.endswith((".whl", ".tar.gz"))
+    if is_distribution and (is_own or path.parent.name == "dist"):
+        return True
+    return any(map(path.match, _OF_THIS_MACHINE))
+
+
 def _rewrite(archive: Path, files: dict[str, bytes]) -> None:
-    """Add or replace files, and drop those of this machine. Times stay as maturin set them."""
+    """Add or replace files, and drop the unwanted ones. Times stay as maturin set them."""
     packed = io.BytesIO()
     with (
         tarfile.open(archive) as before,
@@ -99,8 +109,7 @@ def _rewrite(archive: Path, files: dict[str, bytes]) -> None:
         tarfile.open(fileobj=stream, mode="w") as after,
     ):
         for member in before:
-            is_local = any(map(PurePosixPath(member.name).match, _OF_THIS_MACHINE))
-            if member.name not in files and not is_local:
+            if member.name not in files and not _is_unwanted(PurePosixPath(member.name)):
                 after.addfile(member, before.extractfile(member))
         for name, content in files.items():
             member = tarfile.TarInfo(name)

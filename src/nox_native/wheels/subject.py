@@ -8,7 +8,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from nox_native.base import report
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.model.crates import Graph
@@ -48,6 +47,13 @@ class Subject:
         project = self.settings.table("project")
         extras = project.lists_by_key("optional-dependencies").values()
         return [*project.list_of("dependencies", str), *(text for one in extras for text in one)]
+
+    @property
+    def conditional_features(self) -> list[Table]:
+        """The features of [tool.maturin] that are only for some Pythons."""
+        items = self.maturin.get("features", list[object]())
+        prefix = f"{self.maturin.prefix}features."
+        return [Table(item, self.pyproject, prefix) for item in items if isinstance(item, dict)]
 
     def is_program(self, graph: Graph) -> bool:
         if bindings := self.maturin.get("bindings", ""):
@@ -170,10 +176,6 @@ def _with_maturins_settings(selection: Selection, maturin: Table) -> Selection:
     """
     configured = maturin.get("features", list[object]())
     plain_features = [feature for feature in configured if isinstance(feature, str)]
-    if selection.values("--features") and plain_features != configured:
-        report.warn(
-            "maturin ignores the conditional features of [tool.maturin] when others are named"
-        )
     flags = [f"--features={feature}" for feature in plain_features]
     for name in _MATURIN_SWITCHES:
         if maturin.get(name, False) and f"--{name}" not in selection.flags:

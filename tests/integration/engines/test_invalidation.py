@@ -244,3 +244,9 @@ def test_a_file_that_windows_holds_open_is_reported_and_the_cache_stays_stale(pr
     project.write("convert.rs", "one")
     assert "did not finish" in wine.cli(*command, cwd=project.root).stderr
     assert not filled(project.root / "engines")
+
+
+def test_the_python_api_empties_a_stale_cache_too(app, cache):
+    app.write("src/convert.rs", "two")
+    run([sys.executable, "-c", "import nox_native; nox_native.toolchain()"], cwd=app.root)
+    assert not filled(cache)

@@ -91,3 +91,11 @@ def test_variables_from_json_lose_the_other_projects_tools(two_projects):
     first, second = two_projects
     said = second.cli("exec", *DUMP, env=first.env(env=USERS)).stdout
     assert "tools/one-" not in said and json.loads(said)["CPATH"] == "/x:/y"
+
+
+def test_a_users_variable_may_lead_into_this_projects_libraries(app):
+    lib = app.env()["LIBRARY_PATH"].split(":")[0]
+    mine = {"MY_DATA": f"{lib}/data", "PKG_CONFIG_PATH": f"{lib}/more"}
+    seen = json.loads(app.cli("exec", *DUMP, env=mine).stdout)
+    assert seen["MY_DATA"] == mine["MY_DATA"]
+    assert seen["PKG_CONFIG_PATH"].endswith(":" + mine["PKG_CONFIG_PATH"])

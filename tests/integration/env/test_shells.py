@@ -4,6 +4,7 @@ import json
 import os
 import random
 import sys
+from pathlib import Path
 
 import pytest
 from support import program, run
@@ -113,3 +114,34 @@ def test_git_bash_gets_its_own_style_for_path_only(tmp_path):
         "/c/Zoë's tools:" + os.environ["PATH"],
         changes["PROTOC"],
     )
+
+
+STARTUP_FILES = {
+    "bash": ".bashrc",
+    "dash": ".shinit",
+    "zsh": ".zshrc",
+    "fish": ".config/fish/config.fish",
+    "pwsh": ".config/powershell/profile.ps1",
+}
+ON_A_TERMINAL = "import pty, sys; pty.spawn(sys.argv[1:])"
+
+
+@pytest.mark.parametrize("shell", STARTUP_FILES)
+def test_the_toolchain_wins_over_start_up_files(odd, shell):
+    old = odd.write("old/widget", "#!/bin/sh\necho widget old")
+    old.chmod(0o755)
+    report = odd.write("report", '#!/bin/sh\necho "$(widget) $FROM_STARTUP $WIDGET_HOME" >"$0.txt"')
+    report.chmod(0o755)
+    settings = {"PATH": f"{old.parent}:/usr/bin:/bin", "WIDGET_HOME": "/old", "FROM_STARTUP": "yes"}
+    startup = Path.home() / STARTUP_FILES[shell]
+    startup.parent.mkdir(parents=True, exist_ok=True)
+    syntax = "sh" if shell == "dash" else shell
+    startup.write_text(shells.script(syntax, [], settings, {}, windows=False) + "cd /\n")
+
+    env = {"SHELL": program(shell), "ENV": startup, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"}
+    command = [sys.executable, "-m", "nox_native", "shell"]
+    if shell != "pwsh":  # which would wait for the terminal to answer its questions
+        command = [sys.executable, "-c", ON_A_TERMINAL, *command]
+    run(command, cwd=odd.root, env=env | {"TERM": "dumb"}, input=f"{report}; exit\n", timeout=60)
+    said = (odd.root / "report.txt").read_text()
+    assert said == f"widget 1.0 yes {odd.env()['WIDGET_HOME']}\n"

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import subprocess
 import sys
 import time
 
@@ -15,8 +16,9 @@ from nox_native.store import cargo_configs
 
 
 @pytest.fixture
-def project(project, server):
-    project.configure(server.tool(widget(), more='env = { WIDGET_HOME = "{root}" }'))
+def project(project, server, request):
+    if "app" not in request.fixturenames:
+        project.configure(server.tool(widget(), more='env = { WIDGET_HOME = "{root}" }'))
     return project
 
 
@@ -85,3 +87,43 @@ def test_files_may_vanish_while_they_are_measured(tmp_path, monkeypatch):
     size = files.tree_size(tmp_path)
     monkeypatch.setattr(os, "walk", walk_then_delete)
     assert files.tree_size(tmp_path) == size - 5
+
+
+def test_the_users_files_in_a_shared_folder_stay(project, home):
+    names = [
+        *("work/thesis-202401151230/draft.txt", "tools/llvm-3b5b5c1ec4a3/notes.txt"),
+        *("packages/app-202401151230/app.deb", "warm/readings.csv", "warm/20240115"),
+        *("package-lists/mine.txt", "uv-cache/CACHEDIR.TAG", "cargo-configs/links/1"),
+    ]
+    mine = [project.write(home / name, "precious") for name in names]
+    project.cli("exec", "true")
+    (ours,) = set(home.glob("warm/*")) - set(mine)
+    assert [line.split("-")[0] for line in prune(home).splitlines()] == ["removed widget"]
+    assert [path.read_text() for path in mine] == ["precious"] * len(mine) and not ours.exists()
+
+
+@pytest.mark.parametrize("how", ["--root", "CARGO_INSTALL_ROOT", "by hand, onto PATH"])
+def test_an_installed_program_keeps_its_libraries(app, home, tmp_path, monkeypatch, how):
+    root, install = tmp_path / "my programs", ["exec", "cargo", "install", "--debug", "--path=."]
+    if how == "--root":
+        app.cli(*install, how, root)
+    elif how == "CARGO_INSTALL_ROOT":
+        app.cli(*install, env={how: root})
+    else:
+        app.cli("build")
+        shutil.copy(app.root / "target/debug/app", app.write(root / "bin/app", ""))
+        monkeypatch.setenv("PATH", str(root / "bin"), prepend=":")
+    assert f"{root}/bin/app needs it" in prune(home)
+    assert run([root / "bin/app"]).stdout == "1.5"
+    (root / "bin/app").unlink()
+    assert "removed libraries" in prune(home)
+
+
+def test_so_does_a_running_one(app, home):
+    app.write("src/main.rs", 'fn main() { println!("{}", dav1d_sys::version()); loop {} }')
+    app.cli("build")
+    with subprocess.Popen([app.root / "target/debug/app"], stdout=subprocess.PIPE) as running:
+        running.stdout.readline()
+        said = prune(home)
+        running.kill()
+    assert f"process {running.pid} has loaded it" in said

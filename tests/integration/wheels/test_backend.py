@@ -176,3 +176,17 @@ def test_the_example_installs_with_only_python(route, tmp_path, our_wheel):
     said = run_in("bare", script, mounts=mounts, env=env, workdir="/app").stdout
     assert said.splitlines()[-1] == NUMBERS
     assert (checkout.root / "nox-native.lock").exists() == (route in ("sdist", "develop"))
+
+
+@pytest.mark.slow
+def test_an_sdist_holds_no_earlier_distribution(project, real_tools, tmp_path):
+    project.crate("my-app")
+    project.write("pyproject.toml", BACKEND + '[project]\nname = "my-app"\nversion = "0.1.0"')
+    earlier = ["dist/my_app-0.1.0.tar.gz", "dist/other-1-py3-none-any.whl"]
+    earlier.append("wheelhouse/my_app-0.0.9-py3-none-linux_x86_64.whl")
+    data = ["tests/sample-1-py3-none-any.whl", "web/dist/index.js", "data/my_app-words.tar.gz"]
+    for name in (*earlier, *data):
+        project.write(name, "")
+    with tarfile.open(call_hook(project.root, "build_sdist", tmp_path / "out")) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    assert names.isdisjoint(earlier) and names.issuperset(data)

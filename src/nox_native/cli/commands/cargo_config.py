@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
         fix = "use `nox-native env` for other build systems"
         raise UsageError("this project has no Cargo.toml", fix)
     _check_version(cargo)
-    plain_cargo.check_may_write(request.project.root)
+    plain_cargo.check_may_write(request.project)
 
     plan, _ = pipeline.plan_and_download(request, verify=False)
     for note in plan.skipped:
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     environment = pipeline.install(plan)
     launch.place_dlls(environment)
 
-    generated = plain_cargo.generated_path(plan.project.root)
+    generated = plan.project.generated_cargo_config
     if not generated.exists():  # installing has renewed one that does
         pipeline.refresh_plain_cargo(plan)
     project_files.include_generated_config(plan.project.root)
@@ -43,10 +43,11 @@ def main(arguments: list[str]) -> int:
             f"plain cargo does not get {', '.join(names)} from [env], since cargo's config cannot "
             "pass that on; use cargo's own settings, or `nox-native shell`"
         )
-    if names := [tool.label for tool in plan.tools if wrappers.is_found_only_on_path(tool)]:
-        report.say(
-            f"cargo's config cannot add to PATH, so for {', '.join(names)} it sets PATH to "
-            "this shell's, with ours in front; run this again when your PATH has changed"
+    names = [tool.label for tool in plan.tools if wrappers.is_found_only_on_path(tool)]
+    if names and plan.host.windows:
+        report.warn(
+            f"plain cargo does not get {', '.join(names)}, since its config cannot add to PATH; "
+            "start your editor from `nox-native shell`"
         )
     report.say(f"wrote {generated}, which git ignores")
     return 0

@@ -20,6 +20,6 @@ def main(arguments: list[str]) -> int:
     request = job.WheelRequest(here.project(selection), selection, editable=True)
     with job.prepare(request) as wheel_job:
         python = editable.target_python(wheel_job)
-        wheel = editable.build(wheel_job, str(python), for_maturin)
+        wheel = editable.build(wheel_job, str(python), for_maturin, lasts_with=python)
         editable.install(wheel_job, wheel, python, given.extras)
     return 0

@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> int:
     elif given.shell == "github":
         _append_to_github_files(environment)
     else:
-        _print_script(environment, given.shell or _users_shell())
+        print_script(environment, given.shell or _users_shell())
     return 0
 
 
@@ -66,7 +66,7 @@ def _append_to_github_files(environment: Environment) -> None:
             file.write(os.fsencode(text))
 
 
-def _print_script(environment: Environment, shell: str) -> None:
+def print_script(environment: Environment, shell: str) -> None:
     windows = sys.platform == "win32"
     script = shells.script(
         shell, environment.edits, environment.changes(), os.environ, windows=windows

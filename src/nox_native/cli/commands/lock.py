@@ -40,7 +40,8 @@ def main(arguments: list[str]) -> int:
     before, after = set(update.before or ()), set(update.after)
     _report_changes("-", before - after)
     _report_changes("+", after - before)
-    report.say(f"{project.lock_path} is up to date")
+    but = f", but for what cannot be had: {', '.join(update.left_out)}" if update.left_out else ""
+    report.say(f"{project.lock_path} is up to date{but}")
     return 0
 
 

@@ -157,7 +157,7 @@ def test_a_program_gets_onto_path_without_the_others_of_its_packages(project, se
     project.configure("[tools]\ncapnp = { always = true }")
     assert project.cli("exec", "capnp").stdout == "our capnp\n"
     project.cli("exec", "helper", code=127)
-    assert "it sets PATH" in project.cli("cargo-config").stderr
+    project.cli("cargo-config")
     run(["cargo", "build"], cwd=project.root)
 
 

@@ -1,0 +1,3 @@
+# Stands in for ~/.bashrc in `nox-native shell`.
+if [ -f ~/.bashrc ]; then . ~/.bashrc; fi
+{activate}
