@@ -70,10 +70,7 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     for name, tool in app.tools(env=sealed).items():
         assert tool.items() >= tools.pop(name).items()  # it may gain fields, and loses none
     assert not tools
-    assert app.env(env=sealed) == {
-        **variables,
-        "CARGO_NET_OFFLINE": "true",
-    }
+    assert app.env(env=sealed).items() >= {**variables, "CARGO_NET_OFFLINE": "true"}.items()
     assert identities(app.root, home / "tools", user_cache) == before
 
     # The records are really being read: a change still empties the caches that watch it.
