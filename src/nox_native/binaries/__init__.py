@@ -1,1 +1,1 @@
-"""Read libraries and programs without loading them."""
+"""Read and sign libraries and programs without loading them."""

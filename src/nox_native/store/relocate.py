@@ -8,9 +8,11 @@ import re
 from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError
+from nox_native.binaries import signatures
 
 SAME_LENGTH = "binary, same length"
 """A mode of our own: the folder is padded with slashes in front, and not the string with NULs."""
+_WINDOWS_BINARIES = (".dll", ".exe", ".lib", ".pyd")
 
 
 def relocate(path: Path, old: str | Path, folder: Path, mode: str | None, *, room: int = 0) -> None:
@@ -25,11 +27,14 @@ def relocate(path: Path, old: str | Path, folder: Path, mode: str | None, *, roo
         old_bytes, new = old_bytes.rjust(room, b"/"), new.rjust(room, b"/")
     if mode not in ("binary", SAME_LENGTH):
         _replace_in_text(path, old_bytes, new)
+    elif path.suffix.lower() in _WINDOWS_BINARIES:
+        return  # conda leaves these too, so their placeholders have no room to spare
     elif len(new) > room:
         fix = "set NOX_NATIVE_HOME to a shorter one"
         raise NoxNativeError(f"{folder} is too long a path for {path.name}", fix)
     elif path.stat().st_size > 0:  # an empty file cannot be mapped
         _replace_in_binary(path, old_bytes, new, room)
+        signatures.renew(path)
 
 
 def _replace_in_text(path: Path, old: bytes, new: bytes) -> None:

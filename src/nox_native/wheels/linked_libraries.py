@@ -7,8 +7,8 @@ import re
 import shutil
 from pathlib import Path
 
-from nox_native.base import processes, report
-from nox_native.base.errors import NoxNativeError
+from nox_native.base import report
+from nox_native.binaries import signatures
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.store import library_records
@@ -34,7 +34,7 @@ def finish(plan: Plan, wheel: Path) -> None:
         for tool in tools:
             _add_licenses(tool, bundled, wheel_file.dist_info(root) / "licenses")
         for path in filter(wheel_file.is_native, wheel_file.files_of(root)):
-            _remove_our_paths(plan, path, tools)
+            _remove_our_paths(path, tools)
 
 
 def without_folder(data: bytes, folder: Path) -> bytes:
@@ -68,15 +68,11 @@ def _packages_of(tool: Tool, bundled: set[str]) -> list[str]:
     return [archive.package for archive in archives]
 
 
-def _remove_our_paths(plan: Plan, path: Path, tools: list[Tool]) -> None:
+def _remove_our_paths(path: Path, tools: list[Tool]) -> None:
     before = after = path.read_bytes()
     for tool in tools:
         after = without_folder(after, tool.root)
     if after == before:
         return
     path.write_bytes(after)
-    if plan.host.system == "macos":  # the change has broken its signature
-        signed = processes.capture_log(["codesign", "--force", "--sign", "-", path])
-        if not signed.ok:
-            problem = f"{path.name} cannot be signed again, and would not load: {signed.output}"
-            raise NoxNativeError(problem, "install Apple's tools with `xcode-select --install`")
+    signatures.renew(path)
