@@ -6,6 +6,7 @@ from typing import Any
 
 from nox_native.model import catalogue_files, recipe_files
 from nox_native.model.packages import Package
+from nox_native.plan import compilers
 
 REPOSITORY = Path(__file__).parents[1]
 PAGE = REPOSITORY / "docs" / "crates.md"
@@ -15,22 +16,26 @@ _INTRODUCTION = """\
 
 # Crates
 
-These {count} crates get their [libraries and programs](libraries.md) with no configuration, as do those of the
-[tools that are always ours](tools.md). The first column is the name under `[tools]`.
+On Linux, {count} of these crates have been shown to get their [libraries and programs](libraries.md) with no
+configuration. So do those of the [tools that are always ours](tools.md). The first column is the name under `[tools]`.
 
-Each was built, linked and called on Linux x86-64, in a container with only Python and g++, and its program then ran
-with no variables. That was one release of the crate, mostly the newest. "Wine" marks what has also run as a Windows
-program. Nothing here has run on real Windows, macOS, Arm or a GPU. Of the host's packages, only apt's names have been
-checked, against Debian 12, which lacks SDL3 and has CUDA in `non-free`.
-"""
-_UNPROVEN = """
-## Recognised, but never built
+| Mark | Meaning |
+|---|---|
+| Run | On Linux x86-64: built, linked and called in a container with only Python and g++. On Windows: built \
+from Linux with [our toolchain](windows.md#the-compiler), and called under Wine. Either way, the program then \
+ran with no variables. That was one release of the crate, mostly the newest |
+| Read | The rule comes from reading the crate's build script, and has not run there. If conda-forge has no \
+build for that system, a warning says so |
+| Read, MSVC | The same, and it needs Microsoft's compiler |
+| No | It cannot be supplied. nox-native looks for the host's copy, and names the package to install |
+| Blank | The crate needs nothing there |
 
-For these, nox-native looks for the host's copy, and names the package to install if it cannot supply one.
+Nothing here has run on real Windows, macOS, Arm or a GPU. Of the host's packages, only apt's names have been checked,
+against Debian 12, which lacks SDL3 and has CUDA in `non-free`.
 """
 _HEADINGS = """
-| Name | Crates | From conda-forge | apt | dnf | Homebrew | vcpkg | Has run |
-|---|---|---|---|---|---|---|---|
+| Name | Crates | Linux | Windows | macOS | From conda-forge | apt | dnf | Homebrew | vcpkg |
+|---|---|---|---|---|---|---|---|---|---|
 """
 
 
@@ -45,35 +50,44 @@ def proven_by(name: str, case: dict[str, Any]) -> set[tuple[str, str]]:
 
 
 def page() -> str:
-    proven: set[tuple[str, str]] = set()
-    under_wine: set[tuple[str, str]] = set()
+    have_run: dict[str, set[tuple[str, str]]] = {"linux": set(), "windows": set(), "macos": set()}
     for name, case in tomllib.loads(CASES.read_text("utf-8")).items():
-        proven |= proven_by(name, case)
-        under_wine |= proven_by(name, case) if case.get("wine") else set()
+        have_run["linux"] |= proven_by(name, case)
+        have_run["windows"] |= proven_by(name, case) if case.get("wine") else set()
 
     rows_by_area: dict[str, list[str]] = {}
-    unproven_rows = []
     for entry in catalogue_files.entries().values():
-        crates = list(dict.fromkeys(rule.crate for rule in entry.rules))
-        built = [crate for crate in crates if (entry.name, crate) in proven]
-        if built:
-            has_run = "Linux, Wine" if (entry.name, built[0]) in under_wine else "Linux"
-            rows_by_area.setdefault(entry.entry.area if entry.entry else "", []).append(
-                _row(entry, built, has_run)
-            )
-        if others := [crate for crate in crates if crate not in built]:
-            unproven_rows.append(_row(entry, others, "No"))
+        crates_by_marks: dict[tuple[str, ...], list[str]] = {}
+        for crate in dict.fromkeys(rule.crate for rule in entry.rules):
+            marks = [_mark(entry, crate, system, pairs) for system, pairs in have_run.items()]
+            crates_by_marks.setdefault(tuple(marks), []).append(crate)
+        rows = rows_by_area.setdefault(entry.entry.area if entry.entry else "", [])
+        rows += [_row(entry, crates, marks) for marks, crates in crates_by_marks.items()]
 
-    text = _INTRODUCTION.format(count=len({crate for _, crate in proven}))
+    text = _INTRODUCTION.format(count=len({crate for _, crate in have_run["linux"]}))
     for area, rows in rows_by_area.items():
         text += f"\n## {area.replace('-', ' ').capitalize()}\n{_HEADINGS}{''.join(rows)}"
-    return text + _UNPROVEN + _HEADINGS + "".join(unproven_rows)
+    return text
 
 
-def _row(entry: Package, crates: list[str], has_run: str) -> str:
+def _mark(entry: Package, crate: str, system: str, have_run: set[tuple[str, str]]) -> str:
+    rules = [rule for rule in entry.rules if rule.crate == crate]
+    rules = [rule for rule in rules if system in (rule.systems or [system])]
+    if not rules:
+        return ""
+    if (entry.name, crate) in have_run:
+        return "Run"
+    is_useless = system == "windows" and all(rule.not_on_windows for rule in rules)
+    if is_useless or not entry.conda_names:
+        return "No"
+    needing_msvc = [rule["crate"] for rule in compilers.facts()["needs-visual-studio"]]
+    return "Read, MSVC" if system == "windows" and crate in needing_msvc else "Read"
+
+
+def _row(entry: Package, crates: list[str], marks: tuple[str, ...]) -> str:
     conda = next(iter(entry.conda_names), "")
     packages = [entry.signs.host_packages.get(name, "") for name in recipe_files.PACKAGE_MANAGERS]
-    cells = (f"`{entry.name}`", ", ".join(crates), conda, *packages, has_run)
+    cells = (f"`{entry.name}`", ", ".join(crates), *marks, conda, *packages)
     return f"| {' | '.join(cells)} |\n".replace("{n}", "N")
 
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-# Make DIR hold Wine 10, a prefix with Windows' CPython and nox, and a stand-in for Microsoft's SDK.
+# Make DIR hold Wine 10, and a prefix with Windows' CPython and nox.
 # Usage: bootstrap.sh DIR    (as root on Debian 12, with micromamba; about 2 GB; safe to repeat)
 set -euo pipefail
-here=$(dirname "$(realpath "$0")")
 dir=$(realpath -m "${1:?usage: bootstrap.sh DIR}")
 root=$dir/wine
 libs=$root/usr/lib/x86_64-linux-gnu
@@ -80,4 +79,3 @@ if [ ! -e env.sh ] || [ ! -x bin/wine ]; then
   make_prefix
   settings >env.sh # last, as the sign that all is there
 fi
-bash "$here/stand-in-sdk.sh" "$dir/sdk"

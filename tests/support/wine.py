@@ -7,14 +7,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import REPOSITORY, run
+from support import CACHE, REPOSITORY, run
+
+TRIPLE = "x86_64-pc-windows-msvc"
+OUR_RUST = '[tools]\nrust = { version = "1.93.1", always = true }\n'
+"""For a build from Linux, since the machine's own Rust may lack that target."""
 
 # Its own process namespace: when the command ends, so does everything that it started, and nothing else.
 _CONTAINED = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child")
 _SCRIPT = """
 . "$0"
 export WINEPREFIX="$TEST_PREFIX" WINEPATH="$TEST_PATH$WINEPATH"
-wine "$@"; code=$?
+export WINEDLLOVERRIDES="$WINEDLLOVERRIDES;$TEST_OVERRIDES" WINEDEBUG="$WINEDEBUG,$TEST_DEBUG"
+"$@"; code=$?
 wineserver -k; wineserver -w  # saves the registry
 exit $code
 """
@@ -39,35 +44,32 @@ class Wine:
         run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, REPOSITORY])
         self.run("python", "-m", "pip", "install", "-q", windows_path(next(scratch.glob("*.whl"))))
 
-    def run(self, *command, cwd=None, env=None, path="", timeout=900, **options):
-        """`path` goes in front of PATH. Linking uses the stand-in for Microsoft's linker and SDK."""
+    def run(self, *command, env=None, **options):
+        """Run a Windows program."""
         variables = {
-            "TEST_PREFIX": self.prefix,
-            "TEST_PATH": path and path + ";",
             "NOX_NATIVE_HOME": windows_path(self.tools),
             "CARGO_HOME": windows_path(self.folder / "cargo"),
             "CARGO_HTTP_CHECK_REVOKE": "false",
-            "CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER": "rust-lld",
-            "LIB": windows_path(self.folder / "sdk"),
             "PIP_FIND_LINKS": None,
             "SSL_CERT_DIR": None,
             **{
                 name: windows_path(os.environ[name]) for name in _CERTIFICATES if name in os.environ
             },
-            **(env or {}),
         }
-        wrapped = [
-            "timeout",
-            "-s",
-            "KILL",
-            timeout,
-            *_CONTAINED,
-            "bash",
-            "-c",
-            _SCRIPT,
-            self.folder / "env.sh",
-        ]
-        return run([*wrapped, *command], cwd=cwd, env=variables, timeout=timeout + 30, **options)
+        return self.on_linux("wine", *command, env=variables | (env or {}), **options)
+
+    def on_linux(self, *command, env=None, path="", timeout=900, **options):
+        """Run a command that finds `wine` on PATH. `path` goes in front of Windows' PATH."""
+        variables = {"TEST_PREFIX": self.prefix, "TEST_PATH": path and path + ";", **(env or {})}
+        limited = ["timeout", "-s", "KILL", timeout, *_CONTAINED]
+        wrapped = [*limited, "bash", "-c", _SCRIPT, self.folder / "env.sh", *command]
+        return run(wrapped, env=variables, timeout=timeout + 30, **options)
+
+    def cross(self, session, *arguments, env=None, **options):
+        """Run a session of Linux's nox for Windows, with the toolchain directory that tests share."""
+        nox = [sys.executable, "-m", "nox", "-s", session, "--", f"--target={TRIPLE}", *arguments]
+        shared = {"NOX_NATIVE_HOME": CACHE / "home", "CARGO_TARGET_DIR": CACHE / "windows-target"}
+        return self.on_linux(*nox, env=shared | (env or {}), **options)
 
     def cli(self, *arguments, **options):
         return self.run("python", "-m", "nox_native", *arguments, **options)

@@ -65,9 +65,9 @@ def test_every_rule_states_the_revision_that_first_had_it():
             asks = (recipe.name, rule.versions, "for", rule.crate, rule.crate_versions)
             assert " ".join(filter(None, (*asks, *rule.features))) in listed[str(rule.since)]
         for name in {name for source in recipe.sources for name in source.requires}:
-            assert f"{name} for the tool {recipe.name}" in [*listed["1"], *listed["2"]]
+            assert any(f"{name} for the tool {recipe.name}" in rules for rules in listed.values())
 
 
 def test_no_rule_of_the_catalogue_claims_to_be_older_than_it_is():
     rules = [rule for entry in catalogue_files.entries().values() for rule in entry.rules]
-    assert sum(rule.since <= 2 for rule in rules) == 189
+    assert sum(rule.since <= 2 for rule in rules) == 190

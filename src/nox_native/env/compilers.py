@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.env import hermetic
+from nox_native.env import hermetic, windows_compiler
 from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
+from nox_native.env.windows_compiler import WindowsCompiler
 from nox_native.model import scripts
 from nox_native.model.packages import GCC
 from nox_native.model.scripts import Script
@@ -48,10 +49,45 @@ def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
     setup = CompilerSetup()
     for target, linker in plan.compilers.hosts_linkers.items():
         setup.variables[target_variable(target.triple, "linker")] = linker
+    # Crates run a bare nvcc, which looks for cl only on PATH.
+    name = facts()["variables"]["nvccs-compiler"]
+    uses_nvcc = any(one.need.name == "nvcc" for one in plan.provisions)
+    if uses_nvcc and plan.compilers.cl and not plan.machine.variable(name):
+        setup.variables[name] = plan.compilers.cl
     for tool in tools:
-        if tool.package.is_compiler:
+        if tool.package.is_compiler and tool.need.target.system == "windows":
+            _add_windows_compiler(plan, WindowsCompiler.of(plan, tool), setup)
+        elif tool.package.is_compiler:
             _add_compiler(plan, tool, setup)
     return setup
+
+
+def _add_windows_compiler(plan: Plan, compiler: WindowsCompiler, setup: CompilerSetup) -> None:
+    target, names = compiler.tool.need.target, facts()["variables"]
+    setup.scripts += compiler.scripts
+    folder = setup.add_script(compiler.front()).parent
+    paths = {role: folder / compiler.name_of(role) for role in windows_compiler.ROLES}
+
+    values = {role.replace("++", "xx"): _quote_for_cmake(path) for role, path in paths.items()}
+    is_cross = bool(compiler.tool.need.cross_triple)
+    values["cross"] = (
+        "set(CMAKE_SYSTEM_NAME Windows)\nset(CMAKE_SYSTEM_PROCESSOR AMD64)" if is_cross else ""
+    )
+    by_purpose = {
+        "c": paths["clang"],
+        "cxx": paths["clang++"],
+        "archiver": paths["lib"],
+        "toolchain-file": setup.add_script(scripts.shipped("windows.cmake", values)),
+    }
+    for purpose, path in by_purpose.items():
+        name = target.spell(names[purpose]) if plan.project.manifest else names[purpose]
+        setup.variables[name] = str(path)
+    if not plan.foreign_targets:  # blake3 and others read only this, and else take MASM's files
+        setup.variables[names["c"]] = str(paths["clang"])
+    setup.variables[target_variable(target.triple, "linker")] = str(paths["link"])
+    setup.variables |= _for_bindgen(plan, target, compiler.libclang_flags())
+    if is_cross:
+        setup.variables |= _for_wine(plan, target)
 
 
 def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
@@ -85,7 +121,7 @@ def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
     if plan.project.manifest and linker not in decided:
         setup.variables[linker] = str(c_compiler)
     if not tool.own_copy:
-        setup.variables |= _for_bindgen(plan, tool, target)
+        setup.variables |= _for_bindgen(plan, target, [f"--sysroot={_sysroot(tool)}"])
     if tool.need.cross_triple and not tool.own_copy:
         setup.variables |= _for_emulator(plan, tool)
 
@@ -140,11 +176,11 @@ def _cmake_file(tool: Tool, c_compiler: Path, cxx_compiler: Path) -> Script:
 
 
 def _quote_for_cmake(path: Path) -> str:
-    return '"' + re.sub(r'([\\"$;])', r"\\\1", str(path)) + '"'
+    return '"' + re.sub(r'([\\"$;])', r"\\\1", path.as_posix()) + '"'
 
 
-def _for_bindgen(plan: Plan, tool: Tool, target: Target) -> dict[str, str]:
-    """Give libclang the sysroot.
+def _for_bindgen(plan: Plan, target: Target, ours: list[str]) -> dict[str, str]:
+    """Give libclang the compiler's flags.
 
     bindgen reads only one spelling of the variable, so the user's flags are repeated here.
     """
@@ -154,8 +190,17 @@ def _for_bindgen(plan: Plan, tool: Tool, target: Target) -> dict[str, str]:
     if plan.project.manifest is None or any(crate.name in break_with_flags for crate in plan.graph):
         return {}
     flags = hermetic.users_value(plan, target, name)
-    sysroot = quote_flag(f"--sysroot={_sysroot(tool)}")
-    return {target.spell(name): f"{sysroot} {flags}".strip()}
+    return {target.spell(name): " ".join([*map(quote_flag, ours), flags]).strip()}
+
+
+def _for_wine(plan: Plan, target: Target) -> dict[str, str]:
+    """Let programs under Wine find the DLLs that they would find on PATH."""
+    name = facts()["variables"]["wines-path"]
+    tools = [tool for tool in plan.tools if tool.need.target == target]
+    folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
+    return (
+        {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))} if folders else {}
+    )
 
 
 def _for_emulator(plan: Plan, tool: Tool) -> dict[str, str]:

@@ -78,6 +78,8 @@ def still_the_hosts(plan: Plan) -> list[str]:
     if withhold is None:
         return []
     parts = list(_rules()["the-hosts"][plan.host.system])
+    if plan.host.windows and not plan.compilers.our_programs:
+        parts.insert(0, "Microsoft's C and C++ compiler, linker and SDK")
     if plan.project.manifest and not (plan.tool(RUST) or rust.pinned_by_rustup(plan.project)):
         parts.append("Rust, since rustup has no toolchain that rust-toolchain.toml pins")
     if plan.host.system == "linux" and not plan.tool(GCC):

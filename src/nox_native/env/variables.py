@@ -105,12 +105,12 @@ def _scripts_of(tool: Tool) -> dict[str, Script]:
     return {name: scripts.shipped(file) for name, file in tool.exports.scripts.items()}
 
 
-def _library_variables(plan: Plan, tool: Tool) -> Variables:
-    """List the variables through which a build for this machine alone finds a library."""
+def _for_library(plan: Plan, tool: Tool, by_system: dict[str, dict[str, str]]) -> dict[str, str]:
+    """Fill in the variables through which a build for this machine alone finds a library."""
     if plan.foreign_targets or not library_records.may_be_linked(tool):
         return {}
     values = {"prefix": Path("{root}", linkage.prefix_of(tool).relative_to(tool.root)).as_posix()}
-    templates = conda_rules.read().env[plan.host.system]
+    templates = by_system.get(plan.host.system, {})
     return {name: versions.fill(template, values) for name, template in templates.items()}
 
 
@@ -213,7 +213,10 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
     edits: dict[str, Edit] = {}
     folders: dict[str, list[str]] = {}
     for tool in tools:
-        variables: Variables = _library_variables(plan, tool) | tool.exports.env
+        variables: Variables = {
+            **_for_library(plan, tool, conda_rules.read().env),
+            **tool.exports.env,
+        }
         for reason in tool.need.reasons:
             variables |= reason.env
         overruled = _plain_variables(*tool.parts) if rival_of(plan, tool) else []
@@ -235,8 +238,9 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
         for name, script in _scripts_of(tool).items():
             edits[name] = SetVariable(name, str(stored_scripts.path_of(script)))
 
-    for tool in filter(plan.runs_here, tools):
-        for name, path in linkage.data_variables(tool).items():
+    for tool in tools:
+        is_run = plan.runs_here(tool) or plan.compilers.emulators.get(tool.need.target)
+        for name, path in linkage.data_variables(tool).items() if is_run else ():
             edits.setdefault(name, DefaultVariable(name, path))
     for name, ours in folders.items():
         # Once the variable is set, cargo ignores what its own config gives it.
@@ -269,10 +273,12 @@ def _flags(plan: Plan, tools: Sequence[Tool]) -> list[AppendFlags]:
     for tool in tools:
         if any(crate.name in tool.package.no_flags_with for crate in plan.graph):
             continue
+        of_library = _for_library(plan, tool, conda_rules.read().flags)
+        flags = {**{name: (flag,) for name, flag in of_library.items()}, **tool.exports.flags}
         # Flags are split by a POSIX shell's rules, so their paths use forward slashes.
         root = _root(tool, plan.host).as_posix()
         placeholders = {**_placeholders(tool, plan.host), "root": root}
-        for name, templates in tool.exports.flags.items():
+        for name, templates in flags.items():
             edit = edits.setdefault(name, AppendFlags(name, [], hermetic.cargos_value(plan, name)))
             edit.flags += [versions.fill(template, placeholders) for template in templates]
     return list(edits.values())

@@ -21,11 +21,12 @@ from nox_native.env.linkage import Linkage
 from nox_native.host import activation, platforms, programs
 from nox_native.model import scripts
 from nox_native.model.scripts import Script
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
-from nox_native.windows import cargo_runner, system
+from nox_native.windows import cargo_runner, linking, system
 
 _WRAPPER_VARIABLE = "RUSTC_WRAPPER"
 _WINDOWS_TRIPLES = (platforms.WINDOWS.triple, "x86_64-pc-windows-gnu")
@@ -76,10 +77,11 @@ def for_sessions(plan: Plan) -> Setup:
     users_rustdoc = _users_variable("RUSTDOC") or _users_variable(for_key) or ""
     if rustdoc := _wrap_rustdoc(plan, linkages, users_rustdoc, setup):
         setup.edits.append(SetVariable("RUSTDOC", rustdoc))
-    if plan.cargo and (dlls := dlls_to_place(linkages)):
+    dlls = dlls_to_place(plan, linkages)
+    if plan.cargo and (dlls or not plan.host.windows):
         # A plain build on Windows is for whichever of the two the user's Rust is.
         triples = [target.triple for target in plan.targets if target.system == "windows"]
-        for triple in triples if plan.targets else _WINDOWS_TRIPLES:
+        for triple in triples if plan.targets or not plan.host.windows else _WINDOWS_TRIPLES:
             _add_runner(plan, setup, dlls, triple)
     setup.edits = cargo_env.with_overrides(plan, setup.edits)
     setup.warnings += variables.warnings(plan)
@@ -114,16 +116,21 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     _add_cargos_own_settings(plan, setup)
     for (table, key), program in cargo_env.others_programs(plan).items():
         setup.cargo_tables.setdefault(table, {}).setdefault(key, program)
-    dlls = dlls_to_place(linkages)
+    dlls = dlls_to_place(plan, linkages)
+    for target, wine in plan.compilers.emulators.items():
+        if wine and target.system == "windows":
+            runner = _runner_command(setup, dlls, [wine]) if dlls else wine
+            setup.cargo_tables[f"target.{target}"]["runner"] = runner
     has_runner = plan.cargo_settings.has_conditional_runner(plan.host.triple)
     if dlls and plan.host.windows and not has_runner:
         setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
     return setup
 
 
-def dlls_to_place(linkages: Sequence[Linkage]) -> list[str]:
+def dlls_to_place(plan: Plan, linkages: Sequence[Linkage]) -> list[str]:
     """List the DLLs for the first Windows machine of a build, which is its target if any is."""
-    return next(([*map(str, one.copy_beside)] for one in linkages if one.copy_beside), [])
+    dlls = next((one.copy_beside for one in linkages if one.copy_beside), ())
+    return [str(dll) for dll in dlls if not linking.is_left_to_system(plan, dll)]
 
 
 def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
@@ -149,7 +156,7 @@ def _add_cargos_own_settings(plan: Plan, setup: Setup) -> None:
 def is_found_only_on_path(tool: Tool) -> bool:
     """Tell whether build scripts run a program of this tool that no variable names."""
     if tool.package.is_compiler:
-        return True
+        return tool.need.target.system != "windows"
     has_programs = any(part.package.entry and part.package.entry.programs for part in tool.parts)
     is_named = any("/bin/" in (value or "") for value in tool.exports.env.values())
     return has_programs and (bool(tool.members) or not is_named)
@@ -290,8 +297,12 @@ def _quoted(paths: Sequence[Path | str]) -> str:
 def _add_runner(plan: Plan, setup: Setup, dlls: list[str], triple: str) -> None:
     name = target_variable(triple, "runner")
     users_runner = (_users_variable(name) or "").split() or plan.cargo_settings.runner(triple)
-    if not users_runner and not plan.host.windows:
-        return  # nothing here runs these programs
+    wine = plan.compilers.emulators.get(Target(triple))
+    if wine and not dlls:
+        setup.edits.append(SetVariable(name, wine))
+    users_runner = [wine] if wine else users_runner
+    if not dlls or not (users_runner or plan.host.windows):
+        return  # there is nothing to place, or nothing here runs these programs
     command = [_without_spaces(word) for word in _runner_command(setup, dlls, users_runner)]
     spaced = [word for word in command if len(word.split()) > 1]
     if not spaced:

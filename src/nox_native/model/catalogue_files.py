@@ -27,10 +27,10 @@ from nox_native.model.rules import Rule
 
 FOLDER = recipe_files.FOLDER / "catalogue"
 # At an entry's top, these are the default for each of its crates.
-_INHERITED_KEYS = ("unless-features", "systems")
+_INHERITED_KEYS = ("unless-features", "systems", "asks")
 _ENTRY_KEYS = (
-    *("crates", "program", "conda", "glibc", "large", "proprietary"),
-    *("bin", "wrapped", "aliases", "env", "env-on", "own-numbering"),
+    *("crates", "program", "conda", "conda-on", "glibc", "large", "proprietary"),
+    *("bin", "wrapped", "aliases", "writes", "env", "env-on", "own-numbering"),
     *recipe_files.SIGN_KEYS,
     *_INHERITED_KEYS,
 )
@@ -86,6 +86,7 @@ def _parse_entry(name: str, area: str, table: Table) -> Package:
         programs=table.list_of("bin", str) or (signs.programs if is_program else ()),
         wrapped=table.list_of("wrapped", str),
         aliases=table.text_by_key("aliases"),
+        writes=table.text_by_key("writes"),
         own_numbering=table.get("own-numbering", False),
     )
     return Package(
@@ -103,11 +104,12 @@ def _parse_entry(name: str, area: str, table: Table) -> Package:
 
 def _parse_sources(table: Table) -> list[Source]:
     """Make a source for each platform and CUDA version. Without `conda`, they have no kind."""
-    specs = table.list_of("conda", str)
     env, env_on = parse_variables(table.table("env")), table.table("env-on")
     env_on.allow_only((*SYSTEMS, *PLATFORMS))
+    table.table("conda-on").allow_only(SYSTEMS)
     sources = []
     for platform in PLATFORMS.values():
+        specs = table.table("conda-on").list_of(platform.system, str) or table.list_of("conda", str)
         variables = env | parse_variables(env_on.table(platform.system))
         variables |= parse_variables(env_on.table(platform.name))
         for cuda in CUDA_VERSIONS if "{cuda}" in "".join(specs) else [0]:

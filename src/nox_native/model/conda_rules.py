@@ -33,10 +33,12 @@ class CondaRules(Record, frozen=True):
     development_files: tuple[str, ...]
     system_libraries: dict[str, tuple[str, ...]]
     compilers_libraries: tuple[str, ...]
+    visual_cpp_runtime: tuple[str, ...]
     keep_path_length: tuple[str, ...]
     caches: tuple[LibraryCache, ...]
     windows_data_env: dict[str, str]
     env: dict[str, dict[str, str]]
+    flags: dict[str, dict[str, str]]
     cross_env: dict[str, tuple[str, ...]]
 
     def caches_of(self, tool: LockedTool) -> list[LibraryCache]:

@@ -79,6 +79,11 @@ class Need:
         return [source for source in found if source.kind]
 
     @property
+    def why_ours_is_useless(self) -> str:
+        whys = [one.not_on_windows for one in self.reasons if self.target.system == "windows"]
+        return whys[0] if whys and all(whys) else ""
+
+    @property
     def is_certain(self) -> bool:
         return any(reason.is_certain for reason in self.reasons)
 

@@ -18,7 +18,7 @@ from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import versions
 from nox_native.model.crates import Crate, Graph
 from nox_native.model.providers import ProviderFeatures
-from nox_native.model.rules import Rule, Variables
+from nox_native.model.rules import FIRST_REVISION, Rule, Variables
 
 CUDA_VERSIONS = (12, 13)
 
@@ -71,6 +71,8 @@ class CatalogueEntry:
     wrapped: tuple[str, ...]
     """Those that move to `libexec`, behind the script of their name in `toolchains/scripts/`."""
     aliases: dict[str, str]
+    writes: dict[str, str]
+    """Here and in `aliases`, paths under `Library/` are only for Windows."""
     own_numbering: bool
     """pkg-config's versions are not the package's."""
 
@@ -134,6 +136,8 @@ class Source:
     """Set if no build exists for the oldest glibc that we serve."""
     providers: tuple[str, ...] = ()
     """The execution providers that this build has, apart from the CPU."""
+    since: int = FIRST_REVISION
+    """The revision of the recipes that brought it, as for a rule."""
     may_be_python: bool = False
     """If its packages turn out to be Python's, they get their dependencies and launchers."""
 
@@ -298,16 +302,18 @@ class Package(Record, frozen=True, eq=False):
     def revision(self) -> int:
         """The revision of the recipes that last added to this one."""
         features = self.provider_features
-        return max([features.since if features else 0, *(rule.since for rule in self.rules)])
+        parts: tuple[Rule | Source, ...] = (*self.rules, *self.sources)
+        return max([features.since if features else 0, *(part.since for part in parts)])
 
     def as_of(self, revision: int) -> Package:
-        """Leave out the rules that came after a revision."""
+        """Leave out the rules and sources that came after a revision."""
         if self.revision <= revision:
             return self
         features = self.provider_features
         return replace(
             self,
             rules=tuple(rule for rule in self.rules if rule.since <= revision),
+            sources=tuple(source for source in self.sources if source.since <= revision),
             provider_features=features if features and features.since <= revision else None,
         )
 

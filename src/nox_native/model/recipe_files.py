@@ -9,7 +9,7 @@ from pathlib import Path
 from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model.packages import Exports, HostSigns, Layout, Package, Source
-from nox_native.model.rules import Rule, Variables
+from nox_native.model.rules import FIRST_REVISION, Rule, Variables
 
 # A wheel has the recipes inside the package. A checkout has them at its top.
 _PACKAGE = Path(__file__).parents[1]
@@ -20,13 +20,20 @@ SOURCE_KINDS = ("pypi", "conda", "cargo", "url")
 PACKAGE_MANAGERS = ("apt", "dnf", "brew", "vcpkg")
 SIGN_KEYS = ("variables", "pkg-config", "link", "programs", "try-with", "files", *PACKAGE_MANAGERS)
 _NOT_INHERITED = ("needed-by", "probe", "provider-features")
-_LISTS_OF_A_RULE = ("features", "with-features", "unless-features", "unless-crates", "systems")
+_LISTS_OF_A_RULE = (
+    "features",
+    "with-features",
+    "unless-features",
+    "unless-crates",
+    "systems",
+    "asks",
+)
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
     *("platforms", "target", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
     *("dependencies", "per-python", "publisher", "third-party", "license", "requires"),
     *("files", "aliases", "writes", "scripts", "max-unpacked-mb", "providers"),
-    *("bin", "lib", "env", "flags", "provides", "beside-programs", "library"),
+    *("bin", "lib", "env", "flags", "provides", "beside-programs", "library", "since"),
 )
 
 
@@ -109,6 +116,7 @@ def parse_source(table: Table) -> Source:
         license=table.get("license", ""),
         requires=table.list_of("requires", str),
         max_unpacked_mb=table.get("max-unpacked-mb", 0),
+        since=table.get("since", FIRST_REVISION),
         providers=table.list_of("providers", str),
         layout=layout,
         exports=exports,

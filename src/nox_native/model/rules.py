@@ -37,6 +37,12 @@ class Reason:
     """For a compiler: "c" or "cxx"."""
     unless_program: str = ""
     """The reason holds only where the build has no such program."""
+    unless_visual_studio: str = ""
+    """The reason holds only in a build for Windows that uses no Visual Studio of these versions."""
+    asks: tuple[str, ...] = ()
+    """The package managers that the crate asks by itself: "brew" and "vcpkg"."""
+    not_on_windows: str = ""
+    """Why our copy is of no use to the crate there."""
     is_certain: bool = True
     """False if the crate may well build without."""
 
@@ -56,6 +62,9 @@ class Rule(Record, frozen=True):
     links: str = ""
     module: str = ""
     unless_program: str = ""
+    unless_visual_studio: str = ""
+    asks: tuple[Literal["brew", "vcpkg"], ...] = ()
+    not_on_windows: str = ""
     crate_versions: str = ""
     features: tuple[str, ...] = ()
     with_features: tuple[str, ...] = ()
@@ -96,6 +105,9 @@ class Rule(Record, frozen=True):
             links=self.links,
             module=self.module,
             unless_program=self.unless_program,
+            unless_visual_studio=self.unless_visual_studio,
+            asks=self.asks,
+            not_on_windows=self.not_on_windows,
             release=number,
         )
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.resources
+import io
+import shlex
+import zipfile
 from dataclasses import dataclass
 
 from nox_native.model import recipe_files, versions
@@ -15,12 +19,31 @@ class Script:
     """Its folder has it under these names too. The text must differ whenever these do."""
     symlinks: tuple[tuple[str, str], ...] = ()
     """Further paths in its folder, each with its target. The same holds for these."""
+    python: str = ""
+    """If set, the text is Python, and the file is a program that runs it with this interpreter."""
 
     @property
     def content(self) -> bytes:
         """The file's bytes, with the line ends that its interpreter needs."""
+        if self.python:
+            return _windows_program(self) if self.name.endswith(".exe") else _unix_program(self)
         text = self.text.replace("\n", "\r\n") if self.name.endswith(".cmd") else self.text
         return text.encode(errors="surrogateescape")
+
+
+def _unix_program(script: Script) -> bytes:
+    """Make a file that both sh and Python read. A `#!` line could hold no space or long path."""
+    start = f"#!/bin/sh\n''':'\nexec {shlex.quote(script.python)} -I -S \"$0\" \"$@\"\n'''\n"
+    return (start + script.text).encode(errors="surrogateescape")
+
+
+def _windows_program(script: Script) -> bytes:
+    """Make what pip makes of an entry point. A batch file would garble some arguments."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr(zipfile.ZipInfo("__main__.py"), script.text)
+    launcher = importlib.resources.files("distlib").joinpath("t64.exe").read_bytes()
+    return launcher + f'#!"{script.python}" -I -S\n'.encode() + archive.getvalue()
 
 
 def shipped(name: str, values: dict[str, str] | None = None) -> Script:

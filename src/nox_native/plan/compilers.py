@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import read_shipped_toml
+from nox_native.base.toml_files import Table, read_shipped_toml
+from nox_native.host import visual_studio
 from nox_native.model.crates import TargetGraph
+from nox_native.model.findings import Finding
 from nox_native.model.needs import Need
 from nox_native.model.packages import GCC
 from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
+from nox_native.model.recipe_files import parse_rule
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
 from nox_native.plan.host import Host
@@ -31,6 +35,13 @@ class Compilers:
     """The host's cross compilers that work. rustc would not find one unless told."""
     emulators: dict[Target, str] = field(default_factory=dict)
     """The program that runs a target's programs, if there is one and the user has no runner."""
+    visual_studio: str | None = None
+    """The version that compiles for Windows; empty if ours does; None if neither does."""
+    cl: str = ""
+    """The folder of Microsoft's compiler, if it is used and is not on PATH."""
+    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """What our compiler for Windows cannot build."""
 
     @property
     def our_programs(self) -> set[str]:
@@ -67,7 +78,10 @@ class CompilerPlanner:
         crates = {crate.name for graph in graphs for crate in graph.crates}
         targets = [Target.native(self.host.platform), *(graph.target for graph in graphs)]
         for target in dict.fromkeys(targets):
-            if need := self._need_for(target):
+            need = self._need_for(target)
+            if need and target.system == "windows":
+                self._add_for_windows(need, graphs, compilers)
+            elif need:
                 self._add(need, crates, compilers)
         return compilers
 
@@ -96,6 +110,51 @@ class CompilerPlanner:
         if need.cross_triple and is_hosts and "linker" not in decided:
             name = self.host.compiler_name("c", target)
             compilers.hosts_linkers[target] = self.host.program(name)
+
+    def _add_for_windows(self, need: Need, graphs: list[TargetGraph], compilers: Compilers) -> None:
+        """Ours is a whole: its objects suit only its own linker and libraries."""
+        setting = need.setting
+        if setting.always or setting.path or (setting.file and self.project.manifest is None):
+            reasons: tuple[Reason, ...] = (Reason(setting.file),)
+        elif self.project.manifest is None or self._has_own_windows_toolchain(need):
+            return
+        else:
+            reasons = (Reason("the build", language="c", is_certain=False),)
+        # A working Visual Studio serves a hermetic build too, unless `[tools]` asks for ours.
+        provision = provide(
+            replace(need, reasons=reasons), self.host, replace(self.policy, hermetic=False)
+        )
+        if isinstance(provision, Ours) and provision.hosts_flaw:
+            compilers.notes.append(f"{need.name} compiles and links on {provision.hosts_flaw}")
+            provision = Ours(replace(provision.need, reasons=(Reason(provision.hosts_flaw),)))
+        compilers.provisions.append(provision)
+
+        if isinstance(provision, Ours | UsersCopy):
+            compilers.visual_studio = ""
+            compilers.findings += _needing_visual_studio(need, graphs, self.host)
+            if need.cross_triple:
+                compilers.emulators[need.target] = self._emulator(need.target)
+        elif isinstance(provision, HostsCopy):
+            compilers.visual_studio = provision.found.version
+            compilers.cl = "" if self.host.program("cl") else self.host.visual_studio.msvc_bin
+        else:
+            compilers.visual_studio = self.host.visual_studio.version
+
+    def _has_own_windows_toolchain(self, need: Need) -> bool:
+        """Tell whether the user builds with a third toolchain, such as xwin's or MinGW."""
+        found = self.host.find(need)
+        if found and not found.flaw:
+            return False
+        if not need.cross_triple and not self.host.rust_triple.endswith("-msvc"):
+            return True
+        if self.host.variable(target_variable(need.target.triple, "linker")):
+            return True
+        # A config that only names a faster linker still needs libraries from somewhere.
+        settings, flags = self.host.cargo_settings, self.host.rustflags
+        has_libraries = self.host.variable("LIB") or re.search(r"(?i)(?<!\S)-L|libpath:", flags)
+        return bool(has_libraries) and (
+            settings.names_linker(need.target.triple) or "linker=" in flags
+        )
 
     def _reasons(self, need: Need, crates: set[str], decided: set[str]) -> tuple[Reason, ...]:
         """Say who asks for the compiler; or else, which languages the host's must compile."""
@@ -149,4 +208,25 @@ class CompilerPlanner:
             return ""
         if self.host.variable(target_variable(target.triple, "runner")):
             return ""
-        return os.path.basename(self.host.program(f"qemu-{target.arch}|qemu-{target.arch}-static"))
+        qemu = f"qemu-{target.arch}|qemu-{target.arch}-static"
+        return os.path.basename(
+            self.host.program("wine|wine64" if target.system == "windows" else qemu)
+        )
+
+
+def _needing_visual_studio(need: Need, graphs: list[TargetGraph], host: Host) -> list[Finding]:
+    """Name each crate of a Windows build that takes a part of Microsoft's own toolchain."""
+    fix = f"install Build Tools: {visual_studio.INSTALL_BUILD_TOOLS}"
+    if need.cross_triple:
+        fix = f"build on Windows, and there {fix}"
+    elif need.setting.file:
+        fix = f"remove `{need.name}` from {need.setting.file}, and {fix}"
+    rules = [parse_rule(Table(rule, "compilers.toml")) for rule in facts()["needs-visual-studio"]]
+    findings = []
+    for graph in graphs:
+        for crate in graph.by_machine(host.platform).get(need.target, ()):
+            for rule in rules:
+                if rule.is_about(crate) and rule.reason_for(crate):
+                    message = f"{crate} cannot be built with {need.name}: {rule.why}"
+                    findings.append(Finding("compiler-missing", "error", message, fix))
+    return list(dict.fromkeys(findings))

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nox_native.base import processes
-from nox_native.host import activation, platforms, programs
+from nox_native.host import activation, platforms, programs, visual_studio
+from nox_native.host.visual_studio import VisualStudio
 from nox_native.model import versions
 from nox_native.model.needs import Need
 from nox_native.model.packages import PKG_CONFIG, RUST
@@ -59,6 +60,7 @@ class Host:
         cfg_of = cargo.cfg if cargo else None
         self.cargo_settings = CargoSettings(project.working_folder, cfg_of, selection)
         self.seen = Observations()
+        self._cargo = cargo
         self._project_root = project.root
         self._shell = activation.users_variables()
         self.projects_variables = project.variables_over(self._shell)
@@ -98,6 +100,8 @@ class Host:
 
     def find(self, need: Need) -> Found | None:
         """Look for the host's copy. One that will not do has a flaw."""
+        if need.package.is_compiler and need.target.system == "windows":
+            return self._look_for_visual_studio()
         if need.package.is_compiler:
             return self._try_compilers(need)
         if need.name == RUST:
@@ -213,13 +217,11 @@ class Host:
         paths = [Path(need.fill(path)) for path in signs.files]
         for name in _LIBRARY_NAMES[system] if signs.link else ():
             paths += [folder / name.format(signs.link) for folder in self._linkers_folders]
-        # Some crates ask Homebrew and vcpkg directly. For Homebrew, those have a variable too.
-        if system == "macos" and "brew" in signs.host_packages and signs.variables:
+        if system == "macos" and all("brew" in reason.asks for reason in need.reasons):
             paths.append(_HOMEBREW / need.fill(signs.host_packages["brew"]))
-        if system == "windows" and "vcpkg" in signs.host_packages:
-            for root in self._vcpkg_roots:
-                for triplet in ("x64-windows-static-md", "x64-windows-static", "x64-windows"):
-                    paths.append(root / f"installed/{triplet}/share/{signs.host_packages['vcpkg']}")
+        if system == "windows" and all("vcpkg" in reason.asks for reason in need.reasons):
+            port = f"installed/{self.vcpkg_triplet}/share/{signs.host_packages['vcpkg']}"
+            paths += [root / port for root in self._vcpkg_roots]
         path = next(filter(self.exists, paths), None)
         return Found(str(path)) if path else None
 
@@ -227,13 +229,25 @@ class Host:
     def _linkers_folders(self) -> list[Path]:
         windows = self.platform.windows
         folders = self.variable("LIB" if windows else "LIBRARY_PATH").split(os.pathsep)
-        flags = [self.variable("RUSTFLAGS"), *self.cargo_settings.rustflags()]
-        folders += re.findall(r"(?<!\S)-L\s*(?:\w+=)?(\S+)", " ".join(flags))
+        folders += re.findall(r"(?<!\S)-L\s*(?:\w+=)?(\S+)", self.rustflags)
         compiler = "" if windows else self.program("cc")
         answer = self._ask(compiler, "-print-search-dirs") if compiler else ""
         if listed := re.search(r"(?m)^libraries: =?(.*)", answer):
             folders += [*listed[1].split(":"), "/usr/local/lib"]
         return list(dict.fromkeys(Path(os.path.realpath(name)) for name in folders if name))
+
+    @property
+    def rustflags(self) -> str:
+        return " ".join([self.variable("RUSTFLAGS"), *self.cargo_settings.rustflags()])
+
+    @property
+    def vcpkg_triplet(self) -> str:
+        """The only one that the vcpkg crate looks in."""
+        if chosen := self.variable("VCPKGRS_TRIPLET"):
+            return chosen
+        if "+crt-static" in self.rustflags:
+            return "x64-windows-static"
+        return "x64-windows" if self.variable("VCPKGRS_DYNAMIC") else "x64-windows-static-md"
 
     @functools.cached_property
     def _vcpkg_roots(self) -> list[Path]:
@@ -245,6 +259,29 @@ class Host:
         return [Path(root) for root in roots if root]
 
     # Compilers
+
+    @property
+    def rust_triple(self) -> str:
+        """The target of a plain build. On Windows, the user's Rust may be for another ABI."""
+        stated = re.search(r"(?m)^host: (\S+)", self._cargo.ask_rustc("-vV") if self._cargo else "")
+        return stated[1] if stated else self.platform.triple
+
+    @functools.cached_property
+    def visual_studio(self) -> VisualStudio:
+        found = visual_studio.find()
+        self.seen.files.update(found.looked_at)
+        return found
+
+    def _look_for_visual_studio(self) -> Found | None:
+        if not self.platform.windows:
+            return None
+        found, linker = self.visual_studio, self.program("link")
+        if visual_studio.is_microsofts(linker) and self.variable("LIB"):  # a developer's prompt
+            return Found(linker, self.variable("VISUALSTUDIOVERSION") or found.version)
+        if found.msvc_bin and found.sdk:
+            return Found(found.msvc_bin, found.version)
+        lack = "Windows SDK" if found.msvc_bin else "Visual Studio with C++"
+        return Found("", flaw=f"this machine, which has no {lack}")
 
     def compiler_name(self, language: str, target: Target) -> str:
         if self.is_native(target):

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.host import platforms
-from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.host.platforms import PLATFORMS, WINDOWS, Platform
 from nox_native.model import catalogue_files, lockfile, versions
 from nox_native.model.crates import Graph, TargetGraph, union
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
-from nox_native.model.packages import RUST, SCCACHE, Package
+from nox_native.model.packages import RUST, SCCACHE, Package, Role
 from nox_native.model.provisions import NotOfferedError
 from nox_native.model.targets import Target
 from nox_native.plan import advice, compilers, match, rust
@@ -139,8 +139,13 @@ class Locker:
             return LockUpdate(before, self.resolver.indexes.described(after), left_out)
         # A tool that a later release adds for its own sessions must not outdate the lock file.
         packages = self.project.shared_config.packages
+        on_request = [package for package in packages.values() if package.on_request]
+        excused = {package.name for package in on_request}
+        excused |= {
+            name for one in on_request for source in one.sources for name in source.requires
+        }
         added = [tool for tool in after if tool not in (before or ())]
-        if before is None or any(not packages[tool.name].on_request for tool in added):
+        if before is None or any(tool.name not in excused for tool in added):
             problem = f"{self.project.lock_path} is missing or out of date"
             raise NoxNativeError(f"{problem}, and NOX_NATIVE_LOCKED is set", advice.how_to_lock())
         return LockUpdate(before, after, left_out)
@@ -157,6 +162,12 @@ class Locker:
             of_crates = matcher.needs_of(TargetGraph(native, graph) for graph in self._graphs)
             of_crates += matcher.need_for_pkg_config(union(self._graphs), of_crates)
             needs += [*of_crates, *self._needs_of_sessions(platform, targets)]
+        if WINDOWS.triple in targets and WINDOWS.name not in config.platforms:
+            matcher = replace(self._matcher, host=WINDOWS, for_lock=True)
+            graphs = (TargetGraph(Target.native(WINDOWS), graph) for graph in self._graphs)
+            needs += [
+                one for one in matcher.needs_of(graphs) if one.package.role is not Role.PROGRAM
+            ]
         return needs
 
     @functools.cached_property

@@ -133,7 +133,8 @@ class Matcher:
             return True
         if package.on_request or package.family != package.name:
             return False
-        return all(rule.unless_program for rule in package.rules)  # so no crate surely does
+        # If each rule depends on the machine, no crate surely does.
+        return all(rule.unless_program or rule.unless_visual_studio for rule in package.rules)
 
     def _is_done_by_users_tool(self, package: Package) -> bool:
         """Tell whether the project defines a tool that does the job of a catalogue entry."""

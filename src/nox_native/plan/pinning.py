@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from nox_native.base import settings
+from nox_native.host.platforms import Platform
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
 from nox_native.model.provisions import HostsCopy, Ours, Provision
@@ -54,15 +55,18 @@ class Pinner:
         return self._record(provisions, lock)
 
     def _pin_catalogue(self, provisions: list[Provision]) -> None:
-        libraries: dict[int, Ours] = {}
+        libraries: dict[Platform, dict[int, Ours]] = {}
         for index, provision in enumerate(provisions):
             if not (isinstance(provision, Ours) and provision.need.package.catalogued):
                 continue
             if provision.need.package.is_library:
-                libraries[index] = provision
+                libraries.setdefault(provision.need.platform, {})[index] = provision
             else:
                 (provisions[index],) = self._pin_group([provision])
+        for of_one_platform in libraries.values():
+            self._pin_libraries(of_one_platform, provisions)
 
+    def _pin_libraries(self, libraries: dict[int, Ours], provisions: list[Provision]) -> None:
         # In a clash, the earlier wins.
         order = sorted(libraries, key=lambda at: not self.policy.is_essential(libraries[at].need))
         pinned = self._pin_group([libraries[index] for index in order])
@@ -90,11 +94,13 @@ class Pinner:
         """Take over each library of the host's that ours depend on. A program can load only one."""
         tools = [one.locked for one in pinned if isinstance(one, Ours) and one.locked]
         packages = {archive.package for tool in tools for archive in tool.archives}
+        platform = pinned[0].need.platform
         brought = {}
         for index, provision in enumerate(provisions):
             package = provision.need.package
             is_brought = package.is_library and packages.intersection(package.conda_names[:1])
-            if isinstance(provision, HostsCopy) and package.catalogued and is_brought:
+            is_hosts = isinstance(provision, HostsCopy) and provision.need.platform == platform
+            if is_hosts and package.catalogued and is_brought:
                 ours = provide(provision.need, self.host, replace(self.policy, hermetic=True))
                 if isinstance(ours, Ours):
                     brought[index] = ours

@@ -14,6 +14,7 @@ from nox_native.model.crates import TargetGraph, union
 from nox_native.model.needs import Build, Need
 from nox_native.model.packages import SCCACHE
 from nox_native.model.provisions import Ours, Provision, UsersCopy
+from nox_native.model.rules import Reason
 from nox_native.model.tool import Tool
 from nox_native.plan import (
     locking,
@@ -165,7 +166,10 @@ class _Planner:
         compilers = CompilerPlanner(self._project, host, policy).plan(self._graphs)
         policy = replace(policy, our_programs=compilers.our_programs)
 
-        needs = [self._as_it_holds_here(need, policy) for need in self._needs(config, plain_needs)]
+        needs = [
+            self._as_it_holds_here(need, compilers, policy)
+            for need in self._needs(config, plain_needs)
+        ]
         provisions = providers.provide_all([need for need in needs if need.reasons], host, policy)
         provisions += filter(None, [rust.provision(self._project, config, self._targets)])
         provisions += compilers.provisions
@@ -179,8 +183,8 @@ class _Planner:
             provisions.append(provide(need, host, policy))
         return compilers, policy, provisions
 
-    def _as_it_holds_here(self, need: Need, policy: Policy) -> Need:
-        """Drop the reasons that hold only for lack of a program, if the build has that program."""
+    def _as_it_holds_here(self, need: Need, compilers: Compilers, policy: Policy) -> Need:
+        """Drop the reasons that hold only for lack of something that the build has."""
 
         def has(name: str) -> bool:
             if name in policy.our_programs:
@@ -188,8 +192,13 @@ class _Planner:
             path = "" if policy.hermetic or policy.our_programs else self._host.program(name)
             return bool(path) and self._host.run(path, "--version").ok
 
-        kept = [one for one in need.reasons if not (one.unless_program and has(one.unless_program))]
-        return replace(need, reasons=tuple(kept))
+        def holds(reason: Reason) -> bool:
+            if excused := reason.unless_visual_studio:
+                used = compilers.visual_studio
+                return used is not None and not (used and versions.fits(used, excused))
+            return not (reason.unless_program and has(reason.unless_program))
+
+        return replace(need, reasons=tuple(filter(holds, need.reasons)))
 
     def _add_dependencies(self, provisions: list[Provision], policy: Policy) -> None:
         """Add the tools that those which run on this machine require, and so on."""

@@ -151,12 +151,13 @@ class Plan:
     def why_not_the_hosts(self) -> list[str]:
         """Say where ours is used although the host has a copy."""
         ours = [one for one in self.provisions if isinstance(one, Ours) and one.hosts_flaw]
-        return [f"the host's {one.hosts_flaw}, so ours is used" for one in ours]
+        notes = [f"the host's {one.hosts_flaw}, so ours is used" for one in ours]
+        return [*self.compilers.notes, *notes]
 
     @functools.cached_property
     def findings(self) -> list[Finding]:
         """What will go wrong in this build, or may."""
-        findings = crate_pairs.mismatches(self.graph)
+        findings = [*crate_pairs.mismatches(self.graph), *self.compilers.findings]
         for provision in self.provisions:
             findings += providers.findings_on(provision)
             if isinstance(provision, LeftOut | Missing) and provision.finding:

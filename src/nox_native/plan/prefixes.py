@@ -41,18 +41,19 @@ def withheld_packages(provisions: list[Provision], config: Config) -> set[str]:
 
 
 def locate(provisions: list[Provision], withheld: set[str], host: Host) -> list[Tool]:
-    tools, libraries, always_ours = [], [], []
+    tools, always_ours = [], []
+    by_platform: dict[Platform, list[Pinned]] = {}
     for one in provisions:
         if not (isinstance(one, Ours) and one.locked and one.need.package.catalogued):
             continue
         if not one.need.package.is_library:
             tools.append(_prefix_of([(one.need, one.locked)], Prefix()))
             continue
-        libraries.append((one.need, one.locked))
+        by_platform.setdefault(one.need.platform, []).append((one.need, one.locked))
         # The system's copy must not run where it is known not to suit, or a version was asked for.
         if one.hosts_flaw or one.need.setting.version:
             always_ours.append(one.need.package.conda_names[0])
-    if libraries:
+    for libraries in by_platform.values():
         prefix = _withholding(withheld, libraries, host)
         tools.append(_prefix_of(libraries, replace(prefix, always_ours=tuple(sorted(always_ours)))))
     return tools
@@ -123,9 +124,10 @@ def _layout(builds: list[Build], locked: LockedTool, giving_way: set[str]) -> La
     rules, platform = conda_rules.read(), builds[0].platform
     files = {"bin/*.dll": "bin"} if platform.windows else {}
     aliases: dict[str, str] = {}
-    wrappers = {}
+    wrappers: dict[str, str] = {}
     for entry in filter(None, (build.package.entry for build in builds)):
-        aliases |= entry.aliases
+        aliases |= _those_for(platform, entry.aliases)
+        wrappers |= _those_for(platform, entry.writes)
         for program in entry.programs:
             for folder in _program_folders(platform):
                 path = f"{folder}/{program}{platform.exe}"
@@ -140,6 +142,14 @@ def _layout(builds: list[Build], locked: LockedTool, giving_way: set[str]) -> La
             files[f"lib/{library}"] = OUR_COPIES
     files |= dict.fromkeys(rules.dropped_files, "")
     return Layout(files={**files, "**": "."}, aliases=aliases, scripts=wrappers)
+
+
+def _those_for(platform: Platform, by_path: dict[str, str]) -> dict[str, str]:
+    return {
+        path: value
+        for path, value in by_path.items()
+        if platform.windows or not path.startswith("Library/")
+    }
 
 
 def _program_folders(platform: Platform) -> tuple[str, ...]:

@@ -99,6 +99,9 @@ def missing(need: Need, cause: NoxNativeError, policy: Policy, hosts_flaw: str) 
     elif hosts_flaw:
         lack = f"the host's {hosts_flaw}"
     fix = advice.ways_out([need], platforms.host().system)
+    if need.package.is_library and need.target.platform != platforms.host():
+        search_path = need.target.spell("PKG_CONFIG_PATH")
+        fix = f"build on that system, or name a copy that was built for it in {search_path}"
     if cause.fix and not isinstance(cause, NotPublishedError):
         fix = f"{cause.fix}; or {fix}"
     is_essential = need.package.prefer == "host" and need.is_certain and policy.is_essential(need)
@@ -125,7 +128,8 @@ def _left_to_users_tool(need: Need, host: Host, policy: Policy) -> LeftOut | Non
 
 def _from_us(need: Need, host: Host, policy: Policy, hosts_flaw: str = "") -> Provision:
     package, sources = need.package, need.sources
-    if package.is_library and not host.is_native(need.target):
+    is_served = host.is_native(need.target) or need.target.triple == platforms.WINDOWS.triple
+    if package.is_library and not is_served:
         return LeftOut(need, left_to=f"the host, since the build is for {need.target}")
     if need.platform is None:
         problem = f"there is no {need.name} for the target {need.target}"
@@ -185,6 +189,8 @@ def _choose_build(need: Need, policy: Policy) -> Build:
         if is_stand_in and not versions.satisfiable(need.reasons_constraint):
             raise ClashError(error.message, error.fix) from None
         raise
+    if need.why_ours_is_useless:
+        raise NotOfferedError(f"on Windows {need.why_ours_is_useless}")
     builds = [need.from_source(source) for source in need.sources]
     if not builds:
         raise _no_source_error(need)

@@ -56,7 +56,8 @@ def read_local_lock(project: Project) -> list[LockedTool]:
 def builds_to_lock(need: Need, config: Config) -> list[Build]:
     """List every build that some machine of a need's platform might use, and those they require."""
     builds = []
-    for source in need.sources if need.is_for_us_to_supply else ():
+    is_ours = need.is_for_us_to_supply and not need.why_ours_is_useless
+    for source in need.sources if is_ours else ():
         is_allowed = config.cuda in (0, source.cuda) and source.offers(need.constraint)
         if (source.cuda and not is_allowed) or not source.offers(need.reasons_constraint):
             continue

@@ -67,7 +67,8 @@ class _Recorder:
                 report.detail(f"the environment is not cached: {path} changed during this run")
                 return
         written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
-        stamps = self._stamps | _stamp_all(written)
+        seen_since = [path for path in plan.machine.seen.files if str(path) not in self._stamps]
+        stamps = self._stamps | _stamp_all([*seen_since, *written])
         cache.save(CacheEntry(self._key, stamps, environment))
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from nox_native.base import file_locks, report, settings
 from nox_native.base.errors import NoxNativeError, UnavailableError
 from nox_native.engine_cache import caches
-from nox_native.env import linkage, wrappers
+from nox_native.env import linkage, windows_compiler, wrappers
 from nox_native.model import catalogue_files, lockfile
 from nox_native.model.tool import Tool
 from nox_native.plan import locking, planner
@@ -19,7 +19,7 @@ from nox_native.plan.resolve import Resolver
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import cargo_tools, plain_cargo, provisioning, system_libraries
+from nox_native.run import cargo_tools, plain_cargo, provisioning, system_libraries, windows_runtime
 from nox_native.run.environment import Environment
 from nox_native.store import folders, library_records
 from nox_native.windows import linking
@@ -46,6 +46,7 @@ def plan_and_download(request: Request, *, verify: bool) -> tuple[Plan, list[Too
         plan = plan_and_lock(request)
         try:
             downloaded = provisioning.install_missing(plan.tools, plan.project, verify=verify)
+            windows_runtime.build_missing(plan)
             return plan, [*downloaded, *cargo_tools.build_missing(plan, verify=verify)]
         except UnavailableError as error:
             request = plan.request.without(error)
@@ -105,11 +106,13 @@ def relock(project: Project, renew: Collection[str], targets: Collection[str] = 
 def install(plan: Plan) -> Environment:
     """Install a plan's tools, and make them ready for use."""
     provisioning.install_missing(plan.tools, plan.project)
+    windows_runtime.build_missing(plan)
     cargo_tools.build_missing(plan)
     for tool in plan.tools:
         system_libraries.choose(tool)
     if plan.cargo:
         linking.make_import_libraries(plan.tools, plan.cargo)
+        linking.withdraw_copies(plan, linkage.of_this_machine(plan).copy_beside)
     if short := plan.short_target_folder:
         report.say(
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
@@ -129,7 +132,8 @@ def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
     for root in (tool.root for tool in plan.tools if not tool.locked):
         if root.is_relative_to(tools_folder):  # the user's own SDK, deep in its archive
             our_folders.append(tools_folder / root.relative_to(tools_folder).parts[0])
-    dlls = wrappers.dlls_to_place(linkage.of_each_machine(plan, plan.tools))
+    our_folders += [compiler.runtime for compiler in windows_compiler.among(plan)]
+    dlls = wrappers.dlls_to_place(plan, linkage.of_each_machine(plan, plan.tools))
     locked = lockfile.read(plan.project.lock_path) or []
     return Environment(
         project_root=str(plan.project.root),

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import filecmp
 import os
 import re
 import tempfile
 from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 
 from nox_native.base import files, processes, report
 from nox_native.host import platforms
+from nox_native.model import conda_rules
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo import Cargo
+from nox_native.windows import beside
 from nox_native.windows.beside import DllPlacement
 
 
@@ -21,6 +26,36 @@ def dll_placement(plan: Plan, dlls: list[str]) -> DllPlacement | None:
         return None
     triples = [target.triple for target in plan.targets if target.system == "windows"]
     return dlls, plan.target_folder.path, plan.target_folder.separate_build, triples or [""]
+
+
+def is_left_to_system(plan: Plan, dll: Path) -> bool:
+    """An older Visual C++ runtime beside a program would crash what a newer compiler has built."""
+    patterns = conda_rules.read().visual_cpp_runtime
+    if not plan.host.windows or not any(fnmatch(dll.name, one) for one in patterns):
+        return False
+    systems = Path(plan.machine.variable("SYSTEMROOT"), "System32", dll.name)
+    return plan.machine.exists(systems) and _version_of(systems) >= _version_of(dll)
+
+
+def withdraw_copies(plan: Plan, dlls: Iterable[Path]) -> None:
+    """Remove our earlier copies of those DLLs that are now left to the system."""
+    left = [dll for dll in dlls if is_left_to_system(plan, dll)]
+    placement = dll_placement(plan, [str(dll) for dll in left])
+    for folder in beside.program_folders(placement, [], "")[1] if placement else ():
+        for dll in left:
+            copy = Path(folder, dll.name)
+            with contextlib.suppress(OSError):  # there is none, or a running program holds it
+                if filecmp.cmp(dll, copy):
+                    copy.unlink()
+
+
+def _version_of(dll: Path) -> list[int]:
+    from nox_native.binaries import binary, reader  # slow to import
+
+    try:
+        return [int(part) for part in reader.read_binary(dll).version.split(".") if part]
+    except binary.UnreadableError:
+        return []
 
 
 def make_import_libraries(tools: Iterable[Tool], cargo: Cargo) -> None:

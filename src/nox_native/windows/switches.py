@@ -6,7 +6,7 @@ import tempfile
 from typing import Any, Protocol
 
 from nox_native.base import processes
-from nox_native.host import programs
+from nox_native.host import programs, registry
 from nox_native.windows import system
 
 # Exit codes of `git config`.
@@ -88,11 +88,11 @@ class RegistrySwitch:
     on_value: Any = 1
 
     def read(self) -> int | None:
-        value = system.read_machine_value(system.FILE_SYSTEM_KEY, self.name)
+        value = registry.read_machine_value(system.FILE_SYSTEM_KEY, self.name)
         return value if isinstance(value, int) else None
 
     def write(self, value: int | None) -> None:
-        system.write_machine_number(system.FILE_SYSTEM_KEY, self.name, value)
+        registry.write_machine_number(system.FILE_SYSTEM_KEY, self.name, value)
 
     def is_on(self) -> bool:
         return self.read() == 1

@@ -6,27 +6,36 @@ import shlex
 from pathlib import PureWindowsPath
 
 from nox_native.host.platforms import WINDOWS
+from nox_native.host.visual_studio import (
+    CXX_WORKLOAD,
+    INSTALL_BUILD_TOOLS,
+    WINGET_BUILD_TOOLS,
+    is_microsofts,
+)
 from nox_native.model.findings import Check, Finding, Severity
 from nox_native.plan.target_folder import PATH_LIMIT, TargetFolder
 from nox_native.windows.machine import Machine
 
 RUST_SUBJECT = "Rust"
+COMPILER_SUBJECT = "C++ compiler"
 DRIVER_SUBJECT = "NVIDIA driver"
 
-_WINGET_BUILD_TOOLS = "winget install -e --id Microsoft.VisualStudio.2022.BuildTools"
-_CXX_WORKLOAD = (
-    "--passive --wait --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"
-)
-_INSTALL_BUILD_TOOLS = f'{_WINGET_BUILD_TOOLS} --override "{_CXX_WORKLOAD}"'
 _INSTALL_DRIVER = "winget install --id XP8CLZL93F5Z4P --source msstore (the NVIDIA app; install the driver from it)"
 # The registry's folders, a crate's name and version, and a vendored header's path.
 _LONGEST_BELOW_CARGO_HOME = 170
 
 
-def judge(machine: Machine, *, cuda: int, target: TargetFolder | None) -> list[Check]:
-    """Check a machine. `cuda` is the version that the driver must run, or 0 if no GPU is used."""
+def judge(
+    machine: Machine, *, cuda: int, target: TargetFolder | None, ours: str = ""
+) -> list[Check]:
+    """Check a machine. `cuda` is the version that the driver must run, or 0 if no GPU is used.
+
+    `ours` says which compiler of ours builds use in place of Visual Studio's, if one does.
+    """
     checks = [_rust(machine)]
-    if not machine.rust_host.endswith("windows-gnu"):
+    if ours:
+        checks.append(Check(COMPILER_SUBJECT, ours))
+    elif not machine.rust_host.endswith("windows-gnu"):
         checks += [_build_tools(machine), _sdk(machine), _linker(machine)]
     if cuda:
         checks.append(_driver(machine, cuda))
@@ -71,22 +80,22 @@ def _build_tools(machine: Machine) -> Check:
     subject = "C++ Build Tools"
     if machine.msvc_bin:
         return Check(subject, machine.msvc_bin)
-    if _is_microsofts(machine.first_link):
+    if is_microsofts(machine.first_link):
         return Check(subject, f"{machine.first_link}, on PATH")
     problem = "Visual Studio's C++ tools are not installed"
     if machine.visual_studio:
         problem = f"{machine.visual_studio} lacks the C++ workload"
     # winget skips a product that is already installed, so that one must be modified.
     is_installed = PureWindowsPath(machine.visual_studio).parts[-2:] == ("2022", "BuildTools")
-    fix = _modify_command(machine.visual_studio) if is_installed else _INSTALL_BUILD_TOOLS
+    fix = _modify_command(machine.visual_studio) if is_installed else INSTALL_BUILD_TOOLS
     return _failed(subject, "linker-missing", problem, fix)
 
 
 def _modify_command(folder: str) -> str:
     """Make the command that adds the workload. The installer refuses one with no --installPath."""
     # The path needs quotes inside the quotes. Only after --% does PowerShell pass them on.
-    arguments = f'modify --installPath \\"{folder}\\" {_CXX_WORKLOAD}'
-    options = _WINGET_BUILD_TOOLS.removeprefix("winget ")
+    arguments = f'modify --installPath \\"{folder}\\" {CXX_WORKLOAD}'
+    options = WINGET_BUILD_TOOLS.removeprefix("winget ")
     return f'in PowerShell: winget --% {options} --force --override "{arguments}"'
 
 
@@ -101,21 +110,17 @@ def _sdk(machine: Machine) -> Check:
 def _linker(machine: Machine) -> Check:
     """Check that no other link.exe, such as Git Bash's, would run in place of Microsoft's."""
     link = machine.first_link
-    if not link or _is_microsofts(link):
+    if not link or is_microsofts(link):
         return Check("link.exe", "no other link.exe is in the way")
     # rustc asks Visual Studio for the linker. It uses PATH only in a developer prompt, or if
     # there is no Visual Studio.
     if machine.msvc_bin and not machine.developer_prompt:
         return Check("link.exe", f"{link} is first on PATH, but cargo finds Microsoft's without it")
-    fix = _INSTALL_BUILD_TOOLS
+    fix = INSTALL_BUILD_TOOLS
     if machine.msvc_bin:
         fix = f'export PATH="$(cygpath {shlex.quote(machine.msvc_bin)}):$PATH"'
     problem = f"cargo would run {link}, which is not a linker"
     return _failed("link.exe", "linker-shadowed", problem, fix)
-
-
-def _is_microsofts(link: str) -> bool:
-    return "msvc" in PureWindowsPath(link.lower()).parts
 
 
 def _driver(machine: Machine, cuda: int) -> Check:

@@ -115,7 +115,7 @@ def test_an_extension_gets_the_locked_runtime(
     assert "_probe_native/lib/msvcp140.dll" in members(wheel)
     python = installed(stale, tmp_path / "env", wheel, requirements(wheel)) / "python.exe"
     said = stale.run(
-        windows_path(python), "-c", LOADED, env={"WINEDLLOVERRIDES": "msvcp140,msvcp140_1=n"}
+        windows_path(python), "-c", LOADED, env={"TEST_OVERRIDES": "msvcp140,msvcp140_1=n"}
     ).stdout
     assert "ORT Build Info" in said
     assert said.strip().endswith(rf"site-packages\{home}\onnxruntime.dll")

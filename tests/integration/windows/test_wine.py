@@ -111,8 +111,8 @@ def test_the_checklist_covers_the_manual_steps(probe):
         "LongPathsEnabled",
     ):
         assert re.search(rf"(?m)^(done|already fine) +{tool} ", probe.checklist), probe.checklist
-    for package in ("Git.Git", "Microsoft.VisualStudio.2022.BuildTools", "Microsoft.WindowsSDK"):
-        assert f"fix: winget install -e --id {package}" in probe.checklist
+    assert re.search(r"already fine +C\+\+ compiler +clang-windows", probe.checklist)
+    assert "fix: winget install -e --id Git.Git" in probe.checklist
 
 
 def test_generators_run_and_a_linked_ort_beats_system32(wine, probe):

@@ -1,0 +1,5 @@
+#include "bridge.h"
+
+#include <stdexcept>
+
+void refuse(rust::Str what) { throw std::runtime_error("no " + std::string(what)); }

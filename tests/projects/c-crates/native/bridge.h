@@ -1,0 +1,4 @@
+#pragma once
+#include "cxx.h"
+
+void refuse(rust::Str what);
