@@ -1,4 +1,4 @@
-# What Wine cannot show: Microsoft's compiler and linker, Git for Windows, Windows PowerShell and the real path limit.
+# What Wine cannot show: Windows' own loader and runtime, Microsoft's compiler, Git for Windows, Windows PowerShell and the real path limit.
 name: Windows
 
 on:
@@ -14,8 +14,15 @@ concurrency:
 
 jobs:
   setup-windows:
-    name: setup-windows
-    runs-on: windows-latest
+    name: ${{ matrix.system }}, ${{ matrix.visual-studio && 'with' || 'without' }} Visual Studio
+    runs-on: ${{ matrix.system }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { system: windows-2022, visual-studio: true, compiler: C++ Build Tools }
+          - { system: windows-latest, visual-studio: true, compiler: C++ Build Tools }
+          - { system: windows-latest, visual-studio: false, compiler: C++ compiler }
     permissions:
       contents: read
     env:
@@ -32,26 +39,39 @@ jobs:
           python-version: "3.12"
       - run: python -m pip install .
 
+      - name: Hide Visual Studio from every way of finding it
+        if: ${{ !matrix.visual-studio }}
+        shell: powershell
+        run: |
+          Rename-Item "${env:ProgramFiles(x86)}\Microsoft Visual Studio\Installer" hidden
+          Rename-Item "$env:ProgramData\Microsoft\VisualStudio\Packages" hidden
+          Rename-Item "${env:ProgramFiles(x86)}\Windows Kits\10\Lib" hidden
+
       - name: Set up, twice
+        env:
+          COMPILER: ${{ matrix.compiler }}
         run: |
           nox -s setup-windows
           nox-native setup-windows | tee checklist.txt
           grep -E '^already fine +git core.longpaths' checklist.txt
-          grep -E '^already fine +C\+\+ Build Tools' checklist.txt
+          grep -F "already fine  $COMPILER" checklist.txt
 
-      - name: Build trtx with MSVC, and load both runtimes
+      - name: Build trtx, and load both runtimes
         run: |
           nox -s run -- --features onnx-runtime,trtx-runtime | tee run.txt
           grep -F '[303.0, 348.0, 483.0, 528.0]' run.txt
           grep -F '1.6.1.120' run.txt
           nox -s mock
 
-      - name: Link ONNX Runtime with link.exe, in a deep folder
+      - name: Link ONNX Runtime in a deep folder
         run: |
           deep="$RUNNER_TEMP/$(printf 'deep-folder-%.0s' {1..12})"
           cp -r tests/projects/windows "$deep"
           cd "$deep"
           NOX_NATIVE_LOCKED=0 nox-native exec -- cargo run -F generates,links-ort | grep -F 'linked ONNX Runtime "1.29.0"'
+
+      - name: C, C++ and real crates
+        run: bash ci/build_samples.sh
 
       - name: Activate Git Bash
         run: |
