@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support import REPOSITORY, Project, copy_example
-from support.wine import OUR_RUST, windows_path
+from support.wine import OUR_RUST, TRIPLE, windows_path
 
 pytestmark = pytest.mark.wine
 
@@ -98,6 +98,22 @@ def test_from_linux_they_conform(wine, tmp_path, flags):
     project = sample("conformance", tmp_path / "Zoë Doe")
     project.configure(OUR_RUST)
     assert_conforms(wine.cross("run", *flags, cwd=project.root).stdout)
+
+
+@pytest.mark.long
+def test_from_linux_they_conform_in_a_dll_that_is_loaded_and_unloaded(wine, tmp_path):
+    project = sample("conformance", tmp_path / "p")
+    project.configure(OUR_RUST)
+    main = project.root / "src/main.rs"
+    project.write("src/lib.rs", main.read_text() + '#[no_mangle] extern "C" fn run() { main() }')
+    main.unlink()
+    with (project.root / "Cargo.toml").open("a") as manifest:
+        manifest.write('[lib]\ncrate-type = ["cdylib"]\n[profile.release]\nlto = true\n')
+    flags = {"RUSTFLAGS": "-Ctarget-feature=+crt-static", "CARGO_TARGET_DIR": None}
+    wine.cross("build", "--release", cwd=project.root, env=flags)
+    code = "import ctypes, _ctypes; dll = ctypes.CDLL('./conformance.dll'); dll.run(); _ctypes.FreeLibrary(dll._handle)"
+    built = project.root / "target" / TRIPLE / "release"
+    assert_conforms(wine.run("python", "-c", code, cwd=built).stdout)
 
 
 @pytest.mark.long

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.wine
 # Each with its library, a header, and C that must be true. On Windows no crate calls for the first five.
 BY_NAME = {
     "zlib": ("zlib", "zlib.h", "compressBound(9) > 9"),
-    "xcb": ("xcb", "xcb/xcb.h", "xcb_popcount(7) == 3"),
+    "xcb": ("xcb", "xcb/xcbext.h", "xcb_popcount(7) == 3"),
     "fontconfig": ("fontconfig", "fontconfig/fontconfig.h", "FcConfigFilename(0) != 0"),
     "libffi": ("ffi", "ffi.h", "ffi_get_closure_size() > 0"),
     "kerberos": ("krb5_64", "krb5.h", "krb5_c_valid_enctype(ENCTYPE_AES256_CTS_HMAC_SHA1_96)"),
