@@ -70,7 +70,8 @@ def test_everything_that_the_release_stored_is_used_as_it_is(app, released, driv
     for name, tool in app.tools(env=sealed).items():
         assert tool.items() >= tools.pop(name).items()  # it may gain fields, and loses none
     assert not tools
-    assert app.env(env=sealed).items() >= {**variables, "CARGO_NET_OFFLINE": "true"}.items()
+    overrides = {"CARGO_ENV_PROTOC": "", "CARGO_ENV_PROTOC_INCLUDE": ""}
+    assert app.env(env=sealed) == {**variables, **overrides, "CARGO_NET_OFFLINE": "true"}
     assert identities(app.root, home / "tools", user_cache) == before
 
     # The records are really being read: a change still empties the caches that watch it.

@@ -250,7 +250,8 @@ seen += [ours("prune", "--older-than", "0"), os.path.exists(root)]
 """
     env = {"NOX_NATIVE_HOME": windows_path(project.root / "Zoë's 日本")}
     repaired, restored, kept, removed, remains = python(wine, project.root, script, env=env)
-    assert "repairing" in repaired and restored and "has loaded" in kept
+    assert "repairing" in repaired and restored
+    assert re.search(r"kept widget-\w+: process \d+ has loaded it", kept)
     assert "removed widget" in removed and not remains
 
 
