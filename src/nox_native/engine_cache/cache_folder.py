@@ -11,7 +11,7 @@ from nox_native.base.errors import UsageError
 from nox_native.engine_cache import fingerprint, folder_identity
 from nox_native.engine_cache.fingerprint import Fingerprint
 
-_LONGEST_RECORD = 200_000_000
+_LONGEST_RECORD = 200_000_000  # the same as `limits.RECORD_BYTES`
 _CLAIM_HEADER = b"nox-native may empty 2\n"
 _PATH_CLAIM_HEADER = b"nox-native may empty 1\n"
 """Version 1 names a path, but not which folder was there. It counts only in the user's cache."""

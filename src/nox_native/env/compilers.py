@@ -50,7 +50,7 @@ def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
     for target, linker in plan.compilers.hosts_linkers.items():
         setup.variables[target_variable(target.triple, "linker")] = linker
     # Crates run a bare nvcc, which looks for cl only on PATH.
-    name = facts()["variables"]["nvccs-compiler"]
+    name = facts()["variables"]["nvcc-host-compiler"]
     uses_nvcc = any(one.need.name == "nvcc" for one in plan.provisions)
     if uses_nvcc and plan.compilers.cl and not plan.machine.variable(name):
         setup.variables[name] = plan.compilers.cl
@@ -195,12 +195,12 @@ def _for_bindgen(plan: Plan, target: Target, ours: list[str]) -> dict[str, str]:
 
 def _for_wine(plan: Plan, target: Target) -> dict[str, str]:
     """Let programs under Wine find the DLLs that they would find on PATH."""
-    name = facts()["variables"]["wines-path"]
+    name = facts()["variables"]["wine-path"]
     tools = [tool for tool in plan.tools if tool.need.target == target]
     folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
-    return (
-        {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))} if folders else {}
-    )
+    if not folders:
+        return {}
+    return {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))}
 
 
 def _for_emulator(plan: Plan, tool: Tool) -> dict[str, str]:

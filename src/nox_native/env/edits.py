@@ -255,10 +255,13 @@ def _without_others(path: str, tools_folder: str, in_use: "Collection[str]", win
     return separator.join(kept)
 
 
+def secret_names(edits: list[Edit]) -> list[str]:
+    return [name for edit in edits if isinstance(edit, KeepSecret) for name in edit.names]
+
+
 def _without_secrets(steps: list[Step], edits: list[Edit], changes: Changes) -> list[Step]:
-    secrets = [name for edit in edits if isinstance(edit, KeepSecret) for name in edit.names]
     unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
-    secrets = [name for name in secrets if name in changes or name in unset]
+    secrets = [name for name in secret_names(edits) if name in changes or name in unset]
     told = [step for step in steps if step[1] not in secrets]
     return [*told, *(["secret", name, activation.check_of(changes.get(name))] for name in secrets)]
 

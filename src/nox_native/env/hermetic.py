@@ -92,7 +92,7 @@ def still_the_hosts(plan: Plan) -> list[str]:
 
 
 def _users_settings(plan: Plan, withhold: Withhold) -> list[str]:
-    """Name the flags that are kept. On Windows, no wrapper withholds any of cargo's config."""
+    """Say where the flags come from that the build still gets from outside the project."""
     parts = []
     for name, value in activation.users_variables().items():
         if withhold.holds_flags(name) and withhold.allowed(name, value):

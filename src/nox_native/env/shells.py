@@ -13,12 +13,12 @@ from nox_native.base.errors import UsageError
 from nox_native.env.edits import (
     Changes,
     Edit,
-    KeepSecret,
     PrependPath,
     UnsetVariable,
     Withhold,
     merge,
     plain_spelling,
+    secret_names,
 )
 from nox_native.host import activation
 
@@ -268,7 +268,7 @@ def cannot_unset_in_github(edits: list[Edit], changes: Changes) -> list[str]:
 
     One that `[env]` unsets is emptied all the same, since it may be a secret.
     """
-    secrets = [name for edit in edits if isinstance(edit, KeepSecret) for name in edit.names]
+    secrets = secret_names(edits)
     unset = [edit.name for edit in edits if isinstance(edit, UnsetVariable)]
     withheld = [name for edit in edits if isinstance(edit, Withhold) for name in edit.names]
     names = [name for name, value in changes.items() if value is None and name not in secrets]

@@ -25,7 +25,7 @@ from nox_native.store import scripts as stored_scripts
 from nox_native.windows import compiler_front
 
 SOURCES = recipe_files.FOLDER / "scripts" / "windows"
-EMPTY = "empty.lib"
+EMPTY_LIBRARY = "empty.lib"
 ROLES = ("clang", "clang++", "link", "lib", "ar", "ranlib")
 
 
@@ -64,6 +64,8 @@ class WindowsCompiler:
     @property
     def scripts(self) -> list[Script]:
         """Those that the flags name."""
+        if self.tool.need.platform.windows:
+            return [self._library_names]
         return [self._header_names, self._library_names]
 
     def clang_flags(self) -> list[str]:
@@ -109,7 +111,9 @@ class WindowsCompiler:
         """With this, lld finds `libuser32.a` as `User32.lib`."""
         paths = [path for folder in self._folders("lib") for path in folder.glob("lib*.a")]
         names = {f"{path.stem.removeprefix('lib')}.lib": path for path in paths}
-        names |= {f"{name}.lib": self.runtime / EMPTY for name in facts()["empty-libraries"]}
+        names |= {
+            f"{name}.lib": self.runtime / EMPTY_LIBRARY for name in facts()["empty-libraries"]
+        }
         return _overlay(self.runtime, names)
 
 

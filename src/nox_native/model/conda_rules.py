@@ -42,16 +42,12 @@ class CondaRules(Record, frozen=True):
     cross_env: dict[str, tuple[str, ...]]
 
     def caches_of(self, tool: LockedTool) -> list[LibraryCache]:
-        if tool.source != "conda" or PLATFORMS[tool.platform].windows:
-            return []
-        packages = {archive.package for archive in tool.archives}
+        packages = _unix_packages_of(tool)
         return [cache for cache in self.caches if packages.intersection(cache.packages)]
 
     def fits_data_of(self, tool: LockedTool) -> bool:
         """Tell whether a tool takes more than unpacking for its libraries to find their data."""
-        if tool.source != "conda" or PLATFORMS[tool.platform].windows:
-            return False
-        packages = {archive.package for archive in tool.archives}
+        packages = _unix_packages_of(tool)
         return bool(self.caches_of(tool) or packages.intersection(self.keep_path_length))
 
     def headers_of(self, package: str, *, is_named: bool) -> list[str]:
@@ -66,6 +62,13 @@ class CondaRules(Record, frozen=True):
         for name in names:
             parts |= {name, name.removesuffix("-devel"), *self.headers_of(name, is_named=True)}
         return parts
+
+
+def _unix_packages_of(tool: LockedTool) -> set[str]:
+    """Name a tool's conda packages, unless they are for Windows."""
+    if tool.source != "conda" or PLATFORMS[tool.platform].windows:
+        return set()
+    return {archive.package for archive in tool.archives}
 
 
 @functools.cache

@@ -112,7 +112,7 @@ class CompilerPlanner:
             compilers.hosts_linkers[target] = self.host.program(name)
 
     def _add_for_windows(self, need: Need, graphs: list[TargetGraph], compilers: Compilers) -> None:
-        """Ours is a whole: its objects suit only its own linker and libraries."""
+        """Choose Visual Studio or ours. The parts of the two cannot be mixed."""
         setting = need.setting
         if setting.always or setting.path or (setting.file and self.project.manifest is None):
             reasons: tuple[Reason, ...] = (Reason(setting.file),)

@@ -124,27 +124,27 @@ def _layout(builds: list[Build], locked: LockedTool, giving_way: set[str]) -> La
     rules, platform = conda_rules.read(), builds[0].platform
     files = {"bin/*.dll": "bin"} if platform.windows else {}
     aliases: dict[str, str] = {}
-    wrappers: dict[str, str] = {}
+    written: dict[str, str] = {}
     for entry in filter(None, (build.package.entry for build in builds)):
-        aliases |= _those_for(platform, entry.aliases)
-        wrappers |= _those_for(platform, entry.writes)
+        aliases |= _paths_for(platform, entry.aliases)
+        written |= _paths_for(platform, entry.writes)
         for program in entry.programs:
             for folder in _program_folders(platform):
                 path = f"{folder}/{program}{platform.exe}"
                 files[path] = posixpath.dirname(path)
         for program in () if platform.windows else entry.wrapped:
             files[f"bin/{program}"] = "libexec"
-            wrappers[f"bin/{program}"] = scripts.shipped(program).text
+            written[f"bin/{program}"] = scripts.shipped(program).text
     for cache in rules.caches_of(locked):
         files.setdefault(f"bin/{cache.program}", library_caches.PROGRAMS)
     for package in sorted(giving_way) if platform.system == "linux" else ():
         for library in rules.system_libraries.get(package, ()):
             files[f"lib/{library}"] = OUR_COPIES
     files |= dict.fromkeys(rules.dropped_files, "")
-    return Layout(files={**files, "**": "."}, aliases=aliases, scripts=wrappers)
+    return Layout(files={**files, "**": "."}, aliases=aliases, scripts=written)
 
 
-def _those_for(platform: Platform, by_path: dict[str, str]) -> dict[str, str]:
+def _paths_for(platform: Platform, by_path: dict[str, str]) -> dict[str, str]:
     return {
         path: value
         for path, value in by_path.items()

@@ -43,7 +43,7 @@ class Environment:
         """The folder that holds every installed tool."""
         self.short_targets_folder = short_targets_folder
         self.folder_names = folder_names
-        """The names of the folders there that this environment uses."""
+        """The names of the folders in `tools_folder` that this environment uses."""
         self.tools = tools
         """Each tool's folder, by the tool's name."""
         self.programs = programs

@@ -9,7 +9,7 @@ from pathlib import Path
 from nox_native.base import file_locks, processes, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.env import windows_compiler
-from nox_native.env.windows_compiler import EMPTY, SOURCES, WindowsCompiler, facts
+from nox_native.env.windows_compiler import EMPTY_LIBRARY, SOURCES, WindowsCompiler, facts
 from nox_native.plan.plans import Plan
 from nox_native.store import folders, marker, staging
 from nox_native.store import scripts as stored_scripts
@@ -53,7 +53,7 @@ def _build(compiler: WindowsCompiler, staged: Path) -> None:
             list(pool.map(lambda command: _run(compiler, command, compiler.libcxx), commands))
         archive = ["ar", "rcsD", str(staged / f"{name}.lib"), *(path.name for path in objects)]
         _run(compiler, archive, staged.parent)
-    (staged / EMPTY).write_bytes(b"!<arch>\n")
+    (staged / EMPTY_LIBRARY).write_bytes(b"!<arch>\n")
 
 
 def _run(compiler: WindowsCompiler, words: list[str], folder: Path) -> None:

@@ -25,7 +25,7 @@ _CL_OPTIONS = (
     (r"/(M[DT]d?|MP\d*|W\w+|O[bity]\d?-?|FS|RTC\w+)", ""),
     (r"[/-](w[de1-4]\d+|W[0-4X]|EH[sca-]+|Z[7iI]|G[RSyFw]-?|(Zc|fp|guard|\w+-charset):.*)", ""),
     (r"[/-](utf-8|nologo|bigobj|permissive-|Brepro)", ""),
-    (r"-f(PIC|pic|PIE|pie)", ""),  # all code for Windows is
+    (r"-f(PIC|pic|PIE|pie)", ""),  # clang refuses these for Windows
     (r"-mwindows", "-Wl,-subsystem:windows"),
 )
 # CMake takes this compiler for MinGW's, and so uses these options of GNU ld. Each takes a value.
@@ -55,18 +55,18 @@ def main(zig: str, for_clang: list[str], for_linker: list[str]) -> None:
 
 
 def in_clangs_words(words: list[str]) -> list[str]:
-    translated: list[str] = []
-    for word in words:
-        is_path = word.startswith("/") and os.path.exists("/" + word.split("/")[1])
-        for pattern, replacement in () if is_path else _CL_OPTIONS:
-            if re.fullmatch(pattern, word, re.DOTALL):
-                translated += filter(
-                    None, [re.sub(pattern, replacement, word, count=1, flags=re.S)]
-                )
-                break
-        else:
-            translated.append(word)
-    return translated
+    return [translated for word in words for translated in _for_clang(word)]
+
+
+def _for_clang(word: str) -> list[str]:
+    """Translate one argument. An option that clang has no use for gives nothing."""
+    if word.startswith("/") and os.path.exists("/" + word.split("/")[1]):
+        return [word]  # a path, such as /Users/me/a.c
+    for pattern, replacement in _CL_OPTIONS:
+        if re.fullmatch(pattern, word, re.DOTALL):
+            option = re.sub(pattern, replacement, word, count=1, flags=re.DOTALL)
+            return [option] if option else []
+    return [word]
 
 
 def in_linkers_words(words: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nox_native.base import files, processes, report
 from nox_native.host import platforms
-from nox_native.model import conda_rules
+from nox_native.model import conda_rules, versions
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo import Cargo
@@ -49,13 +49,13 @@ def withdraw_copies(plan: Plan, dlls: Iterable[Path]) -> None:
                     copy.unlink()
 
 
-def _version_of(dll: Path) -> list[int]:
+def _version_of(dll: Path) -> tuple[int, ...]:
     from nox_native.binaries import binary, reader  # slow to import
 
     try:
-        return [int(part) for part in reader.read_binary(dll).version.split(".") if part]
+        return versions.numbers(reader.read_binary(dll).version)
     except binary.UnreadableError:
-        return []
+        return ()
 
 
 def make_import_libraries(tools: Iterable[Tool], cargo: Cargo) -> None:
