@@ -41,7 +41,9 @@ def by_platform(value: Schema) -> Schema:
 
 def schema() -> Schema:
     platforms = several({"enum": list(PLATFORMS)})
-    version = {"type": ["string", "integer"], "pattern": r"^(default|[0-9]+(\.[0-9]+)*(\.\*)?)$"}
+    channel = r"(stable|beta|nightly|[0-9.]+-beta(\.[0-9]+)?)(-[0-9-]{10})?"
+    number = r"[0-9]+(\.[0-9]+)*(\.\*)?"
+    version = {"type": ["string", "integer"], "pattern": f"^(default|{number}|{channel})$"}
     left_to_host = about("Leave the tool to the host", {"const": False})
     source = {
         "url": about("The address of an archive or a program", by_platform(TEXT)),
@@ -90,6 +92,10 @@ def schema() -> Schema:
     top = {
         "manifest": about("The Cargo.toml, from the project's folder", TEXT),
         "platforms": about("The platforms that the lock covers", platforms),
+        "targets": about("Rust targets that `lock` and `setup` cover", several(TEXT)),
+        "glibc": about(
+            "The oldest glibc that Linux programs must run on", {**TEXT, "pattern": r"^2\.[0-9]+$"}
+        ),
         "features": about("Used when the command line names none", several(TEXT)),
         "mock-features": about("For the mock session", several(TEXT)),
         "gpu-features": about("For the gpu session", several(TEXT)),

@@ -3,6 +3,7 @@
 A new pin counts as tested only once the test suite has passed with it.
 """
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from nox_native.base import report
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile, recipe_files
 from nox_native.model.needs import Build, ToolSetting
-from nox_native.model.packages import Package
+from nox_native.model.packages import OLDEST_GLIBC, RUST_SERVER, Package
 from nox_native.model.targets import Target
 from nox_native.project.discovery import find_project
 from nox_native.run import provisioning
@@ -20,16 +21,20 @@ from nox_native.sources.errors import NotPublishedError
 def refresh(recipe: Package) -> None:
     indexes = provisioning.indexes(find_project(Path(__file__).parents[1]))
     pins = []
-    for version in recipe.tested:
-        for source in recipe.sources:
-            for name in source.platforms:
-                platform = PLATFORMS[name]
-                target = Target(source.target or platform.triple)
-                build = Build(recipe, target, platform, (), ToolSetting(version), source=source)
-                try:
-                    pins.append(indexes.newest(build))
-                except NotPublishedError as error:
-                    report.warn(error.message)
+    for version, source in itertools.product(recipe.tested, recipe.sources):
+        glibcs = ("", OLDEST_GLIBC) if source.has_glibc else ("",)
+        for platform, glibc in itertools.product(
+            map(PLATFORMS.__getitem__, source.platforms), glibcs
+        ):
+            setting = ToolSetting(version, glibc=glibc)
+            build = Build(recipe, Target.native(platform), platform, (), setting, source=source)
+            try:
+                pins.append(indexes.newest(build))
+            except NotPublishedError as error:
+                report.warn(error.message)
+    # Many networks block Rust's own server, so its builds are pinned only for lack of another.
+    served = {pin.platform for pin in pins if pin.source != RUST_SERVER}
+    pins = [pin for pin in pins if pin.source != RUST_SERVER or pin.platform not in served]
     lockfile.write(lockfile.pins_path(recipe.name), indexes.described(pins))
 
 

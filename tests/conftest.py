@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import CACHE, real_rust_homes
+from support import CACHE, NO_RUST_SERVER, real_rust_homes
 
 settings.register_profile(
     "seeded",
@@ -35,6 +35,7 @@ def _own_home(tmp_path_factory):
                 ("XDG_", "GITHUB_", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "CARGO_TARGET_DIR")
             ):
                 patch.delenv(name)
+        patch.setenv("RUSTUP_DIST_SERVER", NO_RUST_SERVER)
         move_home(patch, tmp_path_factory.mktemp("home"))
         patch.setenv("NOX_NATIVE_HOME", str(CACHE / "home"))
         yield

@@ -15,6 +15,8 @@ CACHE = Path(os.environ.get("NOX_NATIVE_TEST_CACHE") or Path.home() / ".cache" /
 _REAL_HOME = Path.home()
 NEW_LAYOUT = {"RUSTC_BOOTSTRAP": 1, "CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT": "true"}
 """Turns on the build layout of cargo 1.100 in an older cargo."""
+NO_RUST_SERVER = "file:///no-rust-releases"
+"""No test asks the real one."""
 NOXFILE = "import nox_native\n\nnox_native.register()\n"
 
 

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nox_native.windows.compiler_front import in_clangs_words, in_linkers_words
 from support.planning import configured, crate, host_in, needs_of
 
 from nox_native.host.visual_studio import VisualStudio
@@ -14,7 +15,6 @@ from nox_native.plan.compilers import CompilerPlanner
 from nox_native.plan.provide import Policy, provide
 from nox_native.plan.resolve import builds_to_lock
 from nox_native.project.discovery import Project
-from nox_native.windows.compiler_front import in_clangs_words, in_linkers_words
 
 WINDOWS = "windows-x86_64"
 TARGET = Target("x86_64-pc-windows-msvc")
@@ -68,7 +68,7 @@ def test_ours_stands_in_and_says_why(tmp_path, found, lack):
     [({"always": True}, WORKING, Ours), (False, VisualStudio(), LeftOut)],
 )
 def test_it_can_be_chosen_or_refused(tmp_path, setting, found, kind):
-    compilers = compilers_on(tmp_path, found, **{"clang-windows": setting})
+    compilers = compilers_on(tmp_path, found, **{"zig-clang": setting})
     assert [type(one) for one in compilers.provisions] == [kind]
 
 

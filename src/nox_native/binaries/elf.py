@@ -16,6 +16,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section
 
 from nox_native.binaries.binary import Binary, Import, UnreadableError
+from nox_native.model.versions import numbers
 
 _ARCHES = {"EM_X86_64": "x86_64", "EM_386": "x86", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
 # The dynamic tags that hold a name, and the attribute under which pyelftools offers it.
@@ -50,6 +51,17 @@ def may_import(path: Path, names: Iterable[str]) -> bool:
     return True
 
 
+def glibc_needed_by(path: Path) -> str:
+    """Return the newest glibc of which a file needs a symbol, or "" for none or another format."""
+    names: list[str] = []
+    with contextlib.suppress(ELFError, UnreadableError), path.open("rb") as file:
+        names = [
+            one.name for _, one in _ElfReader(path, _ElfWithoutHashTables(file)).needed_versions()
+        ]
+    found = [name.removeprefix("GLIBC_") for name in names if re.fullmatch(r"GLIBC_[\d.]+", name)]
+    return max(found, key=numbers, default="")
+
+
 class _ElfWithoutHashTables(ELFFile):
     """pyelftools would parse those word by word, each time that it lists the sections."""
 
@@ -76,7 +88,7 @@ class _ElfReader:
         defined_versions = self._defined_versions()
         version_names = dict(defined_versions)
         required_versions = defaultdict(set)
-        for library, version in itertools.islice(self._needed_versions(), _MOST_ENTRIES):
+        for library, version in itertools.islice(self.needed_versions(), _MOST_ENTRIES):
             version_names[version["vna_other"]] = version.name
             if not version["vna_flags"] & _WEAK_VERSION_FLAG:
                 required_versions[library].add(version.name)
@@ -130,7 +142,7 @@ class _ElfReader:
                     versions[entry["vd_ndx"]] = next(names).name
         return versions
 
-    def _needed_versions(self) -> Iterator[tuple[str, Any]]:
+    def needed_versions(self) -> Iterator[tuple[str, Any]]:
         """Yield each symbol version that the file needs, with the name of the library."""
         if section := self._sections.get(".gnu.version_r"):
             for library, versions in section.iter_versions():

@@ -15,4 +15,6 @@ def project(selection: Selection | None = None) -> Project:
 
 def wide_request(selection: Selection) -> Request:
     """Ask for every feature, unless the selection names some features or packages."""
-    return Request(project(selection), selection, every_feature=selection.is_open)
+    return Request(
+        project(selection), selection, every_feature=selection.is_open, every_target=True
+    )

@@ -11,15 +11,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.env import hermetic, windows_compiler
+from nox_native.env import clang, hermetic
+from nox_native.env.clang import Clang
 from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
-from nox_native.env.windows_compiler import WindowsCompiler
 from nox_native.model import scripts
 from nox_native.model.packages import GCC
 from nox_native.model.scripts import Script
 from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan.compilers import facts
+from nox_native.plan.host import APPLE_SDK
 from nox_native.plan.plans import Plan
 from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
@@ -54,43 +55,51 @@ def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
     uses_nvcc = any(one.need.name == "nvcc" for one in plan.provisions)
     if uses_nvcc and plan.compilers.cl and not plan.machine.variable(name):
         setup.variables[name] = plan.compilers.cl
+    for compiler in clang.among(plan, tools):
+        _add_clang(compiler, setup)
     for tool in tools:
-        if tool.package.is_compiler and tool.need.target.system == "windows":
-            _add_windows_compiler(plan, WindowsCompiler.of(plan, tool), setup)
-        elif tool.package.is_compiler:
-            _add_compiler(plan, tool, setup)
+        if tool.package.is_compiler and not clang.is_clang(tool):
+            _add_gcc(plan, tool, setup)
+    for target in plan.foreign_targets:
+        setup.variables |= _for_emulator(plan, target)
     return setup
 
 
-def _add_windows_compiler(plan: Plan, compiler: WindowsCompiler, setup: CompilerSetup) -> None:
-    target, names = compiler.tool.need.target, facts()["variables"]
+def _add_clang(compiler: Clang, setup: CompilerSetup) -> None:
+    plan, family, names = compiler.plan, compiler.family, facts()["variables"]
+    target, is_cross = compiler.tool.need.target, bool(compiler.tool.need.cross_triple)
     setup.scripts += compiler.scripts
     folder = setup.add_script(compiler.front()).parent
-    paths = {role: folder / compiler.name_of(role) for role in windows_compiler.ROLES}
 
-    values = {role.replace("++", "xx"): _quote_for_cmake(path) for role, path in paths.items()}
-    is_cross = bool(compiler.tool.need.cross_triple)
-    values["cross"] = (
-        "set(CMAKE_SYSTEM_NAME Windows)\nset(CMAKE_SYSTEM_PROCESSOR AMD64)" if is_cross else ""
-    )
-    by_purpose = {
-        "c": paths["clang"],
-        "cxx": paths["clang++"],
-        "archiver": paths["lib"],
-        "toolchain-file": setup.add_script(scripts.shipped("windows.cmake", values)),
+    def path_of(role: str) -> str:
+        return str(folder / compiler.name_of(role))
+
+    values = {
+        names["c"]: path_of("clang"),
+        names["cxx"]: path_of("clang++"),
+        names["archiver"]: path_of(family.archiver),
+        names["indexer"]: path_of("ranlib"),
+        names["toolchain-file"]: str(setup.add_script(compiler.cmake_file(folder))),
+        **family.variables,
     }
-    for purpose, path in by_purpose.items():
-        name = target.spell(names[purpose]) if plan.project.manifest else names[purpose]
-        setup.variables[name] = str(path)
+    if is_cross and plan.host.windows:
+        values[names["generator"]] = facts()["generator-for-any-compiler"]
+    variables = {target.spell(name): value for name, value in values.items()}
+    if plan.project.manifest is None:
+        variables = values
     if not plan.foreign_targets:  # blake3 and others read only this, and else take MASM's files
-        setup.variables[names["c"]] = str(paths["clang"])
-    setup.variables[target_variable(target.triple, "linker")] = str(paths["link"])
-    setup.variables |= _for_bindgen(plan, target, compiler.libclang_flags())
-    if is_cross:
-        setup.variables |= _for_wine(plan, target)
+        variables[names["c"]] = path_of("clang")
+    if family.linker:
+        variables[target_variable(target.triple, "linker")] = path_of(family.linker)
+    if compiler.apple_sdk:  # or rustc would look for Xcode
+        variables[APPLE_SDK] = compiler.apple_sdk
+    variables |= _for_bindgen(plan, target, compiler.libclang_flags())
+    for name, value in variables.items():
+        if name not in plan.compilers.users_variables:
+            setup.variables[name] = value
 
 
-def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
+def _add_gcc(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
     target = tool.need.target
     if tool.own_copy:
         c_compiler = tool.key_files[0]
@@ -122,8 +131,6 @@ def _add_compiler(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:
         setup.variables[linker] = str(c_compiler)
     if not tool.own_copy:
         setup.variables |= _for_bindgen(plan, target, [f"--sysroot={_sysroot(tool)}"])
-    if tool.need.cross_triple and not tool.own_copy:
-        setup.variables |= _for_emulator(plan, tool)
 
 
 def _takes_plain_names(plan: Plan) -> bool:
@@ -176,7 +183,7 @@ def _cmake_file(tool: Tool, c_compiler: Path, cxx_compiler: Path) -> Script:
 
 
 def _quote_for_cmake(path: Path) -> str:
-    return '"' + re.sub(r'([\\"$;])', r"\\\1", path.as_posix()) + '"'
+    return f'"{clang.escape_for_cmake(path.as_posix())}"'
 
 
 def _for_bindgen(plan: Plan, target: Target, ours: list[str]) -> dict[str, str]:
@@ -193,19 +200,24 @@ def _for_bindgen(plan: Plan, target: Target, ours: list[str]) -> dict[str, str]:
     return {target.spell(name): " ".join([*map(quote_flag, ours), flags]).strip()}
 
 
-def _for_wine(plan: Plan, target: Target) -> dict[str, str]:
-    """Let programs under Wine find the DLLs that they would find on PATH."""
-    name = facts()["variables"]["wine-path"]
+def _for_emulator(plan: Plan, target: Target) -> dict[str, str]:
+    """Let Wine find the DLLs that Windows would find on PATH, and qemu the target's glibc."""
     tools = [tool for tool in plan.tools if tool.need.target == target]
-    folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
-    if not folders:
+    if target.system == "windows":
+        name = facts()["variables"]["wine-path"]
+        folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
+        return (
+            {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))}
+            if folders
+            else {}
+        )
+    if not target.has_glibc or plan.host.system != "linux":
         return {}
-    return {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))}
-
-
-def _for_emulator(plan: Plan, tool: Tool) -> dict[str, str]:
-    """Let qemu-user find the target's libraries, and let cargo run programs through it."""
-    variables = {facts()["variables"]["emulator"]: str(_sysroot(tool))}
-    if emulator := plan.compilers.emulators.get(tool.need.target):
-        variables[target_variable(tool.need.cross_triple, "runner")] = emulator
-    return variables
+    name, sysroot = facts()["variables"]["emulator"], ""
+    for tool in (tool for tool in tools if tool.package.is_compiler and not tool.own_copy):
+        sysroot = str(
+            Clang(plan, tool).required[0].root if clang.is_clang(tool) else _sysroot(tool)
+        )
+    if target in plan.compilers.hosts_linkers and not plan.machine.variable(name):
+        sysroot = plan.machine.sysroot_of(plan.compilers.hosts_linkers[target])
+    return {name: sysroot} if sysroot else {}

@@ -32,11 +32,11 @@ class Linkage:
 def of_each_machine(plan: Plan, tools: Sequence[Tool]) -> list[Linkage]:
     """The last one is this machine's, which build scripts and proc-macros are linked for."""
     machines = [*plan.foreign_targets, Target.native(plan.host)]
-    return [_linkage(plan, machine, tools) for machine in machines]
+    return [of_machine(plan, machine, tools) for machine in machines]
 
 
 def of_this_machine(plan: Plan) -> Linkage:
-    return _linkage(plan, Target.native(plan.host), plan.tools)
+    return of_machine(plan, Target.native(plan.host), plan.tools)
 
 
 def prefix_of(tool: Tool) -> Path:
@@ -75,7 +75,7 @@ def asked_for(tool: Tool) -> list[Path] | None:
     )
 
 
-def _linkage(plan: Plan, machine: Target, tools: Sequence[Tool]) -> Linkage:
+def of_machine(plan: Plan, machine: Target, tools: Sequence[Tool]) -> Linkage:
     its_tools = [tool for tool in tools if tool.need.target == machine]
     libraries = [tool for tool in its_tools if library_records.may_be_linked(tool)]
     libraries.sort(key=lambda tool: tool.own_copy is None)

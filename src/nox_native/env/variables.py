@@ -107,7 +107,8 @@ def _scripts_of(tool: Tool) -> dict[str, Script]:
 
 def _for_library(plan: Plan, tool: Tool, by_system: dict[str, dict[str, str]]) -> dict[str, str]:
     """Fill in the variables through which a build for this machine alone finds a library."""
-    if plan.foreign_targets or not library_records.may_be_linked(tool):
+    is_for_this_machine = not plan.is_cross and plan.machine.is_native(tool.need.target)
+    if not (is_for_this_machine and library_records.may_be_linked(tool)):
         return {}
     values = {"prefix": Path("{root}", linkage.prefix_of(tool).relative_to(tool.root)).as_posix()}
     templates = by_system.get(plan.host.system, {})
@@ -117,7 +118,10 @@ def _for_library(plan: Plan, tool: Tool, by_system: dict[str, dict[str, str]]) -
 def _for_each_side(plan: Plan, tools: Sequence[Tool], edits: list[Edit]) -> list[Edit]:
     """In a cross build, add each machine's libraries in variables that only its side reads."""
     by_name = {edit.name: edit for edit in edits}
-    for side in linkage.of_each_machine(plan, tools) if plan.foreign_targets else ():
+    for side in linkage.of_each_machine(plan, tools):
+        is_foreign = not plan.machine.is_native(side.target)
+        if not (is_foreign or plan.is_cross):
+            continue
         prefixes = [linkage.prefix_of(tool).as_posix() for tool in side.libraries]
         for plain_name, templates in conda_rules.read().cross_env.items() if prefixes else ():
             name = side.target.spell(plain_name)
@@ -132,7 +136,6 @@ def _for_each_side(plan: Plan, tools: Sequence[Tool], edits: list[Edit]) -> list
             by_name[name] = SetVariable(name, f"{flags} {shlex.join(items)}".strip())
             if shlex.join(items) != " ".join(items):
                 by_name[_QUOTED_FLAGS] = SetVariable(_QUOTED_FLAGS, "1")
-        is_foreign = not plan.machine.is_native(side.target)
         if prefixes and is_foreign and not plan.machine.has_pkg_config_set_up_for(side.target):
             for plain_name, value in _PKG_CONFIG_FOR_A_TARGET.items():
                 name = side.target.spell(plain_name)
@@ -147,6 +150,7 @@ def rival_of(plan: Plan, tool: Tool) -> Need | None:
     """
     native = Target.native(plan.host)
     order = [*(native if plan.machine.is_native(one) else one for one in plan.targets), native]
+    order += plan.listed_targets
     families = {part.package.family for part in tool.parts if _plain_variables(part)}
     if tool.need.target not in order:  # a compiler, or a Rust, for a target of this platform
         return None
@@ -239,7 +243,7 @@ def _variables(plan: Plan, tools: Sequence[Tool]) -> list[Edit]:
             edits[name] = SetVariable(name, str(stored_scripts.path_of(script)))
 
     for tool in tools:
-        is_run = plan.runs_here(tool) or plan.compilers.emulators.get(tool.need.target)
+        is_run = plan.runs_here(tool) or tool.need.target in plan.compilers.runners
         for name, path in linkage.data_variables(tool).items() if is_run else ():
             edits.setdefault(name, DefaultVariable(name, path))
     for name, ours in folders.items():

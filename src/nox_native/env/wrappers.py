@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nox_native.env import cargo_env, hermetic, linkage, python_programs, variables
+from nox_native.env import cargo_env, clang, hermetic, linkage, python_programs, variables
 from nox_native.env.edits import Edit, PrependPath, SetVariable
 from nox_native.env.linkage import Linkage
 from nox_native.host import activation, platforms, programs
@@ -78,11 +78,10 @@ def for_sessions(plan: Plan) -> Setup:
     if rustdoc := _wrap_rustdoc(plan, linkages, users_rustdoc, setup):
         setup.edits.append(SetVariable("RUSTDOC", rustdoc))
     dlls = dlls_to_place(plan, linkages)
-    if plan.cargo and (dlls or not plan.host.windows):
-        # A plain build on Windows is for whichever of the two the user's Rust is.
-        triples = [target.triple for target in plan.targets if target.system == "windows"]
-        for triple in triples if plan.targets or not plan.host.windows else _WINDOWS_TRIPLES:
-            _add_runner(plan, setup, dlls, triple)
+    # A plain build on Windows is for whichever of the two the user's Rust is.
+    plain = map(Target, _WINDOWS_TRIPLES) if plan.host.windows else ()
+    for target in (*(plan.targets or plain), *plan.listed_targets) if plan.cargo else ():
+        _add_runner(plan, setup, target, dlls)
     setup.edits = cargo_env.with_overrides(plan, setup.edits)
     setup.warnings += variables.warnings(plan)
     setup.warnings += filter(None, (python_programs.find(tool).warning for tool in plan.tools))
@@ -117,10 +116,9 @@ def for_plain_cargo(plan: Plan, tools: Sequence[Tool]) -> Setup:
     for (table, key), program in cargo_env.others_programs(plan).items():
         setup.cargo_tables.setdefault(table, {}).setdefault(key, program)
     dlls = dlls_to_place(plan, linkages)
-    for target, wine in plan.compilers.emulators.items():
-        if wine and target.system == "windows":
-            runner = _runner_command(setup, dlls, [wine]) if dlls else wine
-            setup.cargo_tables[f"target.{target}"]["runner"] = runner
+    for target in plan.compilers.runners:
+        runner = _runner_for(plan, setup, target, dlls)
+        setup.cargo_tables.setdefault(f"target.{target}", {})["runner"] = runner
     has_runner = plan.cargo_settings.has_conditional_runner(plan.host.triple)
     if dlls and plan.host.windows and not has_runner:
         setup.cargo_tables[_RUNNER_TABLE] = {"runner": _runner_command(setup, dlls, [])}
@@ -144,9 +142,8 @@ def of_tools(plan: Plan, tools: Sequence[Tool]) -> Setup:
 def _add_cargos_own_settings(plan: Plan, setup: Setup) -> None:
     """Turn the variables that cargo itself reads into keys, since `[env]` does not reach it."""
     keys = {"CARGO_BUILD_BUILD_DIR": ("build", "build-dir")}
-    for triple in (plan.host.triple, *(target.triple for target in plan.targets)):
-        for key in ("linker", "runner"):
-            keys[target_variable(triple, key)] = (f"target.{triple}", key)
+    for target in (Target.native(plan.host), *plan.targets, *plan.listed_targets):
+        keys[target_variable(target.triple, "linker")] = (f"target.{target}", "linker")
     for edit in setup.edits:
         if isinstance(edit, SetVariable) and edit.name in keys:
             table, key = keys[edit.name]
@@ -156,7 +153,7 @@ def _add_cargos_own_settings(plan: Plan, setup: Setup) -> None:
 def is_found_only_on_path(tool: Tool) -> bool:
     """Tell whether build scripts run a program of this tool that no variable names."""
     if tool.package.is_compiler:
-        return tool.need.target.system != "windows"
+        return not clang.is_clang(tool)
     has_programs = any(part.package.entry and part.package.entry.programs for part in tool.parts)
     is_named = any("/bin/" in (value or "") for value in tool.exports.env.values())
     return has_programs and (bool(tool.members) or not is_named)
@@ -227,7 +224,8 @@ def _wrap(
     """Put a wrapper around `inner` for each machine whose programs link something of ours."""
     digest = plan.libraries_digest
     for one in linkages:
-        if one.libraries or (rpaths and one.rpaths_on_request):
+        is_for_older_glibc = digest and plan.project.config.glibc and one.target.has_glibc
+        if one.libraries or (rpaths and one.rpaths_on_request) or is_for_older_glibc:
             startup = _add_startup_code(one, setup) if rpaths else ""
             wrapper = _wrapper(plan, one, inner, digest, startup, rpaths)
             inner = setup.add_script(_named_like(inner, wrapper))
@@ -294,16 +292,21 @@ def _quoted(paths: Sequence[Path | str]) -> str:
     return shlex.join(map(str, paths))
 
 
-def _add_runner(plan: Plan, setup: Setup, dlls: list[str], triple: str) -> None:
-    name = target_variable(triple, "runner")
-    users_runner = (_users_variable(name) or "").split() or plan.cargo_settings.runner(triple)
-    wine = plan.compilers.emulators.get(Target(triple))
-    if wine and not dlls:
-        setup.edits.append(SetVariable(name, wine))
-    users_runner = [wine] if wine else users_runner
-    if not dlls or not (users_runner or plan.host.windows):
-        return  # there is nothing to place, or nothing here runs these programs
-    command = [_without_spaces(word) for word in _runner_command(setup, dlls, users_runner)]
+def _runner_for(plan: Plan, setup: Setup, target: Target, dlls: list[str]) -> list[str]:
+    """Work out what cargo must put in front of a target's programs. Empty to leave that alone."""
+    emulator = [plan.compilers.runners[target]] if target in plan.compilers.runners else []
+    if not dlls or target.system != "windows":
+        return emulator
+    users = (_users_variable(target_variable(target.triple, "runner")) or "").split()
+    inner = emulator or users or plan.cargo_settings.runner(target.triple)
+    return _runner_command(setup, dlls, inner) if inner or plan.host.windows else []
+
+
+def _add_runner(plan: Plan, setup: Setup, target: Target, dlls: list[str]) -> None:
+    command = [_without_spaces(word) for word in _runner_for(plan, setup, target, dlls)]
+    if not command:
+        return
+    name = target_variable(target.triple, "runner")
     spaced = [word for word in command if len(word.split()) > 1]
     if not spaced:
         setup.edits.append(SetVariable(name, " ".join(command)))
@@ -315,9 +318,7 @@ def _add_runner(plan: Plan, setup: Setup, dlls: list[str], triple: str) -> None:
 def _runner_command(setup: Setup, dlls: list[str], users_runner: list[str]) -> list[str]:
     source = Path(cargo_runner.__file__).read_text("utf-8")
     script = Script("runner.py", f"{source}\n\nmain({dlls!a}, {users_runner!a})\n")
-    # A virtual environment may be gone while the generated config lives on.
-    python = getattr(sys, "_base_executable", sys.executable)
-    return [python, "-I", "-S", setup.add_script(script)]
+    return [scripts.lasting_python(), "-I", "-S", setup.add_script(script)]
 
 
 def _without_spaces(word: str) -> str:

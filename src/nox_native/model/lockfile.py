@@ -34,7 +34,7 @@ class Archive:
     package: Annotated[str, Meta(pattern=r"\A(?!\.+\Z)[\w.-]+\Z")]
     version: str
     file: Annotated[str, Meta(pattern=r"\A([\w-]+/)?(?!\.\.?\Z)[^/\\:\0]+\Z")]
-    """A file name. For conda, it starts with the channel's subdirectory."""
+    """A file name. It starts with the subdirectory for conda, and with the date for Rust's own."""
     size: int
     sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
     license: str = field(default="", compare=False)
@@ -60,6 +60,12 @@ class LockedTool:
     archives: Annotated[tuple[Archive, ...], Meta(min_length=1)]
     target: str = ""
     """For Rust or a compiler that is for another machine than it runs on, that one's triple."""
+    component: str = ""
+    """For Rust, the one of rustup's components that this entry adds."""
+    channel: str = ""
+    """For Rust, the beta, nightly or date that was asked for."""
+    glibc: str = ""
+    """Set if it was chosen for an older glibc than usual."""
 
     @property
     def size(self) -> int:
@@ -115,7 +121,8 @@ def in_file_order(tools: Iterable[LockedTool]) -> list[LockedTool]:
 
     def position(tool: LockedTool) -> tuple[object, ...]:
         version = versions.parse(tool.version)
-        return tool.name, tool.platform, tool.target, tool.cuda, version, tool.definition
+        variant = tool.target, tool.component, tool.channel, tool.glibc, tool.cuda
+        return tool.name, tool.platform, variant, version, tool.definition
 
     return sorted(dict.fromkeys(tools), key=position)
 

@@ -12,7 +12,7 @@ from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.lockfile import Archive, LockedTool
-from nox_native.model.packages import Layout, Package, Source
+from nox_native.model.packages import OLDEST_GLIBC, USUAL_GLIBC, Layout, Package, Source
 from nox_native.model.providers import Shortfall
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
@@ -33,6 +33,10 @@ class ToolSetting:
     """The entry is `false`."""
     cuda: int = 0
     """For a tool that the project defines, its `cuda` setting."""
+    channel: str = ""
+    """For Rust: a beta, a nightly or a date, in place of a version."""
+    glibc: str = ""
+    """The project's `glibc` setting."""
 
     @property
     def is_for_us(self) -> bool:
@@ -61,6 +65,8 @@ class Need:
     reasons: tuple[Reason, ...]
     setting: ToolSetting = field(default_factory=ToolSetting)
     shortfall: Shortfall | None = None
+    component: str = ""
+    """For Rust, one of rustup's components."""
 
     @property
     def name(self) -> str:
@@ -71,6 +77,18 @@ class Need:
         """For Rust or a compiler, the target, unless that is the machine on which it runs."""
         is_native = self.platform is None or self.target.triple == self.platform.triple
         return self.target.triple if self.package.is_toolchain and not is_native else ""
+
+    @property
+    def part_of_rust(self) -> str:
+        """For what is added to Rust, its package's name: a standard library or a component."""
+        if self.cross_triple and not self.package.is_compiler:
+            return f"rust-std-{self.cross_triple}"
+        return self.component
+
+    @property
+    def is_solved_with_others(self) -> bool:
+        """Tell whether its version must agree with those of others that share a folder."""
+        return self.package.catalogued or bool(self.part_of_rust)
 
     @property
     def sources(self) -> list[Source]:
@@ -128,6 +146,11 @@ class Need:
         return versions.all_of(configured, self.reasons_constraint)
 
     @property
+    def release(self) -> str:
+        """The start of the version, if the configuration or a reason fixes one; else ""."""
+        return max(re.findall(r"==([\d.]+)\.\*", self.constraint), key=len, default="")
+
+    @property
     def askers(self) -> list[str]:
         return list(dict.fromkeys(reason.who for reason in self.reasons))
 
@@ -180,6 +203,15 @@ class Build(Need):
     source: Source = field(kw_only=True)
 
     @property
+    def older_glibc(self) -> str:
+        """The glibc for which it must be chosen, if that is older than usual."""
+        floor = self.setting.glibc
+        is_linked = self.package.catalogued and self.package.is_library
+        applies = self.source.has_glibc or (is_linked and self.platform.system == "linux")
+        is_older = floor and versions.numbers(floor) < versions.numbers(USUAL_GLIBC)
+        return OLDEST_GLIBC if applies and is_older else ""
+
+    @property
     def definition(self) -> str:
         """A digest of a user-defined tool's origin, so that the lock notices when it changes."""
         if not self.package.user_defined:
@@ -192,6 +224,15 @@ class Build(Need):
         """How to unpack the user's own archive. A shipped layout suits only our packages."""
         return self.source.layout if self.package.user_defined else Layout()
 
+    @property
+    def whole_rust(self) -> Build:
+        """For a part of Rust, the Rust that it is added to."""
+        return replace(self, target=Target.native(self.platform), component="")
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.constraint or self.setting.channel)
+
     def fits(self, version: str) -> bool:
         return versions.fits(version, self.constraint)
 
@@ -199,9 +240,12 @@ class Build(Need):
         return (
             locked.name == self.name
             and locked.platform == self.platform.name
-            and locked.target == self.source.target
+            and locked.target == self.cross_triple
+            and locked.component == self.component
+            and locked.channel == self.setting.channel
+            and locked.glibc == self.older_glibc
             and locked.cuda in (self.source.cuda, self.setting.cuda or self.source.cuda)
-            and locked.source == self.source.kind
+            and locked.source in self.source.kinds
             and locked.definition == self.definition
             and (not locked.version or self.fits(locked.version))
             and self._has_configured_hash(locked)
@@ -236,7 +280,10 @@ class Build(Need):
             license=self.source.license or stated_license or "unknown",
             definition=self.definition,
             archives=tuple(archives),
-            target=self.source.target,
+            target=self.cross_triple,
+            component=self.component,
+            channel=self.setting.channel,
+            glibc=self.older_glibc,
         )
 
     def find_in(self, lock: Iterable[LockedTool]) -> LockedTool | None:
@@ -247,14 +294,20 @@ class Build(Need):
         """Return the first of the recipe's tested versions that satisfies this need."""
         for prefix in self.package.tested:
             for pin in lockfile.read_pins(self.name):
+                if self.package.is_compiler:  # its packages are the same for each of its targets
+                    pin = replace(pin, target=self.cross_triple)
                 if versions.fits(pin.version, versions.starting_with(prefix)) and self.accepts(pin):
                     return pin
         return None
 
     def __str__(self) -> str:
-        text = f"{self.name} {self.constraint}".strip()
+        text = f"{self.name} {self.setting.channel or self.constraint}".strip()
         if self.source.cuda:
             text += f" (CUDA {self.source.cuda})"
-        if self.source.target:
-            text += f" (--target {self.source.target})"
+        if self.cross_triple:
+            text += f" (--target {self.cross_triple})"
+        if self.component:
+            text += f" (component {self.component})"
+        if self.older_glibc:
+            text += f" (glibc {self.older_glibc})"
         return f"{text} for {self.platform.name}"

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from enum import Enum
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from msgspec.structs import replace
@@ -21,6 +22,11 @@ from nox_native.model.providers import ProviderFeatures
 from nox_native.model.rules import FIRST_REVISION, Rule, Variables
 
 CUDA_VERSIONS = (12, 13)
+USUAL_GLIBC = "2.28"  # manylinux_2_28's
+OLDEST_GLIBC = "2.17"  # that of Rust's standard library
+CONDA_ENDINGS = (".conda", ".tar.bz2")
+RUST_SERVER = "rustup"
+"""The kind of source that Rust's own release server is."""
 
 # The tools that nox-native runs itself. Every other tool is known only through its recipe.
 GCC = "gcc"
@@ -120,8 +126,8 @@ class Source:
     layout: Layout
     exports: Exports
     cuda: int = 0
-    target: str = ""
-    """Set if this build is only for making programs for that Rust target."""
+    targets: tuple[str, ...] = ()
+    """Set if this build is only for making programs for other machines: patterns for triples."""
     sha256: str = ""
     conda_alone: tuple[str, ...] = ()
     conda_without: tuple[str, ...] = ()
@@ -140,6 +146,28 @@ class Source:
     """The revision of the recipes that brought it, as for a rule."""
     may_be_python: bool = False
     """If its packages turn out to be Python's, they get their dependencies and launchers."""
+    components: tuple[str, ...] = ()
+    """For Rust, those of rustup's components that the packages hold."""
+
+    def serves(self, target: str) -> bool:
+        """Tell whether it builds for a triple, or with "", for the machine on which it runs."""
+        if not self.targets:
+            return not target or bool(self.components)  # Rust takes any target's standard library
+        return any(fnmatchcase(target, pattern) for pattern in self.targets)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Its own kind, and that of the source which has whatever this one lacks."""
+        return (self.kind, RUST_SERVER) if self.components else (self.kind,)
+
+    def kind_of(self, file: str) -> str:
+        """Tell from which of `kinds` a locked archive comes."""
+        return self.kind if file.endswith(CONDA_ENDINGS) else self.kinds[-1]
+
+    @property
+    def has_glibc(self) -> bool:
+        """Tell whether its packages hold glibc's headers and libraries, at a version of choice."""
+        return "{glibc}" in "".join((*self.specs, *self.conda_alone))
 
     @property
     def limit(self) -> str:
@@ -330,14 +358,9 @@ class Package(Record, frozen=True, eq=False):
             names += [*source.exports.env, *source.exports.scripts]
         return list(dict.fromkeys(names))
 
-    @property
-    def targets(self) -> list[str]:
-        """Name the Rust targets that have a build of their own."""
-        return list(dict.fromkeys(source.target for source in self.sources if source.target))
-
     def sources_for(self, platform: Platform, target: str = "") -> list[Source]:
         sources = [source for source in self.sources if platform.name in source.platforms]
-        return [source for source in sources if source.target == target]
+        return [source for source in sources if source.serves(target)]
 
     def sources_like(self, platform: Platform, target: str = "") -> list[Source]:
         """Return the sources that say how the user's own copy is used, if need be another's."""

@@ -30,9 +30,9 @@ _LISTS_OF_A_RULE = (
 )
 _SOURCE_KEYS = (
     *SOURCE_KINDS,
-    *("platforms", "target", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
+    *("platforms", "targets", "cuda", "sha256", "conda-alone", "conda-without", "version-from"),
     *("dependencies", "per-python", "publisher", "third-party", "license", "requires"),
-    *("files", "aliases", "writes", "scripts", "max-unpacked-mb", "providers"),
+    *("files", "aliases", "writes", "scripts", "max-unpacked-mb", "providers", "components"),
     *("bin", "lib", "env", "flags", "provides", "beside-programs", "library", "since"),
 )
 
@@ -103,7 +103,7 @@ def parse_source(table: Table) -> Source:
     return Source(
         platforms=table.choices("platforms", PLATFORMS) or tuple(PLATFORMS),
         cuda=table.get("cuda", 0),
-        target=table.get("target", ""),
+        targets=table.list_of("targets", str),
         kind=kind,
         specs=table.list_of(kind, str),
         sha256=table.get("sha256", "").strip().lower().removeprefix("sha256:"),
@@ -118,6 +118,7 @@ def parse_source(table: Table) -> Source:
         max_unpacked_mb=table.get("max-unpacked-mb", 0),
         since=table.get("since", FIRST_REVISION),
         providers=table.list_of("providers", str),
+        components=table.list_of("components", str),
         layout=layout,
         exports=exports,
     )

@@ -43,6 +43,10 @@ class Reason:
     """The package managers that the crate asks by itself: "brew" and "vcpkg"."""
     not_on_windows: str = ""
     """Why our copy is of no use to the crate there."""
+    unless_apple_sdk: bool = False
+    """The reason holds only where the build has no SDK of Apple's."""
+    vendored_by: tuple[str, str] | None = None
+    """A crate, and the feature with which it builds a copy of its own."""
     is_certain: bool = True
     """False if the crate may well build without."""
 
@@ -63,6 +67,7 @@ class Rule(Record, frozen=True):
     module: str = ""
     unless_program: str = ""
     unless_visual_studio: str = ""
+    unless_apple_sdk: bool = False
     asks: tuple[Literal["brew", "vcpkg"], ...] = ()
     not_on_windows: str = ""
     crate_versions: str = ""
@@ -106,10 +111,18 @@ class Rule(Record, frozen=True):
             module=self.module,
             unless_program=self.unless_program,
             unless_visual_studio=self.unless_visual_studio,
+            unless_apple_sdk=self.unless_apple_sdk,
+            vendored_by=self._vendored_by(),
             asks=self.asks,
             not_on_windows=self.not_on_windows,
             release=number,
         )
+
+    def _vendored_by(self) -> tuple[str, str] | None:
+        for pattern in self.unless_features:
+            if pattern.startswith(("vendored", "bundled")):
+                return self.crate, pattern.removesuffix("*")
+        return None
 
     @property
     def features_pick_the_version(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.resources
 import io
 import shlex
+import sys
 import zipfile
 from dataclasses import dataclass
 
@@ -44,6 +45,11 @@ def _windows_program(script: Script) -> bytes:
         members.writestr(zipfile.ZipInfo("__main__.py"), script.text)
     launcher = importlib.resources.files("distlib").joinpath("t64.exe").read_bytes()
     return launcher + f'#!"{script.python}" -I -S\n'.encode() + archive.getvalue()
+
+
+def lasting_python() -> str:
+    """Name a Python for a script, which may outlive this virtual environment."""
+    return str(getattr(sys, "_base_executable", sys.executable))
 
 
 def shipped(name: str, values: dict[str, str] | None = None) -> Script:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import Enum
 
@@ -34,6 +35,11 @@ class Target:
         return self.triple.partition("-")[0]
 
     @property
+    def is_custom(self) -> bool:
+        """Tell whether a file of the user's describes it, so that nothing is published for it."""
+        return not re.fullmatch(r"[\w.-]+(?<!\.json)", self.triple)
+
+    @property
     def program_prefix(self) -> str:
         """What distributions put before a program's name, as in aarch64-linux-gnu-gcc."""
         return f"{self.triple.replace('-unknown-', '-')}-"
@@ -47,13 +53,17 @@ class Target:
         return ""
 
     @property
+    def has_glibc(self) -> bool:
+        return "-linux-gnu" in self.triple
+
+    @property
     def platform(self) -> Platform | None:
         """Whose packages it can link. None for musl, Android or wasm32."""
         return platforms.for_triple(self.triple)
 
     def spell(self, variable: str) -> str:
         """Spell a variable so that only the build scripts for this target take it."""
-        return f"{variable}_{self.triple.replace('-', '_')}"
+        return f"{variable}_{re.sub('[-.]', '_', self.triple)}"
 
     def spellings(self, variable: str, host: Platform) -> list[str]:
         """List the spellings of a variable that are meant for this target, strongest first."""

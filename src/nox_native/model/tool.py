@@ -74,8 +74,9 @@ class Tool:
         return self.locked is not None and self.locked.source == "cargo"
 
     def path(self, relative: str) -> Path:
-        """Resolve a path from the recipe, filling in the version."""
-        return self.root / versions.fill(relative, versions.placeholders(self.version))
+        """Resolve a path from the recipe, filling in its placeholders."""
+        values = {**versions.placeholders(self.version), "exe": self.need.platform.exe}
+        return self.root / versions.fill(relative, values)
 
     @property
     def key_files(self) -> list[Path]:

@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from nox_native.base.toml_files import Table, read_shipped_toml
+from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host import visual_studio
+from nox_native.model import families
 from nox_native.model.crates import TargetGraph
 from nox_native.model.findings import Finding
 from nox_native.model.needs import Need
 from nox_native.model.packages import GCC
 from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
-from nox_native.model.recipe_files import parse_rule
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
-from nox_native.plan.host import Host
+from nox_native.plan.host import APPLE_SDK, Host
 from nox_native.plan.provide import Policy, provide
 from nox_native.project.cargo_settings import target_variable
 from nox_native.project.config import Config
@@ -33,15 +33,21 @@ class Compilers:
     """Those of the variables which we would set that the user has decided."""
     hosts_linkers: dict[Target, str] = field(default_factory=dict)
     """The host's cross compilers that work. rustc would not find one unless told."""
-    emulators: dict[Target, str] = field(default_factory=dict)
-    """The program that runs a target's programs, if there is one and the user has no runner."""
+    runners: dict[Target, str] = field(default_factory=dict)
+    """The emulator for a target's programs, if there is one and the user has no runner."""
     visual_studio: str | None = None
     """The version that compiles for Windows; empty if ours does; None if neither does."""
     cl: str = ""
     """The folder of Microsoft's compiler, if it is used and is not on PATH."""
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    """What our compiler for Windows cannot build."""
+    """What our compilers cannot build."""
+
+    @property
+    def crosses_from_windows(self) -> bool:
+        """Tell whether ours compiles there for another system, which no Visual Studio can drive."""
+        ours = [provision.need for provision in self.provisions if isinstance(provision, Ours)]
+        return any(need.platform.windows and need.cross_triple for need in ours)
 
     @property
     def our_programs(self) -> set[str]:
@@ -74,15 +80,19 @@ class CompilerPlanner:
         compilers = Compilers()
         if self.policy.in_container or not are_needed_by(self.project, self.policy.config):
             return compilers
-        # A crate that compiles C does so in its build script, for its own side.
-        crates = {crate.name for graph in graphs for crate in graph.crates}
-        targets = [Target.native(self.host.platform), *(graph.target for graph in graphs)]
-        for target in dict.fromkeys(targets):
+        native = Target.native(self.host.platform)
+        for target in dict.fromkeys([native, *(graph.target for graph in graphs)]):
+            # A crate that compiles C does so in its build script, for its own side.
+            its_graphs = [graph for graph in graphs if target in (native, graph.target)]
             need = self._need_for(target)
             if need and target.system == "windows":
-                self._add_for_windows(need, graphs, compilers)
+                self._add_for_windows(need, its_graphs, compilers)
             elif need:
-                self._add(need, crates, compilers)
+                self._add(need, its_graphs, compilers)
+            if runner := self._runner(target):
+                compilers.runners[target] = runner
+            if target.has_glibc and not self._keeps_to_glibc(target, graphs, compilers):
+                compilers.findings.append(_glibc_is_not_kept(target, self.policy.config))
         return compilers
 
     def _need_for(self, target: Target) -> Need | None:
@@ -94,22 +104,25 @@ class CompilerPlanner:
                 return need
         return None
 
-    def _add(self, need: Need, crates: set[str], compilers: Compilers) -> None:
+    def _add(self, need: Need, graphs: list[TargetGraph], compilers: Compilers) -> None:
         target = need.target
         decided = self._decided_by_user(target)
         compilers.users_variables |= set(decided.values())
+        crates = {crate.name for graph in graphs for crate in graph.crates}
         need = replace(need, reasons=self._reasons(need, crates, set(decided)))
+        if need.cross_triple and not need.reasons:
+            return
         provision = provide(need, self.host, self.policy)
         if isinstance(provision, Ours) and provision.hosts_flaw:
             provision = Ours(replace(provision.need, reasons=(Reason(provision.hosts_flaw),)))
         compilers.provisions.append(provision)
 
-        if need.cross_triple and isinstance(provision, Ours):
-            compilers.emulators[target] = self._emulator(target)
-        is_hosts = isinstance(provision, HostsCopy | UsersCopy) and not need.setting.path
-        if need.cross_triple and is_hosts and "linker" not in decided:
-            name = self.host.compiler_name("c", target)
-            compilers.hosts_linkers[target] = self.host.program(name)
+        if isinstance(provision, Ours) and not self.host.apple_sdk:
+            fix = f"copy the SDK from a Mac, and name it in {APPLE_SDK}; or build on a Mac"
+            compilers.findings += self._cannot_build(need, graphs, fix)
+        is_hosts = isinstance(provision, HostsCopy) and self._lacks_linker(target, set(decided))
+        if need.cross_triple and is_hosts:
+            compilers.hosts_linkers[target] = self.host.working_compiler("c", target)
 
     def _add_for_windows(self, need: Need, graphs: list[TargetGraph], compilers: Compilers) -> None:
         """Choose Visual Studio or ours. The parts of the two cannot be mixed."""
@@ -131,9 +144,7 @@ class CompilerPlanner:
 
         if isinstance(provision, Ours | UsersCopy):
             compilers.visual_studio = ""
-            compilers.findings += _needing_visual_studio(need, graphs, self.host)
-            if need.cross_triple:
-                compilers.emulators[need.target] = self._emulator(need.target)
+            compilers.findings += self._cannot_build(need, graphs, _how_to_get_visual_studio(need))
         elif isinstance(provision, HostsCopy):
             compilers.visual_studio = provision.found.version
             compilers.cl = "" if self.host.program("cl") else self.host.visual_studio.msvc_bin
@@ -161,40 +172,78 @@ class CompilerPlanner:
         setting, has_rust = need.setting, self.project.manifest is not None
         if setting.always or setting.path or (setting.file and not has_rust):
             return (Reason(setting.file),)
-        if self.policy.hermetic:
+        if self.policy.config.glibc and need.target.has_glibc:
+            return (Reason(f"glibc {self.policy.config.glibc}"),)
+        if self.policy.hermetic and not need.cross_triple:
             return (Reason("a hermetic build"),)
-        # Whoever has set up a linker for cross builds has a compiler for them too.
-        if "linker" in decided if need.cross_triple else self._users_tools_have_a_compiler():
-            return ()
+        languages = self._languages(need, crates, decided)
+        if self.policy.hermetic and languages:
+            return (Reason("a hermetic build"),)
+        return tuple(Reason("the build", language=one, is_certain=False) for one in languages)
+
+    def _languages(self, need: Need, crates: set[str], decided: set[str]) -> list[str]:
+        if not need.cross_triple and self._users_tools_have_a_compiler():
+            return []
+        # Whoever has set up such a target's linker has its compiler too.
+        if need.cross_triple and "linker" in decided and families.of(need.target).linker_compiles:
+            return []
+        has_rust = self.project.manifest is not None
         needs_c = not has_rust or not crates.isdisjoint(facts()["c-crates"])
         languages = []
-        if (has_rust and "linker" not in decided) or (needs_c and "c" not in decided):
+        if (has_rust and self._lacks_linker(need.target, decided)) or (
+            needs_c and "c" not in decided
+        ):
             languages.append("c")
         if not crates.isdisjoint(facts()["cxx-crates"]) and "cxx" not in decided:
             languages.append("cxx")
-        return tuple(Reason("the build", language=one, is_certain=False) for one in languages)
+        return languages
+
+    def _lacks_linker(self, target: Target, decided: set[str]) -> bool:
+        is_built_in = families.of(target).is_linked_by_rust_on(self.host.platform)
+        return not is_built_in and "linker" not in decided
 
     def _decided_by_user(self, target: Target) -> dict[str, str]:
         """Find the purposes that the user has filled, each with the variable that we would set."""
+        # A hermetic build, and one for an old glibc, heed only the project's own configuration.
+        is_strict = self.policy.hermetic or bool(self.policy.config.glibc and target.has_glibc)
         decided = {}
         for purpose in ("c", "cxx", "toolchain-file"):
             name = facts()["variables"][purpose]
-            if any(map(self._is_set, target.spellings(name, self.host.platform))):
+            names = [
+                *target.spellings(name, self.host.platform),
+                *families.of(target).users_variables,
+            ]
+            if any(self._is_set(one, is_strict) for one in names):
                 decided[purpose] = target.spell(name)
         linker = target_variable(target.triple, "linker")
         is_in_settings = self.host.cargo_settings.names_linker(target.triple)
         is_in_flags = "linker=" in self.host.variable("RUSTFLAGS")
-        if self._is_set(linker) or ((is_in_settings or is_in_flags) and not self.policy.hermetic):
+        if self._is_set(linker, is_strict) or ((is_in_settings or is_in_flags) and not is_strict):
             decided["linker"] = linker
         return decided
 
-    def _is_set(self, name: str) -> bool:
+    def _keeps_to_glibc(
+        self, target: Target, graphs: list[TargetGraph], compilers: Compilers
+    ) -> bool:
+        """Tell whether the `glibc` setting, if there is one, holds for a target's programs."""
+        if not self.policy.config.glibc or all(graph.target != target for graph in graphs):
+            return True
+        is_ours = any(
+            isinstance(one, Ours) and one.need.target == target for one in compilers.provisions
+        )
+        # These two outrank the variables that we set.
+        strongest = target.spellings(facts()["variables"]["c"], self.host.platform)[0]
+        has_stronger = "linker=" in self.host.rustflags or self.host.variable(strongest)
+        is_overruled = has_stronger and not self.policy.hermetic
+        return is_ours and not is_overruled and not self._decided_by_user(target)
+
+    def _is_set(self, name: str, is_strict: bool) -> bool:
         """Tell whether the project's config sets a variable, or their shell does so for builds."""
         if any(name in tool.variables for tool in self.policy.config.users_packages.values()):
             return True
         if self.host.projects_variables.get(name):
             return True
-        return not self.policy.hermetic and bool(self.host.variable(name))
+        return not is_strict and bool(self.host.variable(name))
 
     def _users_tools_have_a_compiler(self) -> bool:
         for tool in self.policy.config.users_packages.values():
@@ -203,30 +252,41 @@ class CompilerPlanner:
                 return True
         return False
 
-    def _emulator(self, target: Target) -> str:
+    def _runner(self, target: Target) -> str:
+        family = families.of(target)
+        if not family.runner or family.runs_by_itself_on(self.host.platform):
+            return ""
         if self.host.cargo_settings.runner(target.triple):
             return ""
         if self.host.variable(target_variable(target.triple, "runner")):
             return ""
-        qemu = f"qemu-{target.arch}|qemu-{target.arch}-static"
-        return os.path.basename(
-            self.host.program("wine|wine64" if target.system == "windows" else qemu)
-        )
+        return os.path.basename(self.host.program(family.runner))
+
+    def _cannot_build(self, need: Need, graphs: list[TargetGraph], fix: str) -> list[Finding]:
+        """Name each crate that takes a part of the target's own toolchain, which ours lacks."""
+        findings = []
+        for graph in graphs:
+            for crate in graph.by_machine(self.host.platform).get(need.target, ()):
+                for rule in families.of(need.target).cannot_build:
+                    if rule.is_about(crate) and rule.reason_for(crate):
+                        message = f"{crate} cannot be built with {need.name}: {rule.why}"
+                        findings.append(Finding("compiler-missing", "error", message, fix))
+        return list(dict.fromkeys(findings))
 
 
-def _needing_visual_studio(need: Need, graphs: list[TargetGraph], host: Host) -> list[Finding]:
-    """Name each crate of a Windows build that takes a part of Microsoft's own toolchain."""
+def _how_to_get_visual_studio(need: Need) -> str:
     fix = f"install Build Tools: {visual_studio.INSTALL_BUILD_TOOLS}"
     if need.cross_triple:
-        fix = f"build on Windows, and there {fix}"
-    elif need.setting.file:
-        fix = f"remove `{need.name}` from {need.setting.file}, and {fix}"
-    rules = [parse_rule(Table(rule, "compilers.toml")) for rule in facts()["needs-visual-studio"]]
-    findings = []
-    for graph in graphs:
-        for crate in graph.by_machine(host.platform).get(need.target, ()):
-            for rule in rules:
-                if rule.is_about(crate) and rule.reason_for(crate):
-                    message = f"{crate} cannot be built with {need.name}: {rule.why}"
-                    findings.append(Finding("compiler-missing", "error", message, fix))
-    return list(dict.fromkeys(findings))
+        return f"build on Windows, and there {fix}"
+    if need.setting.file:
+        return f"remove `{need.name}` from {need.setting.file}, and {fix}"
+    return fix
+
+
+def _glibc_is_not_kept(target: Target, config: Config) -> Finding:
+    return Finding(
+        "compiler-missing",
+        "warning",
+        f"programs for {target} may need more than glibc {config.glibc}, since our compiler does not make them",
+        "remove your own choice of compiler or linker for that target, or the `glibc` setting",
+    )

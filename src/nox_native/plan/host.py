@@ -16,7 +16,7 @@ from pathlib import Path
 from nox_native.base import processes
 from nox_native.host import activation, platforms, programs, visual_studio
 from nox_native.host.visual_studio import VisualStudio
-from nox_native.model import versions
+from nox_native.model import families, versions
 from nox_native.model.needs import Need
 from nox_native.model.packages import PKG_CONFIG, RUST
 from nox_native.model.provisions import Found
@@ -35,9 +35,10 @@ _LIBRARY_NAMES = {
     "windows": ("{}.lib", "lib{}.lib"),
 }
 _NATIVE_COMPILERS = {"c": "cc", "cxx": "c++"}
-_CROSS_COMPILERS = {"c": "{}gcc", "cxx": "{}g++"}
+_LANGUAGES = {"c": "-xc", "cxx": "-xc++"}
+APPLE_SDK = "SDKROOT"
 # Each includes a header and links, since a compiler can be installed without either.
-_TRIALS = {"c": ("-xc", "-include", "stdlib.h"), "cxx": ("-xc++", "-include", "cstdlib")}
+_TRIALS = {"c": ("-include", "stdlib.h"), "cxx": ("-include", "cstdlib")}
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Host:
         self._shell = activation.users_variables()
         self.projects_variables = project.variables_over(self._shell)
         self._answers: dict[tuple[object, ...], processes.Finished] = {}
-        self._trials: dict[tuple[str, str], bool] = {}
+        self._trials: dict[tuple[str, ...], bool] = {}
 
     def targets(self, selection: Selection) -> tuple[Target, ...]:
         """List the targets that cargo builds for. Empty for a plain build for this machine."""
@@ -283,34 +284,53 @@ class Host:
         lack = "Windows SDK" if found.msvc_bin else "Visual Studio with C++"
         return Found("", flaw=f"this machine, which has no {lack}")
 
-    def compiler_name(self, language: str, target: Target) -> str:
+    @property
+    def has_apple_sdk(self) -> bool:
+        return self.platform.system == "macos" or bool(self.apple_sdk)
+
+    @property
+    def apple_sdk(self) -> str:
+        """The folder that the user names for it, or ""."""
+        folder = self.variable(APPLE_SDK)
+        return folder if folder and self.exists(Path(folder)) else ""
+
+    def working_compiler(self, language: str, target: Target) -> str:
+        """Find the compiler that the cc crate would run, if it works. Else return ""."""
+        flags = (_LANGUAGES[language], *(families.of(target).trial or _TRIALS[language]))
+        programs_found = filter(None, map(self.program, self._compiler_names(language, target)))
+        return next((path for path in programs_found if self._compiles(path, language, flags)), "")
+
+    def _compiler_names(self, language: str, target: Target) -> list[str]:
         if self.is_native(target):
-            return _NATIVE_COMPILERS[language]
-        return _CROSS_COMPILERS[language].format(target.program_prefix)
+            return [_NATIVE_COMPILERS[language]]
+        return families.of(target).compilers_on(self.platform, language)
 
     def _try_compilers(self, need: Need) -> Found:
-        names = {
-            one.language: self.compiler_name(one.language, need.target) for one in need.reasons
-        }
-        for language, name in names.items():
-            if not self._compiles(name, language):
-                return Found(name, flaw=f"this machine, which has no working {name}")
-        return Found(", ".join(names.values()))
+        paths = []
+        for language in dict.fromkeys(reason.language for reason in need.reasons):
+            paths.append(self.working_compiler(language, need.target))
+            if not paths[-1]:
+                names = self._compiler_names(language, need.target)
+                lack = f"working {names[0]}" if names else f"compiler for {need.target}"
+                return Found("", flaw=f"this machine, which has no {lack}")
+        return Found(", ".join(paths))
 
-    def _compiles(self, name: str, language: str) -> bool:
-        program = self.program(name)
-        if not program:
-            return False
+    def _compiles(self, program: str, language: str, flags: tuple[str, ...]) -> bool:
         # These change when the answer does.
         self.program("ld")
         self.exists(_HEADERS / ("stdlib.h" if language == "c" else "c++"))
-        if (program, language) not in self._trials:
+        if (program, *flags) not in self._trials:
             with tempfile.TemporaryDirectory() as scratch:
                 source = Path(scratch, "empty")
                 source.write_text("int main() { return 0; }\n")
-                trial = self.run(program, *_TRIALS[language], str(source), f"-o{source}.out")
-            self._trials[program, language] = trial.ok
-        return self._trials[program, language]
+                trial = self.run(program, *flags, str(source), f"-o{source}.out")
+            self._trials[program, *flags] = trial.ok
+        return self._trials[program, *flags]
+
+    def sysroot_of(self, compiler: str) -> str:
+        """Find the folder in whose `lib` a cross compiler has glibc, or return ""."""
+        libc = self._ask(compiler, "-print-file-name=libc.so.6")
+        return str(Path(os.path.normpath(libc)).parents[1]) if os.path.isabs(libc) else ""
 
 
 def flaw_of_version(need: Need, version: str) -> str:

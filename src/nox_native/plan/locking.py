@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
 from nox_native.host import platforms
-from nox_native.host.platforms import PLATFORMS, WINDOWS, Platform
-from nox_native.model import catalogue_files, lockfile, versions
+from nox_native.host.platforms import PLATFORMS, Platform
+from nox_native.model import lockfile, versions
 from nox_native.model.crates import Graph, TargetGraph, union
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
@@ -21,7 +21,6 @@ from nox_native.plan import advice, compilers, match, rust
 from nox_native.plan.match import Matcher
 from nox_native.plan.resolve import Resolver, builds_to_lock
 from nox_native.plan.survey import Survey
-from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
@@ -46,40 +45,6 @@ class LockUpdate:
             return {(tool, sum(one.is_described for one in tool.archives)) for tool in tools}
 
         return self.before is None or contents(self.before) != contents(self.after)
-
-
-def older_revision(project: Project) -> int | None:
-    """In a locked run, return the revision of the recipes that made the lock, if it is older."""
-    revision = lockfile.read_revision(project.lock_path) if settings.locked() else None
-    return revision if revision is not None and revision < catalogue_files.revision() else None
-
-
-def as_its_lock_knows_it(project: Project) -> Project:
-    """In a locked run, leave out the rules that are newer than the lock file."""
-    revision = older_revision(project)
-    if revision is None:
-        return project
-    shared = project.shared_config.as_of(revision)
-    effective = project.config.as_of(revision) if project.has_local_config else shared
-    return replace(project, config=effective, shared_config=shared)
-
-
-def news_since_lock(known: list[Need], today: list[Need]) -> list[str]:
-    """Name what a build would be given if its lock file were up to date."""
-    versions_known = {(need.name, need.constraint) for need in known}
-    messages = []
-    for need in today:
-        if shortfall := need.shortfall:
-            news = f"{need.name} lacks {', '.join(shortfall.missing)} for {shortfall.crate}"
-        elif (need.name, need.constraint) not in versions_known:
-            news = f"{need.asked_by} can need {need.name} {need.constraint}".strip()
-        else:
-            continue
-        messages.append(
-            f"this nox-native knows that {news}, but the lock is older, "
-            "so the build goes on as before; run `nox -s lock`, and commit the result"
-        )
-    return messages
 
 
 @dataclass(frozen=True)
@@ -116,9 +81,8 @@ class Locker:
         The versions that the resolver knows stay, where they still fit.
         """
         reusable = list(self.resolver.known)
-        pin = rust_toolchain.read_if_valid(self.project.root)
-        targets = {*more_targets, *(pin.targets if pin else ())}
-        targets |= {tool.target for tool in before or ()}
+        triples = {*more_targets, *(tool.target for tool in before or () if tool.target)}
+        targets = sorted({*map(Target, triples), *self._wishes.targets}, key=str)
         needs = self._needs_of_project(targets)
         after = self._lock_catalogue([need for need in needs if need.package.catalogued])
         for build in self._builds_of(needs, strict=True):
@@ -134,6 +98,7 @@ class Locker:
             else:
                 after.append(tool if settings.locked() else build.with_current_file_name(tool))
 
+        after += self._lock_parts_of_rust(after, targets)
         left_out = tuple(dict.fromkeys(self._left_out))
         if not settings.locked():
             return LockUpdate(before, self.resolver.indexes.described(after), left_out)
@@ -152,7 +117,7 @@ class Locker:
 
     # What the project needs
 
-    def _needs_of_project(self, targets: Collection[str]) -> list[Need]:
+    def _needs_of_project(self, targets: Collection[Target]) -> list[Need]:
         """List the needs of every feature, platform and session, and of builds for `targets`."""
         config = self.project.shared_config
         needs = []
@@ -162,13 +127,19 @@ class Locker:
             of_crates = matcher.needs_of(TargetGraph(native, graph) for graph in self._graphs)
             of_crates += matcher.need_for_pkg_config(union(self._graphs), of_crates)
             needs += [*of_crates, *self._needs_of_sessions(platform, targets)]
-        if WINDOWS.triple in targets and WINDOWS.name not in config.platforms:
-            matcher = replace(self._matcher, host=WINDOWS, for_lock=True)
-            graphs = (TargetGraph(Target.native(WINDOWS), graph) for graph in self._graphs)
+        for platform in dict.fromkeys(filter(None, (target.platform for target in targets))):
+            if platform.name in config.platforms:
+                continue
+            matcher = replace(self._matcher, host=platform, for_lock=True)
+            graphs = (TargetGraph(Target.native(platform), graph) for graph in self._graphs)
             needs += [
                 one for one in matcher.needs_of(graphs) if one.package.role is not Role.PROGRAM
             ]
         return needs
+
+    @functools.cached_property
+    def _wishes(self) -> rust.Wishes:
+        return rust.wishes_in(self.project, self.project.root, self.project.shared_config)
 
     @functools.cached_property
     def _graphs(self) -> list[Graph]:
@@ -181,16 +152,17 @@ class Locker:
         manifests = Manifests(CargoSettings(project.working_folder, cargo.cfg if cargo else None))
         return Matcher(project.shared_config, manifests, platforms.host(), cargo is not None)
 
-    def _needs_of_sessions(self, platform: Platform, targets: Collection[str]) -> list[Need]:
+    def _needs_of_sessions(self, platform: Platform, targets: Collection[Target]) -> list[Need]:
         config = self.project.shared_config
         needs = []
         for name, package in config.packages.items():
             if package.on_request and self._may_be_requested(package):
                 need = config.need(name, "the session", platform)
                 if name == RUST:
-                    need = rust.need_in(self.project.root, config, platform)
-                crosses = [triple for triple in package.targets if triple in targets]
-                needs += [need, *(replace(need, target=Target(triple)) for triple in crosses)]
+                    need = rust.need_in(self.project, self.project.root, config, platform)
+                needs.append(need)
+                if package.is_compiler:
+                    needs += [replace(need, target=target) for target in targets]
             if package.engines and (config.engines or name in config.tools):
                 needs.append(config.need(name, "the engines session", platform))
         return needs
@@ -216,7 +188,7 @@ class Locker:
 
     def _for_other_builds(self, missing: list[Build]) -> list[Build]:
         try:
-            needs = self._needs_of_project([build.cross_triple for build in missing])
+            needs = self._needs_of_project([one.target for one in missing if one.cross_triple])
         except NoxNativeError as error:
             problem = "the lock covers only this build's features until you run `nox -s lock`"
             report.warn(f"{problem}: {error.message}")
@@ -242,8 +214,27 @@ class Locker:
             # Keep what a newer nox-native locked, but not a tool whose definition is gone.
             return bool(tool.definition)
         need = config.need(tool.name, "", platform)
+        if tool.channel and not (need.setting.version or need.setting.channel):
+            return False  # a rust-toolchain.toml chose it
+        need = replace(
+            need, target=Target(tool.target or platform.triple), component=tool.component
+        )
         sources = need.package.sources_for(platform, tool.target)
         return not any(need.from_source(source).accepts(tool) for source in sources)
+
+    def _lock_parts_of_rust(
+        self, lock: list[LockedTool], targets: list[Target]
+    ) -> list[LockedTool]:
+        """Lock, for each platform's Rust, the parts of a plain build and of one for each target."""
+        project, config = self.project, self.project.shared_config
+        self.resolver.known[:0] = lock
+        tools = []
+        for platform in map(PLATFORMS.__getitem__, config.platforms):
+            need = rust.need_in(project, project.root, config, platform)
+            for whole in filter(lambda build: build.find_in(lock), builds_to_lock(need, config)):
+                for more in ([], *([target] for target in targets)):
+                    tools += self._lock_group(rust.parts_of(whole, self._wishes, more))
+        return list(dict.fromkeys(tools))
 
     # The catalogue
 
@@ -293,6 +284,10 @@ class Locker:
     def _leave_out(self, need: Need, cause: NoxNativeError) -> None:
         assert need.platform
         why = cause.message
+        if need.part_of_rust:
+            report.say_once(f"not locked for {need.platform.name}: {need.part_of_rust}: {why}")
+            self._left_out.append(need.part_of_rust)
+            return
         if isinstance(cause, NotPublishedError):
             why = "conda-forge has none that fits"
         what = f"{need.name} (for {need.asked_by})"

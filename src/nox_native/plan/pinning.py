@@ -30,7 +30,7 @@ class Pins:
 def lone_builds(provisions: list[Provision]) -> list[Build]:
     """List the tools of ours that are resolved and installed each by itself."""
     ours = [provision.need for provision in provisions if isinstance(provision, Ours)]
-    return [build for build in ours if not build.package.catalogued]
+    return [build for build in ours if not build.is_solved_with_others]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Pinner:
         provisions = list(provisions)
         # The catalogue's versions come first, since the user's conda tools are solved with them.
         self._pin_catalogue(provisions)
+        self._pin_parts_of_rust(provisions)
         lock = self._lock_that_holds(shared)
         self.resolver.known[:0] = lock or ()
         for index, provision in enumerate(provisions):
@@ -65,6 +66,14 @@ class Pinner:
                 (provisions[index],) = self._pin_group([provision])
         for of_one_platform in libraries.values():
             self._pin_libraries(of_one_platform, provisions)
+
+    def _pin_parts_of_rust(self, provisions: list[Provision]) -> None:
+        parts = {}
+        for index, provision in enumerate(provisions):
+            if isinstance(provision, Ours) and provision.need.part_of_rust:
+                parts[index] = provision
+        for index, provision in zip(parts, self._pin_group(list(parts.values())), strict=True):
+            provisions[index] = provision
 
     def _pin_libraries(self, libraries: dict[int, Ours], provisions: list[Provision]) -> None:
         # In a clash, the earlier wins.
@@ -128,8 +137,7 @@ class Pinner:
         for provision in provisions:
             if not isinstance(provision, Ours) or provision.locked in (None, *shared):
                 continue
-            may_share = provision.need.package.catalogued and self._may_share_catalogue()
-            entries = shared if may_share else local
+            entries = shared if self._may_share(provision.need) else local
             if provision.locked and provision.locked not in entries:
                 entries.append(provision.locked)
 
@@ -140,9 +148,12 @@ class Pinner:
             update = LockUpdate(before, [*kept, *self.resolver.indexes.described(added)])
         return Pins(provisions, update, local if local != local_before else None)
 
-    def _may_share_catalogue(self) -> bool:
-        """Tell whether this run's libraries are those that it would have without the local file."""
+    def _may_share(self, build: Build) -> bool:
+        """Tell whether a group's versions are those that it would have without the local file."""
         config, shared = self.project.config, self.project.shared_config
-        listed = [name for name in config.tools if config.packages[name].catalogued]
-        is_same = all(config.setting(name) == shared.setting(name) for name in listed)
-        return is_same and self.extend_lock and not settings.locked()
+        names = [build.name]
+        if build.package.catalogued:
+            names += [name for name in config.tools if config.packages[name].catalogued]
+        is_same = all(config.setting(name) == shared.setting(name) for name in names)
+        may_write = self.extend_lock and not settings.locked()
+        return build.is_solved_with_others and is_same and may_write

@@ -11,14 +11,16 @@ from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.host import platforms
 from nox_native.model import lockfile, versions
 from nox_native.model.crates import TargetGraph, union
+from nox_native.model.findings import Finding
 from nox_native.model.needs import Build, Need
-from nox_native.model.packages import SCCACHE
-from nox_native.model.provisions import Ours, Provision, UsersCopy
+from nox_native.model.packages import RUST, SCCACHE
+from nox_native.model.provisions import Missing, Ours, Provision, UsersCopy
 from nox_native.model.rules import Reason
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan import (
-    locking,
     match,
+    older_locks,
     own_copies,
     prefixes,
     providers,
@@ -73,7 +75,7 @@ class _Planner:
         self._request = request
         self._cargo = cargo
         self._extend_lock = extend_lock
-        self._project = project = locking.as_its_lock_knows_it(request.project)
+        self._project = project = older_locks.as_its_lock_knows_it(request.project)
         self._host = Host(project, cargo, request.selection)
         self._manifests = Manifests(self._host.cargo_settings)
         self._resolver = resolve.for_project(project, indexes)
@@ -82,7 +84,11 @@ class _Planner:
         if not request.every_feature:
             self._selection = request.selection.with_default_features(project.config.features)
         self._targets = self._host.targets(self._selection)
-        self._survey = Survey(cargo, request.project.config, self._targets)
+        self._wished = rust.wishes_in(project, project.working_folder, project.config).targets
+        self._listed: tuple[Target, ...] = ()
+        if request.every_target and project.manifest and not self._targets:
+            self._listed = tuple(one for one in self._wished if not self._host.is_native(one))
+        self._survey = Survey(cargo, request.project.config, self._targets, self._listed)
 
     def plan(self) -> Plan:
         project, host = self._project, self._host
@@ -92,12 +98,12 @@ class _Planner:
                 raise error  # a plain build needs it
         pinner = Pinner(project, self._cargo, self._resolver, host, policy, self._extend_lock)
         pins = pinner.pin(provisions, shared=self._shared_builds(provisions))
-        lacking = standard_libraries.lacking(project, self._cargo, provisions, self._targets, host)
         return Plan(
             request=self._request,
             selection=self._selection,
             machine=host,
             targets=self._targets,
+            listed_targets=self._listed,
             cargo=self._cargo,
             graphs=tuple(self._graphs),
             manifests=self._manifests,
@@ -106,10 +112,22 @@ class _Planner:
             provisions=tuple(pins.provisions),
             tools=tuple(self._locate(pins)),
             notes=(*rust.toolchain_file_warnings(project), *self._news_since_lock()),
-            lacking_standard_libraries=tuple(lacking),
+            lacking_standard_libraries=tuple(self._lacking_standard_libraries(pins)),
             lock_update=pins.lock_update,
             local_lock=pins.local_lock,
         )
+
+    def _lacking_standard_libraries(self, pins: Pins) -> list[Finding]:
+        if any(isinstance(one, Ours) and one.need.name == RUST for one in pins.provisions):
+            parts = [one for one in pins.provisions if one.need.part_of_rust]
+            return [
+                one.finding for one in parts if isinstance(one, Missing) and one.need.cross_triple
+            ]
+        if self._cargo is None:
+            return []
+        targets = (*self._targets, *self._wished)
+        lacking = standard_libraries.lacking(self._cargo, targets, self._selection, self._host)
+        return [library.finding for library in lacking]
 
     # Survey and match
 
@@ -139,7 +157,7 @@ class _Planner:
             return []
         known = self._matcher(self._project.config).needs_of(self._graphs)
         today = self._matcher(self._request.project.config).needs_of(self._graphs)
-        return locking.news_since_lock(known, today)
+        return older_locks.news_since_lock(known, today)
 
     # Provide
 
@@ -153,6 +171,7 @@ class _Planner:
         def is_essential(need: Need) -> bool:
             return not request.every_feature or any(_agree(need, one) for one in plain_needs())
 
+        further = (*self._targets[1:], *self._listed)
         policy = Policy(
             config,
             hermetic=config.hermetic and not request.in_container,
@@ -161,7 +180,8 @@ class _Planner:
             is_essential=is_essential,
             a_download_failed=any(not _is_lone(one.tool, config) for one in request.unavailable),
             lock=lockfile.read(self._project.lock_path),
-            further_targets=[one for one in self._targets[1:] if not host.is_native(one)],
+            further_targets=[one for one in further if not host.is_native(one)],
+            serves_other_targets=not older_locks.predates_targets(self._project),
         )
         compilers = CompilerPlanner(self._project, host, policy).plan(self._graphs)
         policy = replace(policy, our_programs=compilers.our_programs)
@@ -171,7 +191,7 @@ class _Planner:
             for need in self._needs(config, plain_needs)
         ]
         provisions = providers.provide_all([need for need in needs if need.reasons], host, policy)
-        provisions += filter(None, [rust.provision(self._project, config, self._targets)])
+        provisions += rust.provisions(self._project, config, self._targets)
         provisions += compilers.provisions
         self._add_dependencies(provisions, policy)
         provisions += self._libraries_for_plain_cargo(provisions, policy)
@@ -194,8 +214,10 @@ class _Planner:
 
         def holds(reason: Reason) -> bool:
             if excused := reason.unless_visual_studio:
-                used = compilers.visual_studio
+                used = "" if compilers.crosses_from_windows else compilers.visual_studio
                 return used is not None and not (used and versions.fits(used, excused))
+            if reason.unless_apple_sdk:
+                return not self._host.has_apple_sdk
             return not (reason.unless_program and has(reason.unless_program))
 
         return replace(need, reasons=tuple(filter(holds, need.reasons)))
@@ -254,7 +276,14 @@ class _Planner:
         for provision in sorted(pins.provisions, key=lambda one: one.need.package.catalogued):
             if isinstance(provision, UsersCopy) and provision.need.setting.path:
                 tools.append(own_copies.locate(provision.need, self._project.root))
-            elif isinstance(provision, Ours) and not provision.need.package.catalogued:
+            elif not isinstance(provision, Ours) or provision.need.is_solved_with_others:
+                continue
+            elif provision.need.name == RUST:
+                assert provision.locked
+                ours = [one for one in pins.provisions if isinstance(one, Ours)]
+                parts = [one.locked for one in ours if one.locked and one.need.part_of_rust]
+                tools.append(rust.folder_of(provision.need, provision.locked, parts))
+            else:
                 assert provision.locked
                 locked = python_wheels.for_this_python(provision.need, provision.locked)
                 tool = locations.locate(provision.need, locked)

@@ -49,6 +49,8 @@ class Request:
     extra_tools: tuple[str, ...] = ()
     """Tools that the session itself needs."""
     every_feature: bool = False
+    every_target: bool = False
+    """Unless the selection names targets, cover those that the project lists too."""
     unavailable: tuple[UnavailableError, ...] = ()
     """The tools that earlier attempts could not get. Those of optional features are left out."""
     in_container: bool = False
@@ -73,6 +75,8 @@ class Plan:
     """This one, with all that was seen of it."""
     targets: tuple[Target, ...]
     """What cargo builds for. Empty for a plain build for this machine."""
+    listed_targets: tuple[Target, ...]
+    """Those that a plain build is also ready for, since the project lists them."""
     cargo: Cargo | None
     """None for a project with no Rust, and in a preview where our Rust is not installed yet."""
     graphs: tuple[TargetGraph, ...]
@@ -109,7 +113,13 @@ class Plan:
     @property
     def foreign_targets(self) -> list[Target]:
         """The targets that cannot link this machine's libraries."""
-        return [target for target in self.targets if not self.machine.is_native(target)]
+        targets = (*self.targets, *self.listed_targets)
+        return [target for target in targets if not self.machine.is_native(target)]
+
+    @property
+    def is_cross(self) -> bool:
+        """Tell whether cargo is told to build for another machine."""
+        return not all(map(self.machine.is_native, self.targets))
 
     def runs_here(self, tool: Tool) -> bool:
         is_program = tool.package.role in (Role.PROGRAM, Role.COMPILER)
@@ -166,7 +176,7 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
-        findings = (*self.findings, *self.lacking_standard_libraries)
+        findings = dict.fromkeys((*self.findings, *self.lacking_standard_libraries))
         return [*self.notes, *(f"{found.message}\n  fix: {found.fix}" for found in findings)]
 
     def tool(self, name: str) -> Tool | None:
@@ -204,7 +214,11 @@ class Plan:
     @property
     def libraries_digest(self) -> str:
         """Tell apart builds that link other libraries of ours or the user's. Empty for none."""
-        roots = [str(tool.root) for tool in self.tools if library_records.may_be_linked(tool)]
+        tools = [tool for tool in self.tools if tool.need.target not in self.listed_targets]
+        linked = [
+            tool for tool in tools if library_records.may_be_linked(tool) or tool.need.older_glibc
+        ]
+        roots = [str(tool.root) for tool in linked]
         return folders.path_digest(Path(os.pathsep.join(roots)))[:8] if roots else ""
 
     @functools.cached_property

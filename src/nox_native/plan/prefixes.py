@@ -9,6 +9,7 @@ import os
 import posixpath
 from dataclasses import replace
 
+from nox_native.host import platforms
 from nox_native.host.platforms import Platform
 from nox_native.model import conda_rules, scripts, versions
 from nox_native.model.lockfile import LockedTool
@@ -93,7 +94,8 @@ def _prefix_of(members: list[Pinned], prefix: Prefix) -> Tool:
         is_proprietary = any(build.package.proprietary for build in builds)
         name = PROPRIETARY_LIBRARIES if is_proprietary else LIBRARIES
         package = Package(name, (), Role.LIBRARY, "host", entry=package.entry)
-        giving_way = {archive.package for archive in archives} - set(prefix.always_ours)
+        if first.target.platform == platforms.host():  # no other system's copies are at hand
+            giving_way = {archive.package for archive in archives} - set(prefix.always_ours)
     locked = replace(members[0][1], name=package.name, archives=archives)
     layout = _layout(builds, locked, giving_way)
     exports = _exports(members, platform)

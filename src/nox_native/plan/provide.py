@@ -48,6 +48,8 @@ class Policy:
     """What the project's lock file holds, if it has one."""
     further_targets: Collection[Target] = ()
     """Every `--target` but the first. Earlier releases locked nothing for these."""
+    serves_other_targets: bool = True
+    """False if the run is bound to a lock file from before their libraries were supplied."""
 
 
 def provide(need: Need, host: Host, policy: Policy) -> Provision:
@@ -67,7 +69,7 @@ def provide(need: Need, host: Host, policy: Policy) -> Provision:
         return UsersCopy(need)
 
     # 3. Ours is wanted, whatever the host has.
-    if package.prefer == "ours" or need.is_asked_for_by_name:
+    if package.prefer == "ours" or need.is_asked_for_by_name or _sets_glibc(need):
         return _from_us(need, host, policy)
     if need.name in policy.our_programs and not package.is_compiler:
         return LeftOut(need)
@@ -89,8 +91,19 @@ def provide(need: Need, host: Host, policy: Policy) -> Provision:
     return _left_to_users_tool(need, host, policy) or _from_us(need, host, policy, flaw)
 
 
+def _sets_glibc(need: Need) -> bool:
+    """Tell whether this is a compiler, and must see to the `glibc` setting."""
+    return need.package.is_compiler and need.target.has_glibc and bool(need.setting.glibc)
+
+
 def missing(need: Need, cause: NoxNativeError, policy: Policy, hosts_flaw: str) -> Missing:
     """Word a need that we cannot meet. The build goes on: a crate may know a way that we do not."""
+    if need.part_of_rust:
+        message = f"our own Rust lacks {need.part_of_rust}: {cause.message}"
+        return Missing(need, cause, Finding("tool-missing", "error", message, cause.fix))
+    is_for_older = isinstance(need, Build) and need.older_glibc and need.package.is_library
+    if is_for_older and isinstance(cause, NotPublishedError) and policy.is_essential(need):
+        raise _too_new_error(need, cause.message)
     lack = f"{need.name} (for {need.asked_by}) was not found on the host"
     code = "dev-package-missing" if need.package.is_library else "tool-missing"
     if need.package.is_compiler:
@@ -101,12 +114,26 @@ def missing(need: Need, cause: NoxNativeError, policy: Policy, hosts_flaw: str) 
     fix = advice.ways_out([need], platforms.host().system)
     if need.package.is_library and need.target.platform != platforms.host():
         search_path = need.target.spell("PKG_CONFIG_PATH")
-        fix = f"build on that system, or name a copy that was built for it in {search_path}"
+        fix = _vendoring(need) + f"name a copy that was built for {need.target} in {search_path}"
     if cause.fix and not isinstance(cause, NotPublishedError):
         fix = f"{cause.fix}; or {fix}"
     is_essential = need.package.prefer == "host" and need.is_certain and policy.is_essential(need)
     message = f"{lack}, and we cannot supply it: {cause.message}"
     return Missing(need, cause, Finding(code, "error" if is_essential else "warning", message, fix))
+
+
+def _vendoring(need: Need) -> str:
+    """Start a fix with the features that have each crate build the library itself."""
+    features = [reason.vendored_by for reason in need.reasons if reason.vendored_by]
+    if len(features) < len(need.reasons):
+        return ""
+    commands = [f"`cargo add {crate} --features {name}`" for crate, name in dict.fromkeys(features)]
+    return f"have the crate build its own with {' and '.join(commands)}; or, "
+
+
+def _too_new_error(need: Need, why: str) -> NoxNativeError:
+    problem = f"{need.with_askers} cannot be had for glibc {need.setting.glibc}: {why}"
+    return NoxNativeError(problem, f"{_vendoring(need)}raise `glibc` in the configuration")
 
 
 def _left_to_users_tool(need: Need, host: Host, policy: Policy) -> LeftOut | None:
@@ -128,12 +155,12 @@ def _left_to_users_tool(need: Need, host: Host, policy: Policy) -> LeftOut | Non
 
 def _from_us(need: Need, host: Host, policy: Policy, hosts_flaw: str = "") -> Provision:
     package, sources = need.package, need.sources
-    is_served = host.is_native(need.target) or need.target.triple == platforms.WINDOWS.triple
-    if package.is_library and not is_served:
-        return LeftOut(need, left_to=f"the host, since the build is for {need.target}")
+    if package.is_library and not (policy.serves_other_targets or host.is_native(need.target)):
+        return LeftOut(need, left_to="the host, since the lock is older: run `nox -s lock`")
     if need.platform is None:
-        problem = f"there is no {need.name} for the target {need.target}"
-        return _left_to_host(need, f"{problem}; the build goes on without it", need.ways_out)
+        problem = f"there is no {need.name} (for {need.asked_by}) for the target {need.target}"
+        fix = _vendoring(need) + need.ways_out
+        return _left_to_host(need, f"{problem}; the build goes on without it", fix)
     if sources and not any(source.offers(need.reasons_constraint) for source in sources):
         limits = "; ".join(str(reason) for reason in need.reasons if reason.versions)
         problem = f"we have no {need.name} for {need.platform.name} that suits this build: {limits}"
@@ -160,6 +187,7 @@ def _may_go_without(build: Build, policy: Policy) -> bool:
     if build.package.catalogued:
         return False  # that shows only once its whole group has been looked for
     is_wanted = build.package.prefer == "ours" or policy.hermetic or build.is_asked_for_by_name
+    is_wanted = is_wanted or _sets_glibc(build)
     return not is_wanted or build.target in policy.further_targets
 
 
@@ -194,8 +222,14 @@ def _choose_build(need: Need, policy: Policy) -> Build:
     builds = [need.from_source(source) for source in need.sources]
     if not builds:
         raise _no_source_error(need)
-    if not platforms.has_glibc(builds[0].source.glibc):
-        raise NotOfferedError(f"conda-forge's build needs glibc {builds[0].source.glibc}")
+    needed, floor = builds[0].source.glibc, need.setting.glibc
+    problem = f"conda-forge's build needs glibc {needed}"
+    if floor and need.target.has_glibc and versions.numbers(needed) > versions.numbers(floor):
+        raise (
+            _too_new_error(need, problem) if policy.is_essential(need) else NotOfferedError(problem)
+        )
+    if need.platform == platforms.host() and not platforms.has_glibc(needed):
+        raise NotOfferedError(problem)
     if policy.a_download_failed and need.package.catalogued and not policy.is_essential(need):
         raise NotOfferedError("a download failed")
     if not builds[0].source.cuda:

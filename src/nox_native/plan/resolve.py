@@ -103,10 +103,12 @@ class Resolver:
         return build.find_in(self._users_tools) or self.indexes.newest(build)
 
     def resolve_group(self, group: list[Build]) -> list[Outcome]:
-        """Give each of some conda packages that share a folder a version, or the reason why not.
+        """Give each of some packages that share a folder a version, or the reason why not.
 
         In a clash, the earlier wins.
         """
+        if not group:
+            return []
         failures: dict[int, NoxNativeError] = {}
         try:
             tools = self._versions_for(group)
@@ -154,12 +156,15 @@ class Resolver:
         return False
 
     def _versions_for(self, group: list[Build]) -> list[LockedTool]:
-        tools = _agreeing_entries(group, self.known, [])
-        if tools is not None:
+        rust = self.resolve(group[0].whole_rust) if group[0].part_of_rust else None
+        # Parts may be locked for several releases, and then those of the project's own are best.
+        if rust and (tools := _agreeing_entries(group, self.known, [rust])):
+            return tools[1:]
+        if tools := _agreeing_entries(group, self.known, []):
             return tools
         if self.keeps_to_lock:
             raise NotLockedError(group[-1])
-        return self._solve(group)
+        return self.indexes.parts_of_rust(group, rust) if rust else self._solve(group)
 
     def _solve(self, group: list[Build]) -> list[LockedTool]:
         """Ask the channel. The user's conda tools join in, as long as that has a solution."""

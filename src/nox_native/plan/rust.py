@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nox_native.base import settings
@@ -12,8 +12,9 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
 from nox_native.host.programs import host_cargo
-from nox_native.model import lockfile, versions
-from nox_native.model.needs import Need
+from nox_native.model import lockfile, rust_channels, versions
+from nox_native.model.lockfile import LockedTool
+from nox_native.model.needs import Build, Need, ToolSetting
 from nox_native.model.packages import RUST
 from nox_native.model.provisions import (
     Found,
@@ -26,70 +27,95 @@ from nox_native.model.provisions import (
 )
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
-from nox_native.model.tool import Tool
-from nox_native.plan import own_copies, resolve
+from nox_native.model.tool import Prefix, Tool
+from nox_native.plan import advice, older_locks, own_copies, resolve
 from nox_native.plan.host import Host
-from nox_native.plan.provide import Policy, lock_lacks, provide
+from nox_native.plan.provide import Policy, provide
 from nox_native.project import rust_toolchain
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.config import Config
 from nox_native.project.discovery import Project
+from nox_native.project.rust_toolchain import RustPin
 from nox_native.project.selection import TOOLCHAIN, Selection, last_value
 from nox_native.sources.resolve import Indexes
 from nox_native.store import locations
 
 _NAME_ANOTHER_RUSTC = ("RUSTC", "CARGO_BUILD_RUSTC")
-_OUR_COMPONENTS = ("cargo", "clippy", "llvm-tools", "rust-analyzer", "rust-std", "rustc", "rustfmt")
+_IN_EVERY_RUST = ("cargo", "clippy", "rust-std", "rustc", "rustfmt")
 
 
-def provision(project: Project, config: Config, targets: Sequence[Target] = ()) -> Provision | None:
-    """Decide whose Rust a build uses. Returns None for a project with no Rust."""
+def provisions(project: Project, config: Config, targets: Sequence[Target] = ()) -> list[Provision]:
+    """Decide whose Rust a build uses. Ours is followed by the parts that must be added to it."""
     if project.manifest is None:
-        return None
+        return []
     host = Host(project)
-    need = _with_standard_library(
-        need_in(project.working_folder, config, host.platform), targets, project
-    )
+    need = need_in(project, project.working_folder, config, host.platform)
     if pinned := pinned_by_rustup(project):
-        return HostsCopy(need, Found(str(pinned)))
+        return [HostsCopy(need, Found(str(pinned)))]
     provided = provide(need, host, Policy(config, hermetic=config.hermetic and bool(need.sources)))
     if isinstance(provided, LeftOut | Missing) and host_cargo() is None:
         if need.setting.left_to_host:
             problem = f"{need.setting.file} leaves {RUST} to this machine, which has no cargo"
             raise UsageError(problem, f"install rustup, or remove `{RUST} = false`")
-        problem = f"there is no cargo here, and we have no Rust for {host.platform.name}"
-        raise NoxNativeError(problem, "install rustup")
-    return provided
+        problem = f"there is no cargo here, and the lock has no Rust for {host.platform.name}"
+        raise NoxNativeError(problem, f"{advice.how_to_lock()}; or install rustup")
+    if not isinstance(provided, Ours):
+        return [provided]
+    wishes = wishes_in(project, project.working_folder, config)
+    return [provided, *map(Ours, parts_of(provided.need, wishes, targets))]
+
+
+def _whose(project: Project) -> Provision | None:
+    project = older_locks.as_its_lock_knows_it(project)
+    return next(iter(provisions(project, project.config)), None)
 
 
 def uses_our_rust(project: Project) -> bool:
     """Tell whether Rust is one of the project's tools, ours or at a `path`, and not the host's."""
-    return isinstance(provision(project, project.config), Ours | UsersCopy)
+    return isinstance(_whose(project), Ours | UsersCopy)
 
 
-def need_in(folder: Path, config: Config, platform: Platform) -> Need:
-    """Make the need for Rust, at the version that applies in a folder."""
+@dataclass(frozen=True)
+class Wishes:
+    """What a project wants at hand for every command."""
+
+    targets: tuple[Target, ...] = ()
+    components: tuple[str, ...] = ()
+
+
+def wishes_in(project: Project, folder: Path, config: Config) -> Wishes:
+    """Read the configuration's `targets`, and what rust-toolchain.toml lists."""
+    pin = None if older_locks.predates_targets(project) else rust_toolchain.read_if_valid(folder)
+    triples = [*config.targets, *(pin.targets if pin else ())]
+    return Wishes(tuple(map(Target, dict.fromkeys(triples))), pin.components if pin else ())
+
+
+def need_in(project: Project, folder: Path, config: Config, platform: Platform) -> Need:
+    """Make the need for Rust, at the release that applies in a folder."""
     setting = config.setting(RUST)
     who = "a hermetic build" if config.hermetic else "this machine, which has no cargo"
     need = config.need(RUST, setting.file if setting.always or setting.path else who, platform)
     pin = rust_toolchain.read_if_valid(folder)
-    if not (pin and pin.version) or setting.version or setting.path:
+    if pin is None or setting.version or setting.channel or setting.path:
         return need
-    pinned = Reason("rust-toolchain.toml", versions.starting_with(pin.version))
+    if pin.other_release and not older_locks.predates_targets(project):
+        need = replace(need, setting=replace(setting, channel=pin.other_release))
+    elif not pin.version:
+        return need
+    pinned = Reason(pin.file.name, versions.starting_with(pin.version))
     return replace(need, reasons=(*need.reasons, pinned) if setting.always else (pinned,))
 
 
-def _with_standard_library(need: Need, targets: Sequence[Target], project: Project) -> Need:
-    """Ask for the first other target's standard library that we have, and that this run may get."""
-    for target in () if need.setting.path else targets:
-        for_target = replace(need, target=target)
-        if for_target.cross_triple and for_target.sources:
-            build = for_target.from_source(for_target.sources[0])
-            must_be_locked = project.config.hermetic and target == targets[0]
-            if must_be_locked or not lock_lacks(build, lockfile.read(project.lock_path)):
-                return for_target
-    return need
+def parts_of(rust: Build, wishes: Wishes, targets: Sequence[Target] = ()) -> list[Build]:
+    """List the standard libraries and components that must be added to a Rust."""
+    if rust.package.user_defined:
+        return []
+    parts = [replace(rust, target=target) for target in dict.fromkeys((*targets, *wishes.targets))]
+    parts += [
+        replace(rust, component=one) for one in wishes.components if one not in _IN_EVERY_RUST
+    ]
+    return [part for part in parts if part.part_of_rust and not part.target.is_custom]
 
 
 def pinned_by_rustup(project: Project) -> Path | None:
@@ -103,33 +129,28 @@ def pinned_by_rustup(project: Project) -> Path | None:
 
 
 def toolchain_file_warnings(project: Project) -> list[str]:
-    """Return a warning if rust-toolchain.toml asks for anything that our own Rust lacks."""
-    setting = project.config.setting(RUST)
-    is_ours = isinstance(provision(project, project.config), Ours)
-    pin = rust_toolchain.read(project.working_folder) if is_ours else None
-    if pin is None:
-        return []
-    host = platforms.host()
-    configured = setting.version
-    unmet = []
-    if pin.path:
-        unmet.append(f"the toolchain in {pin.path}")
-    elif pin.channel.removesuffix(f"-{host.triple}") not in ("", "stable", pin.version):
-        unmet.append(f"the toolchain {pin.channel}")
-    elif not versions.satisfiable(
-        versions.all_of(versions.starting_with(configured), versions.starting_with(pin.version))
-    ):
-        unmet.append(f"Rust {pin.version}, while [tools] chooses {configured}")
-    for component in pin.components:
-        if component.removesuffix("-preview") not in _OUR_COMPONENTS:
-            unmet.append(f"the component {component}")
-    for target in pin.targets:
-        if target != host.triple and not project.config.packages[RUST].sources_for(host, target):
-            unmet.append(f"the target {target}")
+    """Return a warning if rust-toolchain.toml asks for another Rust than our own is."""
+    ours = _whose(project)
+    pin = rust_toolchain.read(project.working_folder) if isinstance(ours, Ours) else None
+    unmet = _unmet_wish(project, pin, ours.need.setting) if ours and pin else ""
+    return [f"our own Rust is used, although {pin.file} asks for {unmet}"] if pin and unmet else []
 
-    ours = f"our own Rust is a stable release for {host.triple}, and is used all the same"
-    fix = how_to_use_rustup(project)
-    return [f"{pin.file} asks for {', '.join(unmet)}; {ours}. For those, {fix}"] if unmet else []
+
+def _unmet_wish(project: Project, pin: RustPin, setting: ToolSetting) -> str:
+    name = pin.channel.removesuffix(f"-{platforms.host().triple}")
+    if pin.path or name != rust_channels.without_host(name):
+        toolchain = f"in {pin.path}" if pin.path else name
+        return (
+            f"the toolchain {toolchain}, which only rustup can give: {how_to_use_rustup(project)}"
+        )
+    adds_components = not set(pin.components).issubset(_IN_EVERY_RUST)
+    if older_locks.predates_targets(project) and (pin.other_release or adds_components):
+        return "more than the lock has: run `nox -s lock`, and commit the result"
+    both = versions.all_of(*map(versions.starting_with, (setting.version, pin.version)))
+    is_same = pin.other_release == setting.channel and versions.satisfiable(both)
+    if name in ("", "stable") or is_same:
+        return ""
+    return f"Rust {name}, while [tools] chooses {setting.channel or setting.version}"
 
 
 def how_to_use_rustup(project: Project) -> str:
@@ -146,8 +167,11 @@ def locate(project: Project, selection: Selection, indexes: Indexes) -> Tool | N
 
     This comes before any plan, which needs cargo's answers. The plan then locks the same Rust.
     """
+    project = older_locks.as_its_lock_knows_it(project)
     targets = Host(project, selection=selection).targets(selection)
-    provided = provision(project, project.config, targets)
+    if project.manifest is None:
+        return None
+    provided, *parts = provisions(project, project.config, targets)
     if isinstance(provided, UsersCopy):
         rust = own_copies.locate(provided.need, project.root)
         if rust.own_copy and own_copies.is_archive(rust.need, rust.own_copy):
@@ -159,9 +183,25 @@ def locate(project: Project, selection: Selection, indexes: Indexes) -> Tool | N
     is_locked = provided.need.find_in(lockfile.read(project.lock_path) or ())
     if settings.locked() and not (is_locked or project.has_local_config):
         raise resolve.out_of_date_error(project, [provided.need])
-    return locations.locate(
-        provided.need, resolve.for_project(project, indexes).resolve(provided.need)
-    )
+    resolver = resolve.for_project(project, indexes)
+    whole = resolver.resolve(provided.need)
+    outcomes = resolver.resolve_group([part.need for part in parts if isinstance(part, Ours)])
+    return folder_of(provided.need, whole, [one for one in outcomes if isinstance(one, LockedTool)])
+
+
+def folder_of(build: Build, whole: LockedTool, parts: list[LockedTool]) -> Tool:
+    """Make one tool of a Rust and its parts. rustc looks for them only in its own folder.
+
+    It is linked from packages in the store, so one more target downloads only that.
+    """
+    entries = parts or [whole]
+    archives = tuple(dict.fromkeys(archive for entry in entries for archive in entry.archives))
+    tool = locations.locate(build, replace(entries[0], archives=archives, target="", component=""))
+    if build.package.user_defined:
+        return tool
+    triples = [build.platform.triple, *(part.target for part in parts if part.target)]
+    provides = (*tool.exports.provides, *(f"lib/rustlib/{triple}/lib" for triple in triples))
+    return replace(tool, exports=replace(tool.exports, provides=provides), prefix=Prefix())
 
 
 def cargo_for(project: Project, selection: Selection, our_rust: Tool | None) -> Cargo | None:

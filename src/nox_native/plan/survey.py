@@ -22,6 +22,8 @@ class Survey:
     config: Config
     targets: tuple[Target, ...] = ()
     """Empty for a plain build for this machine."""
+    listed_targets: tuple[Target, ...] = ()
+    """Those to ask about besides."""
 
     def of(self, selection: Selection) -> list[TargetGraph]:
         """Return a selection's graphs."""
@@ -39,10 +41,9 @@ class Survey:
         self, selection: Selection, ask: Callable[[Cargo, Selection], list[Graph]]
     ) -> list[TargetGraph]:
         """Ask about one target at a time. Given several, cargo folds their trees together."""
-        selections = {Target.native(platforms.host()): selection}
-        if self.targets:
-            untargeted = selection.without("--target")
-            selections = {one: untargeted.plus(f"--target={one}") for one in self.targets}
+        selections = {} if self.targets else {Target.native(platforms.host()): selection}
+        for target in (*self.targets, *self.listed_targets):
+            selections[target] = selection.without("--target").plus(f"--target={target}")
         found = []
         for target, its_selection in selections.items():
             graphs = ask(self.cargo, its_selection) if self.cargo else [()]

@@ -131,6 +131,11 @@ class Cargo:
         """List what `cfg(...)` can know of a target. This needs no standard library for it."""
         return self.ask_rustc("--print=cfg", f"--target={triple}").splitlines()
 
+    def library_folder(self, triple: str) -> Path | None:
+        """Say where a target's standard library is, or would be. None for an unknown target."""
+        folder = self.ask_rustc("--print=target-libdir", f"--target={triple}").strip()
+        return Path(folder) if folder else None
+
     def ask_rustc(self, *arguments: str) -> str:
         """Return what this cargo's rustc prints, or "" if it fails."""
         rustc = programs.find(self.env.get("RUSTC") or "rustc", self.env["PATH"])

@@ -11,10 +11,10 @@ from nox_native.base import limits, settings
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS, Platform
-from nox_native.model import catalogue_files, recipe_files
+from nox_native.model import catalogue_files, recipe_files, rust_channels, versions
 from nox_native.model.crates import Crate
 from nox_native.model.needs import Need, ToolSetting
-from nox_native.model.packages import CUDA_VERSIONS, Package
+from nox_native.model.packages import CUDA_VERSIONS, OLDEST_GLIBC, RUST, Package
 from nox_native.model.rules import Reason, Rule
 from nox_native.model.targets import Target
 from nox_native.model.user_recipes import DEFINITION_KEYS, parse_user_recipe
@@ -30,7 +30,7 @@ from nox_native.project.env_table import ProjectVariable
 FILE = "nox-native.toml"
 LOCAL_FILE = "nox-native.local.toml"
 KEYS = (
-    *("manifest", "platforms", "features", "mock-features", "gpu-features"),
+    *("manifest", "platforms", "targets", "glibc", "features", "mock-features", "gpu-features"),
     *("cuda", "sccache", "hermetic", "env", "tools", "engine-cache", "engine"),
 )
 TOOL_KEYS = ("version", "always", "platforms", "path")
@@ -40,6 +40,9 @@ TOOL_KEYS = ("version", "always", "platforms", "path")
 class Config:
     manifest: str
     platforms: tuple[str, ...]
+    targets: tuple[str, ...]
+    glibc: str
+    """The oldest that Linux programs must run on, or ""."""
     features: tuple[str, ...]
     mock_features: tuple[str, ...]
     gpu_features: tuple[str, ...]
@@ -86,7 +89,7 @@ class Config:
 
     def setting(self, name: str) -> ToolSetting:
         """Return a tool's entry under [tools], or the default."""
-        return self.tools.get(name, ToolSetting())
+        return replace(self.tools.get(name, ToolSetting()), glibc=self.glibc)
 
     def need(self, name: str, who: str, platform: Platform) -> Need:
         """Make the need for a package that no crate calls for. `who` is shown as the reason."""
@@ -149,6 +152,8 @@ def parse(*files: Table | None) -> Config:
     return Config(
         manifest=winner("manifest").path("manifest").replace("\\", "/"),
         platforms=winner("platforms").choices("platforms", PLATFORMS) or tuple(PLATFORMS),
+        targets=_parse_targets(winner("targets")),
+        glibc=_parse_glibc(winner("glibc")),
         features=winner("features").list_of("features", str),
         mock_features=winner("mock-features").list_of("mock-features", str),
         gpu_features=winner("gpu-features").list_of("gpu-features", str),
@@ -161,6 +166,29 @@ def parse(*files: Table | None) -> Config:
         engine_caches=tuple(parse_cache_setting(table) for table in caches),
         engines=tuple(parse_engine_setting(table) for table in engines),
     )
+
+
+def _parse_targets(table: Table) -> tuple[str, ...]:
+    targets = table.list_of("targets", str)
+    for target in targets:
+        if target in PLATFORMS or not re.fullmatch(r"[\w.]+(-[\w.]+)+(?<!\.json)", target):
+            fix = 'write triples as `rustc --print target-list` does, such as "wasm32-wasip1"'
+            table.fail("targets", f"cannot have {target!r}", fix)
+    return tuple(dict.fromkeys(targets))
+
+
+def _parse_glibc(table: Table) -> str:
+    if isinstance(table.values.get("glibc"), float):
+        table.fail("glibc", "is a number, which cannot tell 2.3 from 2.30", "put it in quotes")
+    glibc = table.get("glibc", "")
+    if "glibc" not in table.values:
+        return ""
+    if not re.fullmatch(r"2\.[0-9]{1,3}", glibc):
+        table.fail("glibc", f"cannot be {glibc!r}", f'write a version such as "{OLDEST_GLIBC}"')
+    if versions.numbers(glibc) < versions.numbers(OLDEST_GLIBC):
+        fix = f'write "{OLDEST_GLIBC}", or build for a musl target'
+        table.fail("glibc", f"is {glibc}, but Rust's standard library needs {OLDEST_GLIBC}", fix)
+    return glibc
 
 
 def _parse_cuda(table: Table) -> int:
@@ -183,8 +211,11 @@ def _parse_tools(
             fix = f"{suggest(name, packages)} (a tool of your own needs url, pypi, conda or cargo)"
             tool.fail("", "has no recipe", fix)
         left_to_host = tool.values.get("version") is False
+        version = str(tool.values.get("version")).strip()
+        channel = version if name == RUST and rust_channels.is_channel(version) else ""
         tools[name] = ToolSetting(
-            version="" if left_to_host else _parse_version(tool),
+            version="" if left_to_host or channel else _parse_version(tool),
+            channel=channel,
             always=tool.get("always", False),
             platforms=tool.choices("platforms", PLATFORMS),
             path="" if left_to_host else tool.path("path"),
@@ -214,7 +245,7 @@ def _parse_version(tool: Table) -> str:
     if isinstance(value, float):
         tool.fail("version", "is a number, which cannot tell 1.2 from 1.20", "put it in quotes")
     version = str(value).strip().removesuffix(".*")
-    if version == "default":
+    if version in ("default", "stable"):
         return ""
     if not re.fullmatch(r"[0-9]+(\.[0-9]+)*", version):
         fix = 'write "default", false, or a version or its start, such as "20.1"'

@@ -10,6 +10,7 @@ from pathlib import Path
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_text, read_toml
 from nox_native.host.platforms import Platform
+from nox_native.model import rust_channels
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,15 @@ class RustPin:
 
     @property
     def version(self) -> str:
-        """The release that the channel names, or "" for stable, beta, nightly and the like."""
-        match = re.fullmatch(r"(\d+(?:\.\d+)+)(?!-beta)(-[a-z].*)?", self.channel)
-        return match[1] if match else ""
+        """The stable release that the channel names by its number, or ""."""
+        name = rust_channels.without_host(self.channel)
+        return name if re.fullmatch(r"[\d.]+", name) else ""
+
+    @property
+    def other_release(self) -> str:
+        """The beta, nightly or date that the channel names, or ""."""
+        name = rust_channels.without_host(self.channel)
+        return name if rust_channels.is_channel(name) else ""
 
     def rustups_cargo(self, host: Platform) -> Path | None:
         """Say where rustup keeps this toolchain's cargo, if a version or a date fixes it."""
@@ -74,10 +81,16 @@ def _parse(path: Path) -> RustPin:
         table.fail("channel", "is a number, which cannot tell 1.9 from 1.90", "put it in quotes")
     if "channel" not in table.values:  # rustup ignores an unknown key, but this may be that one
         table.allow_only(("channel", "path", "components", "targets", "profile"))
+    components = table.list_of("components", str)
+    for name in (*components, *table.list_of("targets", str)):
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise UsageError(
+                f"{path} lists {name!r}, which is no component or target", "correct it"
+            )
     return RustPin(
         file=path,
         channel=table.get("channel", ""),
         path=table.get("path", ""),
-        components=table.list_of("components", str),
+        components=tuple(dict.fromkeys(name.removesuffix("-preview") for name in components)),
         targets=table.list_of("targets", str),
     )

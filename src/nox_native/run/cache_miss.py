@@ -35,7 +35,9 @@ def prepare(
             selection, guess, folder, lambda tried: _try_out(folder, tried)
         )
     project = find_project(folder, selection.manifest_path)
-    plan = pipeline.plan_and_lock(Request(project, selection, extra_tools))
+    # A command of which we do not know what it builds may start cargo for any listed target.
+    request = Request(project, selection, extra_tools, every_target=selection.dev is None)
+    plan = pipeline.plan_and_lock(request)
     recorder.note_plan(plan)
     environment = pipeline.install(plan)
     environment.warnings += warnings
@@ -60,7 +62,9 @@ class _Recorder:
 
     def save(self, plan: Plan, environment: Environment) -> None:
         """Save the result, unless a file may have been edited between being read and stamped."""
-        if any(missing.is_failure for missing in plan.missing):
+        lacks_part = any(missing.need.part_of_rust for missing in plan.missing)
+        has_failure = any(missing.is_failure for missing in plan.missing)
+        if has_failure or lacks_part or plan.lacking_standard_libraries:
             return  # the network may be back next time
         for path, file_stamp in self._read.items():
             if file_stamp and self._started < max(file_stamp[:2]) <= time.time_ns():

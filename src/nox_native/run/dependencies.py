@@ -10,7 +10,7 @@ from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.engine_cache.watch import has_wildcard
-from nox_native.env import cargo_env, windows_compiler
+from nox_native.env import cargo_env, clang
 from nox_native.host.programs import cargo_home
 from nox_native.model import recipe_files
 from nox_native.plan.plans import Plan
@@ -33,7 +33,7 @@ def known_before_planning(working_folder: Path) -> set[Path]:
 def _of_every_project() -> set[Path]:
     rustup_home = rust_toolchain.rustup_home()
     # In a wheel, the recipes change only along with this file.
-    patterns = ("*.toml", "scripts/**/*", "catalogue/**/*.toml") if recipe_files.IN_CHECKOUT else ()
+    patterns = ("*.toml", "scripts/**/*", "*/**/*.toml") if recipe_files.IN_CHECKOUT else ()
     recipes = [path for pattern in patterns for path in recipe_files.FOLDER.glob(pattern)]
     return {
         *(Path(cargo_home(), name) for name in cargo_settings.FILE_NAMES),
@@ -67,7 +67,7 @@ def written_by_planning(plan: Plan) -> set[Path]:
 
 def written_by_installing(plan: Plan) -> set[Path]:
     paths = {plan.project.generated_cargo_config}
-    paths.update(compiler.runtime for compiler in windows_compiler.among(plan))
+    paths.update(compiler.runtime_folder for compiler in clang.among(plan))
     for tool in plan.tools:
         paths.update(tool.key_files)
         paths.update(system_libraries.files_that_decide(tool))

@@ -7,19 +7,28 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from nox_native.base import file_locks, report, settings
-from nox_native.base.errors import NoxNativeError, UnavailableError
+from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
 from nox_native.engine_cache import caches
-from nox_native.env import linkage, windows_compiler, wrappers
+from nox_native.env import clang, linkage, wrappers
 from nox_native.model import catalogue_files, lockfile
+from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
-from nox_native.plan import locking, planner
+from nox_native.plan import older_locks, planner
 from nox_native.plan.locking import Locker, LockUpdate
 from nox_native.plan.plans import Plan, Request
 from nox_native.plan.resolve import Resolver
 from nox_native.project import config
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
-from nox_native.run import cargo_tools, plain_cargo, provisioning, system_libraries, windows_runtime
+from nox_native.run import (
+    cargo_tools,
+    clang_runtime,
+    glibc_floor,
+    plain_cargo,
+    provisioning,
+    rustup,
+    system_libraries,
+)
 from nox_native.run.environment import Environment
 from nox_native.store import folders, library_records
 from nox_native.windows import linking
@@ -46,7 +55,7 @@ def plan_and_download(request: Request, *, verify: bool) -> tuple[Plan, list[Too
         plan = plan_and_lock(request)
         try:
             downloaded = provisioning.install_missing(plan.tools, plan.project, verify=verify)
-            windows_runtime.build_missing(plan)
+            clang_runtime.build_missing(plan)
             return plan, [*downloaded, *cargo_tools.build_missing(plan, verify=verify)]
         except UnavailableError as error:
             request = plan.request.without(error)
@@ -57,6 +66,8 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
     project = request.project
     planner.check_host_is_covered(project)
     cargo = provisioning.find_cargo(project, request.selection)
+    if cargo:
+        rustup.add_missing_targets(project, cargo, request.selection)
     indexes = provisioning.indexes(project)
     while True:
         plan = planner.make_plan(request, cargo, indexes, extend_lock=write_lock)
@@ -90,12 +101,18 @@ def _warn_of_unlocked(plan: Plan) -> None:
 def relock(project: Project, renew: Collection[str], targets: Collection[str] = ()) -> LockUpdate:
     """Make the lock cover exactly what the project requires. A locked run only checks it."""
     cargo = provisioning.find_cargo(project, Selection())
-    as_known = locking.as_its_lock_knows_it(project)
+    for target in targets:
+        if cargo is None or Target(target).is_custom or not cargo.cfg(target):
+            problem = (
+                f"there is nothing to lock for {target}, which this project's Rust does not know"
+            )
+            raise UsageError(problem, "`rustc --print target-list` names the targets")
+    as_known = older_locks.as_its_lock_knows_it(project)
     while True:
         before = lockfile.read(project.lock_path)
         reusable = [tool for tool in before or () if tool.name not in renew]
         # Only the channel can tell a locked run whether what the lock lacks could be had.
-        is_older = locking.older_revision(project) is not None
+        is_older = older_locks.older_revision(project) is not None
         indexes = provisioning.indexes(project)
         resolver = Resolver(indexes, as_known.shared_config, reusable, keeps_to_lock=is_older)
         update = Locker(as_known, cargo, resolver).relock(before, targets)
@@ -106,10 +123,11 @@ def relock(project: Project, renew: Collection[str], targets: Collection[str] = 
 def install(plan: Plan) -> Environment:
     """Install a plan's tools, and make them ready for use."""
     provisioning.install_missing(plan.tools, plan.project)
-    windows_runtime.build_missing(plan)
+    clang_runtime.build_missing(plan)
     cargo_tools.build_missing(plan)
     for tool in plan.tools:
         system_libraries.choose(tool)
+    glibc_floor.check(plan)
     if plan.cargo:
         linking.make_import_libraries(plan.tools, plan.cargo)
         linking.withdraw_copies(plan, linkage.of_this_machine(plan).copy_beside)
@@ -132,7 +150,7 @@ def describe(plan: Plan, setup: wrappers.Setup) -> Environment:
     for root in (tool.root for tool in plan.tools if not tool.locked):
         if root.is_relative_to(tools_folder):  # the user's own SDK, deep in its archive
             our_folders.append(tools_folder / root.relative_to(tools_folder).parts[0])
-    our_folders += [compiler.runtime for compiler in windows_compiler.among(plan)]
+    our_folders += [compiler.runtime_folder for compiler in clang.among(plan)]
     dlls = wrappers.dlls_to_place(plan, linkage.of_each_machine(plan, plan.tools))
     locked = lockfile.read(plan.project.lock_path) or []
     return Environment(

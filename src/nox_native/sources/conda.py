@@ -22,14 +22,14 @@ from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build
-from nox_native.model.packages import Source
+from nox_native.model.packages import USUAL_GLIBC
 from nox_native.sources.errors import NotPublishedError
 
 logging.getLogger("asyncio").setLevel(logging.WARNING)  # nox prints every log record
 
-# The oldest systems that a lock must serve. glibc 2.28 is manylinux_2_28's.
+# The oldest systems that a lock must serve.
 _OLDEST_SYSTEMS = {
-    "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
+    "linux": {"__unix": "0", "__linux": "4.18", "__glibc": USUAL_GLIBC},
     "macos": {"__unix": "0", "__osx": "13.0"},
     "windows": {"__win": "10"},
 }
@@ -46,8 +46,6 @@ def newest(build: Build, package_lists: list[SparseRepoData]) -> LockedTool:
             releases[version] = str(record.version)
 
     candidates = [version for version in reversed(releases) if build.fits(version)]
-    if source.target:  # a target's packages exist for only some releases
-        candidates.sort(key=lambda version: not _is_whole(source, releases[version], package_lists))
     first_problem = ""
     for version in candidates[:_RELEASES_TRIED]:
         try:
@@ -73,14 +71,12 @@ def locked(
     return tool
 
 
-def _is_whole(source: Source, release: str, package_lists: list[SparseRepoData]) -> bool:
-    return all(_builds_of(spec, release, package_lists) for spec in source.conda_alone)
-
-
 def _builds_of(
     spec: str, release: str, package_lists: list[SparseRepoData]
 ) -> list[RepoDataRecord]:
-    return [build for build in matching(spec, package_lists) if str(build.version) == release]
+    """List a package's builds for a release of the tool, unless it has a version of its own."""
+    builds = matching(spec, package_lists)
+    return builds if "==" in spec else [build for build in builds if str(build.version) == release]
 
 
 def _records_of(
@@ -88,7 +84,7 @@ def _records_of(
 ) -> list[RepoDataRecord]:
     """List the packages that make up one release of the tool."""
     source = build.source
-    placeholders = versions.placeholders(release)
+    placeholders = {**versions.placeholders(release), "glibc": build.older_glibc or USUAL_GLIBC}
     records = []
     if source.specs:
         specs = [versions.fill(spec, placeholders) for spec in source.specs]
@@ -134,6 +130,9 @@ def _virtual_packages(group: list[Build]) -> list[rattler.GenericVirtualPackage]
     glibc = max((build.source.glibc for build in group), key=versions.numbers)
     if glibc and "__glibc" in system:
         system["__glibc"] = glibc
+    for build in group:
+        if build.older_glibc and build.package.is_library:
+            system["__glibc"] = build.older_glibc
     if cuda := max(build.setting.cuda for build in group):
         system["__cuda"] = f"{cuda}.0"
     processor = "m1" if platform.system == "macos" else platform.arch

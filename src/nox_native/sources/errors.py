@@ -55,6 +55,11 @@ class NotPublishedError(NotOfferedError):
             fix = f"name your own copy in nox-native.local.toml: {entry}"
         super().__init__("; ".join(parts), fix)
 
+    def saying(self, message: str, fix: str) -> NotPublishedError:
+        """Word it anew, where more than one source was asked."""
+        self.message, self.fix = message, fix
+        return self
+
 
 class ClashError(NoxNativeError):
     """Each package exists, but the solver finds no versions that go together."""

@@ -41,14 +41,18 @@ def addresses(file: str) -> list[str]:
 
 def for_platform(platform: Platform, network: Network, cache: Path) -> list[SparseRepoData]:
     """Return the lists that serve a platform. The server is asked once in a process."""
-    package_lists = []
-    for subdir in (platform.conda_subdir, "noarch"):
-        outcome = _load_once(subdir, network, cache)
-        if isinstance(outcome, NoxNativeError):
-            raise outcome
-        if outcome:
-            package_lists.append(outcome)
-    return package_lists
+    return [*_of_subdir(platform.conda_subdir, network, cache), *for_every_platform(network, cache)]
+
+
+def for_every_platform(network: Network, cache: Path) -> list[SparseRepoData]:
+    return _of_subdir("noarch", network, cache)
+
+
+def _of_subdir(subdir: str, network: Network, cache: Path) -> list[SparseRepoData]:
+    outcome = _load_once(subdir, network, cache)
+    if isinstance(outcome, NoxNativeError):
+        raise outcome
+    return [outcome] if outcome else []
 
 
 @functools.cache

@@ -17,7 +17,7 @@ from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build
-from nox_native.model.packages import Source
+from nox_native.model.packages import CONDA_ENDINGS, RUST_SERVER, Source
 
 if TYPE_CHECKING:
     from nox_native.sources.network import Network
@@ -49,6 +49,10 @@ class Indexes:
                 return build.locked_as(version, [])
             archive = crates.newest(cargo, name, version, self.folder)
             return build.locked_as(archive.version, [archive])
+        if RUST_SERVER in build.source.kinds:
+            from nox_native.sources.rust import RustReleases
+
+            return RustReleases(network, self.cache).newest(build)
         if build.source.kind == "conda":
             from nox_native.sources import conda, package_lists
 
@@ -81,7 +85,8 @@ class Indexes:
         ]
 
     def _described(self, archive: Archive, tool: LockedTool) -> Archive:
-        if tool.source not in ("conda", "pypi"):  # the one archive is the whole tool
+        is_conda = tool.source == "conda" and archive.file.endswith(CONDA_ENDINGS)
+        if not is_conda and tool.source != "pypi":  # nothing more is stated than of the whole tool
             return replace(archive, license=tool.license, depends=())
         if settings.offline():
             raise NoxNativeError("NOX_NATIVE_OFFLINE is set")
@@ -112,6 +117,13 @@ class Indexes:
         lists = package_lists.for_platform(group[0].platform, network, self.cache)
         return conda_groups.GroupSolver(group, preferred, lists).solve()
 
+    def parts_of_rust(self, parts: list[Build], rust: LockedTool) -> list[LockedTool]:
+        """Find standard libraries and components for a Rust that has its version."""
+        network = self._network_for(parts)
+        from nox_native.sources.rust import RustReleases
+
+        return RustReleases(network, self.cache).parts(parts, rust)
+
     def _network_for(self, builds: list[Build]) -> Network:
         if settings.offline():
             raise NoxNativeError(
@@ -124,6 +136,10 @@ class Indexes:
 
 def addresses(source: Source, archive: Archive, network: Network) -> Iterable[str]:
     """List where a locked archive can be downloaded from, best first."""
+    if source.kind_of(archive.file) == RUST_SERVER:
+        from nox_native.sources import rust_server
+
+        return [rust_server.address(archive.file)]
     if source.kind == "conda":
         from nox_native.sources import package_lists
 

@@ -66,7 +66,8 @@ class Fetcher:
             if not marker.damaged_files(root, read_all=True):
                 return  # another prefix, or another process, got there first
             with staging.folder_for(root) as staged:
-                unpacker = packages.unpacker_for(staged)
+                kind = tool.need.source.kind_of(archive.file)
+                unpacker = packages.unpacker_for(staged, kind, archive.package)
                 self._add(tool, folders.work_folder(root), unpacker, archive, progress)
                 packages.put_in_place(unpacker, staged, root)
 
@@ -94,9 +95,10 @@ class Fetcher:
                 self._download(tool, archive, path, progress)
             self._downloaded[archive.sha256] = path
         name = archive.file.rpartition("/")[2]
+        is_conda = tool.need.source.kind_of(archive.file) == "conda"
         try:
             with contextlib.nullcontext() if _is_large(archive) else self._small_unpacking:
-                unpacker.add(path, name, archive.package, conda=tool.need.source.kind == "conda")
+                unpacker.add(path, name, archive.package, conda=is_conda)
         except NoxNativeError:
             path.unlink()
             raise
@@ -115,7 +117,7 @@ class Fetcher:
         try:
             download(self._network, urls, path, sha256=archive.sha256, size=size, advance=progress)
         except NotFoundError as error:
-            if source.kind == "conda":
+            if source.kind_of(archive.file) == "conda":
                 error.fix += "; if it has been withdrawn, run `nox -s lock -- --update`"
             raise tool.need.unavailable(with_advice(error, tool)) from None
         except NoxNativeError as error:

@@ -22,7 +22,8 @@ _SECONDS_TO_RUN = 120
 def make_all(locked: LockedTool, staged: Path, root: Path) -> list[str]:
     """Make the caches of a staged tool, for its folder `root`. Returns those that name it."""
     naming_root = []
-    for cache in conda_rules.read().caches_of(locked):
+    runs_here = locked.platform == platforms.host().name
+    for cache in conda_rules.read().caches_of(locked) if runs_here else ():
         places = [staged / folder / cache.program for folder in (PROGRAMS, "bin")]
         program = next(filter(Path.is_file, places), None)
         if program and _make(cache, program, staged, root) and cache.plugins:

@@ -1,14 +1,15 @@
-"""Keep each conda package of the catalogue once, unpatched, and link prefixes from them."""
+"""Keep each package of the catalogue or of Rust once, unpatched, and link prefixes from them."""
 
 from __future__ import annotations
 
 import json
 import re
+import sys
 from pathlib import Path
 
 from nox_native.base import files, limits
 from nox_native.model import conda_rules
-from nox_native.model.packages import Layout
+from nox_native.model.packages import RUST_SERVER, Layout
 from nox_native.model.tool import Prefix, Tool
 from nox_native.store import folders, marker, staging
 from nox_native.store.library_records import OUR_COPIES
@@ -20,9 +21,12 @@ _VERSION = 1
 _LINKERS_NAME = re.compile(r".*(\.so|(?<!\d)\.dylib)")
 
 
-def unpacker_for(staged: Path) -> Unpacker:
-    dropped = dict.fromkeys((*conda_rules.read().never_unpacked, "info/**"), "")
-    return Unpacker(staged, Layout(files={**dropped, "**": "."}), version="")
+def unpacker_for(staged: Path, kind: str, package: str) -> Unpacker:
+    if kind == RUST_SERVER:  # NAME-VERSION/COMPONENT/ has what is installed
+        kept = {"*/LICENSE*": f"licenses/{package}", "*/*/manifest.in": "", "*/*/**": "."}
+    else:
+        kept = {**dict.fromkeys((*conda_rules.read().never_unpacked, "info/**"), ""), "**": "."}
+    return Unpacker(staged, Layout(files=kept), version="")
 
 
 def put_in_place(unpacker: Unpacker, staged: Path, root: Path) -> None:
@@ -38,6 +42,8 @@ def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
     assert tool.locked
     layout = tool.need.source.layout
     unpacker = Unpacker(staged, layout, tool.version)
+    # On Windows a loaded DLL locks all of its links, and users' programs run for long.
+    is_copied = sys.platform == "win32" and not tool.package.is_toolchain
     withheld_modules = []
     for archive in sorted(tool.locked.archives, key=lambda archive: archive.file):
         package = folders.package_folder(archive)
@@ -46,7 +52,7 @@ def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
         assert inventory  # it has just been checked
         names = [name for name in inventory.sizes if name != _RECORD]
         links: dict[str, str] = record["links"]
-        first_rules = {}
+        first_rules = {"**": "."} if tool.need.source.kind_of(archive.file) == RUST_SERVER else {}
         if archive.package in prefix.withheld:
             withheld_modules += [Path(name).stem for name in names if name.endswith(".pc")]
             links = {link: to for link, to in links.items() if not _LINKERS_NAME.fullmatch(link)}
@@ -59,7 +65,8 @@ def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
         unpacker.paths_by_package[archive.package] = [*names, *links]
         for name in names:
             checksum = (inventory.checksums or {}).get(name)
-            unpacker.add_file(package, name, placement, checksum, record["placeholders"].get(name))
+            placeholder = record["placeholders"].get(name)
+            unpacker.add_file(package, name, placement, checksum, placeholder, is_copied=is_copied)
         for link, target in links.items():
             unpacker.add_link(link, target, placement)
     _forget_modules(withheld_modules, staged, unpacker)

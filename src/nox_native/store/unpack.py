@@ -80,6 +80,8 @@ class Unpacker:
         placement: Placement,
         checksum: int | None,
         placeholder: tuple[str, str] | None,
+        *,
+        is_copied: bool,
     ) -> None:
         """Add a file of a package in the store, as a hard link where it will never be changed."""
         destination = placement.destination(name)
@@ -93,9 +95,9 @@ class Unpacker:
         self.links.pop(destination, None)
         if placeholder:
             self.placeholders[destination] = placeholder
-        # On Windows, a loaded DLL locks all of its links.
-        is_copied = bool(placeholder) or sys.platform == "win32"
-        (files.copy_writable if is_copied else files.link_or_copy)(package / name, path)
+        (files.copy_writable if is_copied or placeholder else files.link_or_copy)(
+            package / name, path
+        )
         self.owners[destination] = placement.package
         self._times_written[destination] += 1
         if checksum is not None:

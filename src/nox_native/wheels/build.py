@@ -9,6 +9,8 @@ from pathlib import Path
 
 from nox_native.base import report
 from nox_native.env import linkage
+from nox_native.model import versions
+from nox_native.model.packages import USUAL_GLIBC
 from nox_native.project import selection
 from nox_native.wheels import linked_libraries, maturin
 from nox_native.wheels.job import WheelJob
@@ -17,7 +19,6 @@ from nox_native.wheels.portable.contents import LIBRARY_ENDING
 from nox_native.wheels.repair import repair
 from nox_native.wheels.verify import verify
 
-_OUR_GLIBC = 28  # the minor version
 _LINK_SEARCH_LINE = re.compile(r"(?m)^cargo::?rustc-link-search=(?:\w+=)?(.+)$")
 
 
@@ -46,9 +47,10 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
 def _warn_of_newer_tag(job: WheelJob, wheel: Path) -> None:
     """Say so if a wheel from our compiler needs a newer Linux than that compiler builds for."""
     glibcs = [int(minor) for minor in re.findall(r"manylinux_2_(\d+)", wheel.name)]
-    if job.plan.compilers.our_programs and glibcs and min(glibcs) > _OUR_GLIBC:
+    ours = versions.numbers(job.plan.project.config.glibc or USUAL_GLIBC)[1]
+    if job.plan.compilers.our_programs and glibcs and min(glibcs) > ours:
         report.warn(
-            f"{wheel.name} needs a newer Linux than manylinux_2_{_OUR_GLIBC}, since a library "
+            f"{wheel.name} needs a newer Linux than manylinux_2_{ours}, since a library "
             "that it links was built for one; `auditwheel show` names the symbols"
         )
 

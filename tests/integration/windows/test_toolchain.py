@@ -80,7 +80,7 @@ def test_they_conform_on_microsofts_own_runtime(wine, conformance, tmp_path, pro
 @pytest.mark.long
 def test_it_can_be_refused(wine, project):
     project.crate()
-    project.configure("[tools]\nclang-windows = false")
+    project.configure("[tools]\nzig-clang = false")
     assert "link.exe" in wine.nox("build", cwd=project.root, code=1).stderr
 
 
@@ -89,7 +89,7 @@ def test_what_needs_microsofts_compiler_is_named_before_the_build(wine, project)
     project.crate(more='[dependencies]\nv8 = { path = "v8" }')
     said = wine.nox("build", cwd=project.root).stderr
     before_the_build = said.partition("Compiling")[0]
-    assert "v8 0.1.0 cannot be built with clang-windows" in before_the_build
+    assert "v8 0.1.0 cannot be built with zig-clang" in before_the_build
     assert "winget install -e --id Microsoft.VisualStudio.2022.BuildTools" in before_the_build
 
 

@@ -111,7 +111,7 @@ def test_the_checklist_covers_the_manual_steps(probe):
         "LongPathsEnabled",
     ):
         assert re.search(rf"(?m)^(done|already fine) +{tool} ", probe.checklist), probe.checklist
-    assert re.search(r"already fine +C\+\+ compiler +clang-windows", probe.checklist)
+    assert re.search(r"already fine +C\+\+ compiler +zig-clang", probe.checklist)
     assert "fix: winget install -e --id Git.Git" in probe.checklist
 
 

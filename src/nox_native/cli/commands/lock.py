@@ -26,12 +26,6 @@ def main(arguments: list[str]) -> int:
     for name in given.tools:
         if name not in names:
             raise UsageError(f"there is no tool called {name}", suggest(name, names))
-    packages = project.shared_config.packages.values()
-    targets = sorted({target for package in packages for target in package.targets})
-    for target in given.target:
-        if target not in targets:
-            problem = f"there is no compiler or standard library to lock for {target}"
-            raise UsageError(problem, f"leave it out; there are some for {' and '.join(targets)}")
 
     renew = given.tools
     if given.update and not renew:

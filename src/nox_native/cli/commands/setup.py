@@ -9,7 +9,7 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.cli import here, options
 from nox_native.env import hermetic
 from nox_native.model.tool import Tool
-from nox_native.plan import locking
+from nox_native.plan import older_locks
 from nox_native.plan.plans import Plan
 from nox_native.run import cache, pipeline
 from nox_native.store import folders, marker
@@ -47,7 +47,7 @@ def _verdict(plan: Plan) -> str:
     essential = [missing for missing in plan.missing if missing.is_essential]
     lacking = f"the build lacks {', '.join(missing.need.with_askers for missing in essential)}"
     # A newer nox-native never fails a locked run for what an older lock could not hold.
-    is_excused = locking.older_revision(plan.project) is not None
+    is_excused = older_locks.older_revision(plan.project) is not None
     if any(missing.is_failure or not is_excused for missing in essential):
         raise NoxNativeError(lacking, "see the warnings above")
 

@@ -1,4 +1,4 @@
-"""Run one program of our toolchain for Windows. The name that this was started by says which.
+"""Run one program of our clang toolchain. The name that this was started by says which.
 
 nox-native stores a copy of this file, with a call of `main` at its end. That copy runs without
 nox-native, so it uses only the standard library.
@@ -8,7 +8,15 @@ import os
 import re
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _STOP_BEFORE_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--version", "-?"}
+_NAME_THEIR_LIBRARIES = {"-nodefaultlibs", "-nostdlib", "-shared", "-r"}
+_LINKS_CXX = r"(?<!\S)-l\s*(std)?c\+\+"
+# These name this machine's headers and libraries.
+_NOT_FOR_OTHER_MACHINES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH")
 # For an MSVC target, build scripts often pass cl's options unasked. The first match decides.
 _CL_OPTIONS = (
     (r"[/-]std:c\+\+latest", "-std=c++23"),
@@ -36,22 +44,46 @@ _LD_OPTIONS = {
 }
 
 
-def main(zig: str, for_clang: list[str], for_linker: list[str]) -> None:
+def main(settings: "dict[str, Any]") -> None:
+    """`env.clang` describes the settings."""
     folder, name = os.path.split(os.path.abspath(sys.argv[0]))
     stem, ending = (name[:-4], ".exe") if name.lower().endswith(".exe") else (name, "")
-    start, _, role = stem.rpartition("-")
+    role = stem[len(settings["prefix"]) :]
     words = sys.argv[1:]
-    if role in ("clang", "clang++"):
-        linker = [f"-B{folder}", f"-fuse-ld={start}-link{ending}"]
-        mode = ["--driver-mode=g++"] if role == "clang++" else []
-        linking = linker if _STOP_BEFORE_LINKING.isdisjoint(words) else []
-        command = ["clang", *mode, *for_clang, *in_clangs_words(words), *linking]
-    elif role == "link":
+    is_compiler = role in ("clang", "clang++")
+    is_linking = role == settings["linker"]
+    if is_compiler:
+        is_linking = _STOP_BEFORE_LINKING.isdisjoint(words) and words != ["-v"]
+
+    last = list(settings["link-flags"].get(role, ())) if is_linking else []
+    if is_linking and _NAME_THEIR_LIBRARIES.isdisjoint(words):
+        last += settings["default-libraries"].get(role, ())
+    if is_linking and not os.path.exists(settings["runtime"]):
+        _make_runtime_if_needed(role, words, settings["make-runtime"])
+
+    if settings["msvc"] and is_compiler:
+        words = in_clangs_words(words)
+        last += [f"-B{folder}", f"-fuse-ld={settings['prefix']}link{ending}"] if is_linking else []
+    elif settings["msvc"] and is_linking:
         folders = [f"/libpath:{path}" for path in os.environ.get("LIB", "").split(";") if path]
-        command = ["lld-link", *in_linkers_words(words), *folders, *for_linker]
-    else:
-        command = [role, *words]
-    _become([zig, *command])
+        words = [*in_linkers_words(words), *folders]
+    for variable in _NOT_FOR_OTHER_MACHINES if settings["is-cross"] else ():
+        os.environ.pop(variable, None)
+    _become([*settings["commands"][role], *words, *last])
+
+
+def _make_runtime_if_needed(role: str, words: list[str], command: list[str]) -> None:
+    """Have the C++ library compiled, which takes a minute, once a program is linked with it."""
+    text = " ".join(words)
+    for word in words:
+        if word.startswith("@") and os.path.isfile(word[1:]):
+            with open(word[1:], encoding="utf-8", errors="replace") as file:
+                text += " " + file.read().replace('"', "")
+    if command and (role == "clang++" or re.search(_LINKS_CXX, text)):
+        import subprocess  # slow to import
+
+        if subprocess.call(command):
+            sys.exit(1)
 
 
 def in_clangs_words(words: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+const char *by_cmake(void) { return HAS_STRDUP ? "CMake: found strdup" : "CMake: no strdup"; }
