@@ -21,7 +21,8 @@ def test_each_tested_pin_keeps_its_folder(platform):
     defaults, names = config.parse(), set()
     for name, package in recipe_files.shipped().items():
         native = defaults.need(name, "", PLATFORMS[platform])
-        for need in (native, *(replace(native, target=Target(one)) for one in package.targets)):
+        triples = [one.triple for one in PLATFORMS.values()] if package.is_compiler else []
+        for need in (native, *(replace(native, target=Target(one)) for one in triples)):
             for build in builds_to_lock(need, defaults):
                 names.add(locations.locate(build, build.tested_pin()).root.name)
     assert sorted(names) == RELEASED[platform]

@@ -20,7 +20,8 @@ def read(tmp_path):
         (tmp_path / name).write_text(text)
         project = find_project(tmp_path)
         warning = "".join(rust.toolchain_file_warnings(project))
-        return rust.need_in(tmp_path, project.config, platforms.host()).constraint, warning
+        need = rust.need_in(project, tmp_path, project.config, platforms.host())
+        return need.setting.channel or need.constraint, warning
 
     return with_file
 
@@ -33,11 +34,12 @@ def read(tmp_path):
         (f'channel = "stable-{TRIPLE}"\nprofile = "minimal"', "", ""),
         (f'components = ["clippy", "rustfmt-preview"]\ntargets = ["{TRIPLE}"]', "", ""),
         ('channel = "1.90-i686-pc-windows-gnu"', "==1.90.*", "the toolchain 1.90-i686"),
-        ('channel = "nightly-2026-01-01"', "", "the toolchain nightly-2026-01-01"),
-        ('channel = "1.91.0-beta.2"', "", "the toolchain 1.91.0-beta.2"),
+        ('channel = "nightly-2026-01-01"', "nightly-2026-01-01", ""),
+        (f'channel = "beta-{TRIPLE}"', "beta", ""),
+        ('channel = "my-own"', "", "the toolchain my-own"),
+        ('channel = "1.91.0-beta.2"', "1.91.0-beta.2", ""),
         ('path = "/opt/rust"', "", "the toolchain in /opt/rust"),
-        ('components = ["miri", "clippy"]', "", "asks for the component miri;"),
-        ('targets = ["wasm32-wasip1"]', "", "the target wasm32-wasip1"),
+        ('components = ["miri", "clippy"]\ntargets = ["wasm32-wasip1"]', "", ""),
     ],
 )
 def test_each_wish_is_honoured_or_reported(read, keys, versions, warning):
@@ -58,6 +60,7 @@ def test_the_old_format_and_a_configured_version(read):
         ("[toolchain]\nchannel = 1.90", "put it in quotes"),
         ('[toolchain]\nchannel = "1.90', "not valid TOML"),
         ('[toolchain]\nchanel = "1.90"', "did you mean `channel`"),
+        ('[toolchain]\ntargets = ["../x"]', "no component or target"),
         ('toolchain = "1.90"', r"no \[toolchain\] table"),
         ("", r"no \[toolchain\] table"),
     ],

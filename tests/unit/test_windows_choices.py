@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from nox_native.windows.compiler_front import in_clangs_words, in_linkers_words
 from support.planning import configured, crate, host_in, needs_of
 
+from nox_native.env.clang_front import in_clangs_words, in_linkers_words
 from nox_native.host.visual_studio import VisualStudio
 from nox_native.model.crates import TargetGraph
 from nox_native.model.provisions import HostsCopy, LeftOut, Missing, Ours

@@ -244,7 +244,7 @@ class Clang:
         common, stand_in = families.common_libcxx(), self.family.msvc
         folder = self.tool.root / "lib"
         patterns = [*common.sources, *self._libcxx.sources]
-        flags = [*common.build_flags, *self.family.cxx_flags]
+        flags = [*common.build_flags, *self._libcxx.build_flags, *self.family.cxx_flags]
         if not stand_in:
             patterns += common.abi_sources
             flags += common.abi_flags

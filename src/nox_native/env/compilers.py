@@ -14,7 +14,7 @@ from pathlib import Path
 from nox_native.env import clang, hermetic
 from nox_native.env.clang import Clang
 from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
-from nox_native.model import scripts
+from nox_native.model import scripts, versions
 from nox_native.model.packages import GCC
 from nox_native.model.scripts import Script
 from nox_native.model.targets import Target
@@ -91,12 +91,25 @@ def _add_clang(compiler: Clang, setup: CompilerSetup) -> None:
         variables[names["c"]] = path_of("clang")
     if family.linker:
         variables[target_variable(target.triple, "linker")] = path_of(family.linker)
-    if compiler.apple_sdk:  # or rustc would look for Xcode
-        variables[APPLE_SDK] = compiler.apple_sdk
+    if compiler.apple_sdk:
+        variables |= {APPLE_SDK: compiler.apple_sdk, **_oldest_macos(plan)}
     variables |= _for_bindgen(plan, target, compiler.libclang_flags())
     for name, value in variables.items():
         if name not in plan.compilers.users_variables:
             setup.variables[name] = value
+
+
+def _oldest_macos(plan: Plan) -> dict[str, str]:
+    """Give C rustc's deployment target. With no Xcode to ask, the cc crate would take 10.7."""
+    name = facts()["variables"]["oldest-macos"]
+    if plan.cargo is None or plan.machine.variable(name):
+        return {}
+    triples = [target.triple for target in plan.foreign_targets if target.system == "macos"]
+    answers = [
+        plan.cargo.ask_rustc("--print=deployment-target", f"--target={one}") for one in triples
+    ]
+    oldest = max((answer.partition("=")[2].strip() for answer in answers), key=versions.numbers)
+    return {name: oldest} if oldest else {}
 
 
 def _add_gcc(plan: Plan, tool: Tool, setup: CompilerSetup) -> None:

@@ -36,6 +36,7 @@ class Libcxx(Record, frozen=True):
     """The names that it is linked by."""
     flags: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
+    build_flags: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
 
 

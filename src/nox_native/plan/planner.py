@@ -217,7 +217,7 @@ class _Planner:
                 used = "" if compilers.crosses_from_windows else compilers.visual_studio
                 return used is not None and not (used and versions.fits(used, excused))
             if reason.unless_apple_sdk:
-                return not self._host.has_apple_sdk
+                return need.is_asked_for_by_name or not self._host.has_apple_sdk
             return not (reason.unless_program and has(reason.unless_program))
 
         return replace(need, reasons=tuple(filter(holds, need.reasons)))

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from nox_native.base import files, limits
+from nox_native.host import platforms
 from nox_native.model import conda_rules
 from nox_native.model.packages import RUST_SERVER, Layout
 from nox_native.model.tool import Prefix, Tool
@@ -18,6 +19,8 @@ from nox_native.store.unpack import Unpacker
 
 _RECORD = ".nox-native-package.json"
 _VERSION = 1
+_MODULES = "**/pkgconfig/*.pc"
+_VERSION_LIMIT = r"\s*[<>=!]+\s*[^\s,]+"
 _LINKERS_NAME = re.compile(r".*(\.so|(?<!\d)\.dylib)")
 
 
@@ -69,17 +72,34 @@ def link_prefix(tool: Tool, prefix: Prefix, staged: Path) -> Unpacker:
             unpacker.add_file(package, name, placement, checksum, placeholder, is_copied=is_copied)
         for link, target in links.items():
             unpacker.add_link(link, target, placement)
-    _forget_modules(withheld_modules, staged, unpacker)
+    _forget_modules(withheld_modules, staged, unpacker, r"Requires\.private")
+    if tool.need.platform != platforms.host():
+        absent = _absent_modules(staged) - set(withheld_modules)
+        _forget_modules(sorted(absent), staged, unpacker, r"Requires(\.private)?")
     return unpacker
 
 
-def _forget_modules(modules: list[str], staged: Path, unpacker: Unpacker) -> None:
-    """Let pkg-config do without withheld libraries where they are only a private dependency."""
+def _absent_modules(staged: Path) -> set[str]:
+    """Name the pkg-config modules that others require, and that the prefix lacks.
+
+    conda-forge has fewer packages of headers for some platforms, and in a cross build the host
+    cannot make up for one. The libraries link without them.
+    """
+    paths = list(staged.glob(_MODULES))
+    required = set()
+    for path in paths:
+        for line in re.findall(r"(?m)^Requires[.\w]*:(.*)", path.read_text("utf-8", "replace")):
+            required.update(re.sub(rf"{_VERSION_LIMIT}|,", " ", line).split())
+    return {name for name in required if "$" not in name} - {path.stem for path in paths}
+
+
+def _forget_modules(modules: list[str], staged: Path, unpacker: Unpacker, keys: str) -> None:
+    """Let pkg-config do without some modules, in the lines whose key matches a pattern."""
     if not modules:
         return
-    mention = rf"(?<![^\s,:])({'|'.join(map(re.escape, modules))})(\s*[<>=!]+\s*[^\s,]+)?(,|(?!\S))"
-    for path in staged.glob("**/pkgconfig/*.pc"):
+    mention = rf"(?<![^\s,:])({'|'.join(map(re.escape, modules))})({_VERSION_LIMIT})?(,|(?!\S))"
+    for path in staged.glob(_MODULES):
         text = path.read_text("utf-8", "surrogateescape")
-        text = re.sub(r"(?m)^Requires\.private:.*", lambda line: re.sub(mention, "", line[0]), text)
+        text = re.sub(rf"(?m)^{keys}:.*", lambda line: re.sub(mention, "", line[0]), text)
         files.write_atomically(path, text.encode(errors="surrogateescape"))  # never through a link
         unpacker.checksums.pop(path.relative_to(staged).as_posix(), None)

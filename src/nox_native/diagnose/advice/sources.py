@@ -6,6 +6,7 @@ from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import names
 from nox_native.diagnose.advice.names import Known
 from nox_native.diagnose.advice.setting import Setting
+from nox_native.host import platforms
 from nox_native.plan.advice import install_commands
 
 _OR = "\nor "
@@ -22,8 +23,8 @@ def for_program(name: str, setting: Setting) -> str:
 def for_library(known: Known | None, file: str, setting: Setting, crate: str = "") -> str:
     """`file` is what the build looked for, which leads to the package of an unknown library."""
     if setting.target:
-        ways = [*_features(known, crate), _for_target(known, file, setting)]
-        return _OR.join(ways)
+        ways = [*_from_us(known, setting), *_features(known, crate)]
+        return _OR.join([*ways, _for_target(known, file, setting)])
     ways_to_known = _ways(known, setting, crate) if known else ""
     ways_to_any = _text("unknown-library", setting).format(file=file)
     return ways_to_known or f"{ways_to_any}\n{_text('made-here', setting)}"
@@ -63,6 +64,14 @@ def _features(known: Known | None, crate: str) -> list[str]:
     owner = crate if crate in known.features else next(iter(known.features))
     way = f"turn on the `{known.features[owner]}` feature of {owner}, which brings its own"
     return [way if owner == crate else f"{way}, if that crate is what needs it"]
+
+
+def _from_us(known: Known | None, setting: Setting) -> list[str]:
+    platform = platforms.for_triple(setting.target)
+    if not (known and known.add and platform and platform.system in known.add_on):
+        return []
+    text = _text("library-from-us", setting)
+    return [text.format(add=known.add, name=known.name, target=setting.target)]
 
 
 def _for_target(known: Known | None, file: str, setting: Setting) -> str:

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice.setting import Setting
+from nox_native.host.platforms import PLATFORMS
+from nox_native.model import recipe_files
 
 _TOOL = r"(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|ar|ranlib|ld|as|windres|dlltool)(?:-[\w.]+)?"
 _NATIVE = {"linux": "^x86_64-.*linux-gnu", "macos": "-apple-darwin", "windows": "-windows-"}
@@ -36,9 +38,20 @@ def is_native(target: str, system: str) -> bool:
     return bool(re.search(_NATIVE[system], target))
 
 
+def _has_ours(setting: Setting) -> bool:
+    hosts = [platform for platform in PLATFORMS.values() if platform.system == setting.system]
+    compilers = [package for package in recipe_files.shipped().values() if package.is_compiler]
+    return any(one.sources_for(host, setting.target) for one in compilers for host in hosts[:1])
+
+
+def _ours(setting: Setting) -> str:
+    return setting.choose(knowledge.load("advice")["our-compiler"]).format(target=setting.target)
+
+
 def for_compiler(setting: Setting) -> str:
     """Say how to get the compiler, linker and C library of the setting's target."""
     for family in knowledge.load("targets")["family"]:
         if match := re.search(family["pattern"], setting.target):
-            return match.expand(replace(setting, target="").choose(family["fix"]))
+            fix = match.expand(replace(setting, target="").choose(family["fix"]))
+            return f"{_ours(setting)}; or {fix}" if _has_ours(setting) else fix
     raise AssertionError("the last family matches every target")

@@ -51,7 +51,8 @@ _TARGET = re.compile(rf"\bTARGET ?= ?(?:Some\()?\W*({_TRIPLE})")
 _NO_HOST = re.compile(r"\b(\w+-(?:linux-android\w*|apple-ios[\w-]*|none-eabi\w*)|wasm32-[\w-]+)")
 _REFUSES_CROSS_BUILD = re.compile(r"support cross.compilation|Cross compilation detected|CrossComp")
 _TARGET_ASKED_FOR = re.compile(
-    rf"--target\W{{1,4}}({_TRIPLE})|target[/\\]+({_TRIPLE})[/\\]+(?:debug|release)"
+    rf"--target\W{{1,4}}({_TRIPLE})|PKG_CONFIG_ALLOW_CROSS_({_TRIPLE})"
+    rf"|target[/\\]+(?:(?:hermetic|libs-\w+)[/\\]+){{0,2}}({_TRIPLE})[/\\]+(?:debug|release)"
 )
 
 

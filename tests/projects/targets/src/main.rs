@@ -1,4 +1,5 @@
 //! Calls C, and with its features C++, a library that CMake builds, and what bindgen has read.
+#![allow(non_camel_case_types)]
 use std::ffi::{c_char, CStr};
 
 extern "C" {
