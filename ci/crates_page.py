@@ -4,9 +4,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from nox_native.model import catalogue_files, recipe_files
+from nox_native.host.platforms import WINDOWS
+from nox_native.model import catalogue_files, families, recipe_files
 from nox_native.model.packages import Package
-from nox_native.plan import compilers
+from nox_native.model.targets import Target
 
 REPOSITORY = Path(__file__).parents[1]
 PAGE = REPOSITORY / "docs" / "crates.md"
@@ -80,7 +81,7 @@ def _mark(entry: Package, crate: str, system: str, have_run: set[tuple[str, str]
     is_useless = system == "windows" and all(rule.not_on_windows for rule in rules)
     if is_useless or not entry.conda_names:
         return "No"
-    needing_msvc = [rule["crate"] for rule in compilers.facts()["needs-visual-studio"]]
+    needing_msvc = [rule.crate for rule in families.of(Target(WINDOWS.triple)).cannot_build]
     return "Read, MSVC" if system == "windows" and crate in needing_msvc else "Read"
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 
 from nox_native.env import clang_front, linkage, msvc
-from nox_native.model import families, recipe_files, scripts, versions
+from nox_native.model import families, scripts, versions
 from nox_native.model.families import Family, Libcxx
 from nox_native.model.packages import Layout
 from nox_native.model.scripts import Script
@@ -29,7 +29,7 @@ _COMPILERS = {"clang": [], "clang++": ["--driver-mode=g++"]}
 _BUILDER = "nox_native.run.clang_runtime"
 
 
-class Runtime(msgspec.Struct, frozen=True):
+class RuntimeRecipe(msgspec.Struct, frozen=True):
     """How to compile the libraries that a target's programs link."""
 
     root: str
@@ -88,8 +88,8 @@ class Clang:
 
     @functools.cached_property
     def _placeholders(self) -> dict[str, str]:
-        paths = {"zig": self.tool.root, "scripts": recipe_files.FOLDER / "scripts"}
-        paths |= {"runtime": self.runtime_folder, "sdk": Path(self.apple_sdk)}
+        paths = {"zig": self.tool.root, "sdk": Path(self.apple_sdk)}
+        paths["runtime"] = self.runtime_folder
         paths |= {tool.name: tool.root for tool in self.required}
         values = {"exe": self.tool.need.platform.exe}
         for tool in self.required[:1]:
@@ -237,7 +237,7 @@ class Clang:
         )
 
     @functools.cached_property
-    def runtime(self) -> Runtime | None:
+    def runtime(self) -> RuntimeRecipe | None:
         """Describe them, if the target has any."""
         if self._libcxx is None:
             return None
@@ -258,7 +258,7 @@ class Clang:
         jobs = [*msvc.cxx_jobs(stand_in), *jobs] if stand_in else jobs
         archives.append((list(self._libcxx.archives), jobs))
         label = f"the C++ library for {self.tool.need.target}"
-        return Runtime(
+        return RuntimeRecipe(
             str(self.runtime_folder), label, self.zig, str(folder), self.clang_flags(), archives
         )
 

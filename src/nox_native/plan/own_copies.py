@@ -159,7 +159,8 @@ def _find_main_file(tool: Tool) -> _Relocation:
     if not name:
         our_folder, name = ".", our_folder
     if our_folder in build.source.exports.bin:  # the source may be another platform's
-        name = name.removesuffix(".exe") + platform.exe
+        name = name.removesuffix(".exe").removesuffix("{exe}") + "{exe}"
+    name = versions.fill(name, {"exe": platform.exe})
     subfolder, _, file_name = name.rpartition("/")
     pattern = tool.package.own_copy.file.get(platform.system) or re.escape(file_name)
 

@@ -16,7 +16,7 @@ import msgspec
 from nox_native.base import file_locks, files, processes, report
 from nox_native.base.errors import EXPECTED_ERRORS, NoxNativeError, for_user
 from nox_native.env import clang
-from nox_native.env.clang import Runtime
+from nox_native.env.clang import RuntimeRecipe
 from nox_native.plan.plans import Plan
 from nox_native.store import folders, marker, staging
 from nox_native.store import scripts as stored_scripts
@@ -38,7 +38,7 @@ def build_missing(plan: Plan) -> None:
             _build(compiler.runtime)
 
 
-def _build(runtime: Runtime) -> None:
+def _build(runtime: RuntimeRecipe) -> None:
     root = Path(runtime.root)
     with file_locks.acquire(folders.install_lock(root)):
         if not marker.damaged_files(root):
@@ -53,7 +53,7 @@ def _build(runtime: Runtime) -> None:
             staging.put_in_place(staged, root, runtime.label, {})
 
 
-def _make_archive(runtime: Runtime, path: Path, jobs: list[list[str]]) -> None:
+def _make_archive(runtime: RuntimeRecipe, path: Path, jobs: list[list[str]]) -> None:
     work = path.parents[1]
     objects = [f"{path.stem}-{number}.o" for number in range(len(jobs))]
     compile_ = ["clang", *runtime.flags, *_FLAGS]
@@ -65,7 +65,7 @@ def _make_archive(runtime: Runtime, path: Path, jobs: list[list[str]]) -> None:
     _run(runtime, ["ar", "rcsD", str(path), *objects], work)
 
 
-def _run(runtime: Runtime, words: list[str], folder: Path) -> None:
+def _run(runtime: RuntimeRecipe, words: list[str], folder: Path) -> None:
     # The user's variables, such as CPATH, must not shape what every project shares.
     env = {
         name: value for name, value in os.environ.items() if name in ("SYSTEMROOT", "TEMP", "TMP")
@@ -80,6 +80,6 @@ def _run(runtime: Runtime, words: list[str], folder: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _build(msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Runtime))
+        _build(msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=RuntimeRecipe))
     except EXPECTED_ERRORS as error:
         sys.exit(f"error: {for_user(error)}")

@@ -116,7 +116,9 @@ def _tested_program(name: str, project: Project, read_only: bool) -> str:
     builds = builds_to_lock(defaults.need(name, "the lock", host), defaults)
     if not builds:
         raise NoxNativeError(f"we have no {name} for {host.name}", f"install {name} yourself")
-    tool = locations.locate(builds[0], builds[0].tested_pin() or indexes(project).newest(builds[0]))
+    build = builds[0]
+    locked = build.tested_pin() or indexes(project).newest(build)
+    tool = rust.folder_of(build, locked, []) if name == RUST else locations.locate(build, locked)
     if not read_only:
         install_missing([tool], project)
     return str(tool.path(tool.exports.provides[0])) if tool.installed else ""

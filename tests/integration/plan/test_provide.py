@@ -56,7 +56,7 @@ RUNGS = {
     "6: our compiler cannot see it": (DAV1D, {}, {**HAS, "our_programs": ["cc"]}, Ours),
     "6: a build script's": (replace(DAV1D, side=Side.BUILD), {}, {"target": ARM}, Ours),
     "6: another target's runtime": (ORT, {}, {"target": ARM}, Ours),
-    "6: never this machine's library": (OPENSSL, {}, {**HAS, "target": ARM}, LeftOut),
+    "6: never this machine's library": (OPENSSL, {}, {**HAS, "target": ARM}, Ours),
     "6: a target with no packages": (ORT, {}, {"target": MUSL}, LeftOut),
     "6: large, and optional": (OPENCV, {}, OPTIONAL, LeftOut),
     "6: large, and essential": (OPENCV, {}, {"every_feature": True}, Ours),

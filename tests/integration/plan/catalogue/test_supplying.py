@@ -266,10 +266,11 @@ def test_c_that_goes_through_the_users_wrapper_gets_none_of_rusts_flags(app, tmp
     assert run([wrapper, "echo", "-c", "a.c"]).stdout == "-c a.c\n"
 
 
-def test_a_build_for_another_machine_gets_none_of_this_ones_libraries(app, server):
-    (entry,) = listed(app, "--target=aarch64-unknown-linux-gnu")["not_supplied"]
-    assert entry["name"] == "dav1d" and "aarch64" in entry["left_to"]
-    assert server.requests == []
+def test_a_build_for_another_machine_gets_none_of_this_ones_libraries(app, host, library):
+    install_on_host(host, library("dav1d", "1.5"))
+    assert app.tools("--target=aarch64-unknown-linux-gnu")["dav1d"]["platform"] == "linux-aarch64"
+    (entry,) = listed(app, "--target=x86_64-unknown-linux-musl")["not_supplied"]
+    assert entry["name"] == "dav1d"
 
 
 def test_a_library_that_has_gone_is_put_back(app, home):
