@@ -11,6 +11,7 @@ nav:
       - quickstart.md
       - windows.md
       - libraries.md
+      - targets.md
       - doctor.md
       - engines.md
       - gpu.md

@@ -40,7 +40,7 @@ def test_with_every_tool_false_nothing_is_set_or_installed(project, home):
 
 @pytest.mark.parametrize("name", WITH_A_MAIN_FILE)
 def test_every_tool_is_found_at_a_path(project, tmp_path, name):
-    file = tmp_path / "my copy" / main_file(name)
+    file = tmp_path / "my copy" / main_file(name).format(exe="")
     file.parent.mkdir(parents=True)
     file.touch()
     for path in (tmp_path / "my copy", file):

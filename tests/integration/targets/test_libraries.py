@@ -48,12 +48,13 @@ def test_windows_builds_for_aarch64_linux_with_its_sqlite(project, wine):
 @pytest.mark.wine
 @pytest.mark.long
 def test_on_windows_every_route_works_for_linux_and_macos(sample, wine):
-    wine.nox("build", "--all-features", "--target", AARCH64, cwd=sample.root)
+    here = {"cwd": sample.root, "env": {"CARGO_TARGET_DIR": "target"}}
+    wine.nox("build", "--all-features", "--target", AARCH64, **here)
     said = run_from_windows(wine, sample, "targets").splitlines()
     assert said == ["C: 7.0", "C++: 42, caught in a thread", "CMake: found strdup", "bindgen: true"]
 
     others = ("--target=x86_64-unknown-linux-gnu", "--target=aarch64-apple-darwin")
-    wine.nox("build", "--features", "cxx", *others, cwd=sample.root)
+    wine.nox("build", "--features", "cxx", *others, **here)
     built = sample.root / "target/x86_64-unknown-linux-gnu/debug/targets"
     built.chmod(0o755)
     assert run([built]).stdout.splitlines() == said[:2] and newest_glibc(built) <= 28
