@@ -177,7 +177,9 @@ class Clang:
             for role, mode in _COMPILERS.items()
         }
         commands["clang++"] += self.family.cxx_flags
-        commands |= {role: [self.zig, role] for role in ("ar", "ranlib", self.family.archiver)}
+        # Zig's ld.lld, since Rust's for Windows cannot read compressed debug information.
+        for role in ("ar", "ranlib", "ld.lld", self.family.archiver):
+            commands[role] = [self.zig, role]
         if self.family.msvc:
             commands[self.family.linker] = [self.zig, "lld-link"]
         elif self.family.linker and self.family.linker not in commands:

@@ -55,7 +55,9 @@ def main(settings: "dict[str, Any]") -> None:
     if is_compiler:
         is_linking = _STOP_BEFORE_LINKING.isdisjoint(words) and words != ["-v"]
 
-    last = list(settings["link-flags"].get(role, ())) if is_linking else []
+    link_flags = settings["link-flags"].get(role, ()) if is_linking else ()
+    front = os.path.join(folder, settings["prefix"])
+    last = [flag.replace("{front}", front) for flag in link_flags]
     if is_linking and _NAME_THEIR_LIBRARIES.isdisjoint(words):
         last += settings["default-libraries"].get(role, ())
     if is_linking and not os.path.exists(settings["runtime"]):
