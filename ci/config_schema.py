@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nox_native.host.platforms import PLATFORMS
+from nox_native.model import shipping_rules
 from nox_native.model.packages import CUDA_VERSIONS
 
 Schema = dict[str, Any]
@@ -88,6 +89,13 @@ def schema() -> Schema:
         "out": about("The folder for the engine", TEXT),
         "shapes": about('Shapes of dynamic inputs: "1x3x8x8" or "MIN:OPT:MAX"', mapping(TEXT)),
     }
+    bundle = {
+        "include": about("Further files, as patterns from the project's folder", several(TEXT)),
+        "redistribute": about(
+            "What you have the right to pass on, and is left out by default",
+            several({"enum": shipping_rules.read().redistributable}),
+        ),
+    }
     value = {"type": ["string", "integer"]}
     top = {
         "manifest": about("The Cargo.toml, from the project's folder", TEXT),
@@ -113,6 +121,7 @@ def schema() -> Schema:
             mapping({"anyOf": [version, table(tool), left_to_host]}),
         ),
         "engine-cache": about("Caches to keep fresh", several(table(cache))),
+        "bundle": about("What the bundle session adds", table(bundle)),
         "engine": about("Models for the engines session", several(table(engine, "model"))),
     }
     return {

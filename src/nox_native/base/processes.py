@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from nox_native.base import batch_files, patience, report
 from nox_native.base.errors import NoxNativeError
@@ -100,10 +100,12 @@ def run_visibly(
     keep_output: bool,
     interactive: bool = True,
     cwd: str | Path | None = None,
+    stdout: IO[bytes] | None = None,
 ) -> tuple[int, str]:
     """Run a program whose output the user sees, and return its exit code as a shell would.
 
-    With `keep_output`, this also returns the end of what it printed.
+    With `keep_output`, this also returns the end of what it printed. A file in `stdout` takes
+    the standard output away from the user.
     """
     words = _announce(command)
     line = batch_files.command_line(words) if sys.platform == "win32" else words
@@ -116,7 +118,7 @@ def run_visibly(
                 line,
                 env=env,
                 cwd=cwd,
-                stdout=output.child_end if output else None,
+                stdout=stdout or (output.child_end if output else None),
                 stderr=errors.child_end if errors else None,
                 close_fds=sys.platform == "win32",  # on POSIX, the child inherits our shared locks
             )

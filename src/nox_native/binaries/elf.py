@@ -58,8 +58,35 @@ def glibc_needed_by(path: Path) -> str:
         names = [
             one.name for _, one in _ElfReader(path, _ElfWithoutHashTables(file)).needed_versions()
         ]
+    return newest_glibc(names)
+
+
+def newest_glibc(names: Iterable[str]) -> str:
+    """Pick the newest of glibc's among some symbol versions, or return ""."""
     found = [name.removeprefix("GLIBC_") for name in names if re.fullmatch(r"GLIBC_[\d.]+", name)]
     return max(found, key=numbers, default="")
+
+
+def drop_absolute_rpaths(path: Path) -> None:
+    """Keep only the entries that start at the file's own folder, or else search just that.
+
+    The new text is shorter, and is written over the old, so nothing else in the file moves.
+    """
+    with path.open("r+b") as file:
+        changes = []
+        elf: Any = _ElfWithoutHashTables(file)
+        for section in elf.iter_sections("SHT_DYNAMIC"):
+            strings = elf.get_section(section["sh_link"])
+            for tag in section.iter_tags():
+                if tag["d_tag"] in ("DT_RPATH", "DT_RUNPATH"):
+                    text = getattr(tag, _NAME_TAGS[tag["d_tag"]])
+                    changes.append((strings["sh_offset"] + tag["d_val"], text))
+        for place, text in changes:
+            kept = [entry for entry in text.split(":") if re.match(r"\$\{?ORIGIN\b", entry)]
+            old, new = text.encode(), (":".join(kept) or "$ORIGIN").encode()
+            if new != old and len(new) <= len(old):
+                file.seek(place)
+                file.write(new.ljust(len(old), b"\0"))
 
 
 class _ElfWithoutHashTables(ELFFile):

@@ -17,6 +17,11 @@ _DIRECTORIES = [
     pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"]
     for name in ("IMPORT", "DELAY_IMPORT", "EXPORT", "RESOURCE")
 ]
+_RESOURCES = pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_RESOURCE"]
+_SIGNATURE = pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_SECURITY"]
+_MANIFEST = pefile.RESOURCE_TYPE["RT_MANIFEST"]
+_FOR_A_DLLS_IMPORTS = 2
+_FIRST_UNRESERVED = 17
 
 
 class _Mapping(mmap.mmap):
@@ -58,6 +63,29 @@ def read_pe(path: Path) -> Binary:
         kernels=sections.get(b".nv_fatb", range(0)),
         constants=sections.get(b".rdata", range(0)),
     )
+
+
+def disable_plain_manifest(path: Path) -> None:
+    """Let a DLL's imports be found as its importer's are. A manifest of its own would end that.
+
+    Linkers embed one unasked. It gets a number that means nothing to Windows, unless it names
+    something to load, or the file is signed.
+    """
+    with path.open("r+b") as file, _Mapping(file.fileno(), 0) as data:
+        pe = pefile.PE(data=data, fast_load=True)
+        if pe.OPTIONAL_HEADER.DATA_DIRECTORY[_SIGNATURE].Size:
+            return
+        pe.parse_data_directories([_RESOURCES])
+        resources = getattr(pe, "DIRECTORY_ENTRY_RESOURCE", None)
+        for kind in resources.entries if resources else ():
+            manifests = kind.directory.entries if kind.id == _MANIFEST else []
+            if [manifest.id for manifest in manifests] != [_FOR_A_DLLS_IMPORTS]:
+                continue
+            stored = manifests[0].directory.entries[0].data.struct
+            text = bytes(pe.get_data(stored.OffsetToData, stored.Size))
+            if b"<dependentAssembly" not in text and b"<file" not in text:
+                place = manifests[0].struct.get_file_offset()
+                data[place : place + 4] = _FIRST_UNRESERVED.to_bytes(4, "little")
 
 
 def _decode(name: bytes | None) -> str:

@@ -47,6 +47,7 @@ COMMANDS = {
         "commands.setup_windows", "the same, with Windows' checks and settings"
     ),
     "lock": Command("commands.lock", "write or update nox-native.lock"),
+    "outdated": Command("commands.outdated", "show what `lock --update` would change"),
     **{
         name: Command("commands.cargo", f"cargo {name}, with your arguments", name)
         for name in ("build", "check", "test", "run", "clippy", "doc", "bench")
@@ -70,6 +71,10 @@ COMMANDS = {
     "wheel": Command("commands.wheel", "build and verify one wheel for this machine, into dist/"),
     "sdist": Command("commands.sdist", "make and verify a source distribution, into dist/"),
     "cibuildwheel": Command("commands.cibuildwheel", "build the release matrix of wheels"),
+    "bundle": Command(
+        "commands.bundle", "make and verify a bundle that runs on other machines, into dist/"
+    ),
+    "sbom": Command("commands.sbom", "print the crates and packages of a build, as CycloneDX"),
     "completions": Command("completions", "print completions for a shell"),
 }
 

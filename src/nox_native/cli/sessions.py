@@ -15,10 +15,10 @@ from nox_native.cli.main import COMMANDS, INTERRUPTED, Command
 _NAMES = (
     *("setup", "setup-windows", "lock", "build", "check", "test", "run", "clippy", "fmt", "doc"),
     *("bench", "mock", "gpu", "exec", "doctor", "engines", "clean-engines", "develop", "wheel"),
-    *("sdist", "cibuildwheel"),
+    *("sdist", "cibuildwheel", "bundle"),
 )
 # Noxfiles had sessions of these names before we did.
-_GIVE_WAY = ("clippy", "fmt", "doc", "bench", "develop", "sdist")
+_GIVE_WAY = ("clippy", "fmt", "doc", "bench", "develop", "sdist", "bundle")
 
 SESSIONS = {name: COMMANDS[name] for name in _NAMES}
 SESSIONS["exec"] = Command("commands.execute", COMMANDS["exec"].summary, "session")

@@ -50,13 +50,22 @@ def data_variables(tool: Tool) -> dict[str, str]:
     if not (tool.locked and tool.locked.source == "conda" and library_records.may_be_linked(tool)):
         return {}
     rules = conda_rules.read()
-    places = rules.windows_data_env if tool.need.platform.windows else {}
-    paths = {name: tool.root / place for name, place in places.items()}
+    paths = library_data(tool) if tool.need.platform.windows else {}
     for cache in rules.caches_of(tool.locked):
         file = tool.root / cache.file
         if cache.variable and file.exists():
             paths[cache.variable] = file if cache.plugins else file.parent
     return {name: str(path) for name, path in paths.items() if path.exists()}
+
+
+def library_data(tool: Tool) -> dict[str, Path]:
+    """Find the data that an installed conda tool holds, by the variable that can name it."""
+    found = {}
+    for name, data in conda_rules.read().library_data.items():
+        for folder in (tool.root, prefix_of(tool)):
+            if data.path and (folder / data.path).exists():
+                found[name] = folder / data.path
+    return found
 
 
 def asked_for(tool: Tool) -> list[Path] | None:

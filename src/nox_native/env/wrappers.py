@@ -168,7 +168,7 @@ def _wrap_for_path(inner: str, setup: Setup) -> str:
     return setup.add_script(_named_like(inner, scripts.shipped("rustc-path", values)))
 
 
-def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
+def wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
     """Name the wrapper that cargo would run without ours, or return ""."""
     for edit in edits:
         if isinstance(edit, SetVariable) and edit.name == _WRAPPER_VARIABLE:
@@ -180,7 +180,7 @@ def _wrapper_in_force(plan: Plan, edits: list[Edit]) -> str:
 
 
 def _set_wrapper(plan: Plan, linkages: list[Linkage], setup: Setup, *, rpaths: bool = True) -> None:
-    wrapper = users_wrapper = _wrapper_in_force(plan, setup.edits)
+    wrapper = users_wrapper = wrapper_in_force(plan, setup.edits)
     if cargo_env.PATH_FOR_BUILD_SCRIPTS in cargo_env.own_variables(plan):
         wrapper = _wrap_for_path(wrapper, setup)  # plain cargo reuses these build scripts
     wrapper = _wrap_rustc(plan, linkages, wrapper, setup, rpaths=rpaths)

@@ -21,6 +21,15 @@ class LibraryCache(Record, frozen=True):
     variable: str = ""
 
 
+class LibraryData(Record, frozen=True):
+    """What a variable must name for some packages' libraries to work."""
+
+    packages: tuple[str, ...]
+    path: str = ""
+    plugins: bool = False
+    systems: tuple[str, ...] = ()
+
+
 class CondaRules(Record, frozen=True):
     """`toolchains/catalogue/common/packages.toml`, which describes each field."""
 
@@ -36,7 +45,7 @@ class CondaRules(Record, frozen=True):
     visual_cpp_runtime: tuple[str, ...]
     keep_path_length: tuple[str, ...]
     caches: tuple[LibraryCache, ...]
-    windows_data_env: dict[str, str]
+    library_data: dict[str, LibraryData]
     env: dict[str, dict[str, str]]
     flags: dict[str, dict[str, str]]
     cross_env: dict[str, tuple[str, ...]]

@@ -150,7 +150,15 @@ class _Planner:
             needs += [need for need in plain_needs() if need.name in dropped]
         names = [*request.extra_tools, *([SCCACHE] if self._project.config.sccache else [])]
         needs += [config.need(name, "the session", self._host.platform) for name in names]
-        return match.merge(needs)
+        return match.merge([*needs, *self._redistributed(config)])
+
+    def _redistributed(self, config: Config) -> list[Need]:
+        """List what only a bundle needs: a copy of what the target's system usually has."""
+        platform = self._targets[0].platform if self._targets else self._host.platform
+        if not (self._request.to_ship and platform):
+            return []
+        needs = [config.need(name, "the bundle", platform) for name in config.bundle.redistribute]
+        return [need for need in needs if need.sources and not need.package.is_runtime]
 
     def _news_since_lock(self) -> list[str]:
         if self._project is self._request.project:
@@ -176,6 +184,7 @@ class _Planner:
             config,
             hermetic=config.hermetic and not request.in_container,
             in_container=request.in_container,
+            to_ship=request.to_ship,
             every_feature=request.every_feature,
             is_essential=is_essential,
             a_download_failed=any(not _is_lone(one.tool, config) for one in request.unavailable),

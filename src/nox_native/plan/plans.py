@@ -55,6 +55,8 @@ class Request:
     """The tools that earlier attempts could not get. Those of optional features are left out."""
     in_container: bool = False
     """The build runs in a container, whose libraries are not this machine's."""
+    to_ship: bool = False
+    """The programs are for a bundle, so the host's libraries will not do."""
 
     def without(self, error: UnavailableError) -> Request:
         """Make the request for another attempt, or raise the error if none could succeed."""
@@ -214,6 +216,8 @@ class Plan:
     @property
     def libraries_digest(self) -> str:
         """Tell apart builds that link other libraries of ours or the user's. Empty for none."""
+        if self.request.to_ship:  # it has a folder of its own, and must be the same in every store
+            return ""
         tools = [tool for tool in self.tools if tool.need.target not in self.listed_targets]
         linked = [
             tool for tool in tools if library_records.may_be_linked(tool) or tool.need.older_glibc
@@ -233,6 +237,7 @@ class Plan:
             self.host,
             hermetic=self.is_hermetic,
             libraries=self.libraries_digest,
+            to_ship=self.request.to_ship,
         )
 
     @property

@@ -38,6 +38,7 @@ class Policy:
     our_programs: Collection[str] = ()
     """Those that come with our compiler, if the build uses that. It sees no library of the host."""
     in_container: bool = False
+    to_ship: bool = False
     every_feature: bool = False
     """If set, what only some feature needs may be skipped."""
     is_essential: Callable[[Need], bool] = lambda _: True
@@ -82,7 +83,8 @@ def provide(need: Need, host: Host, policy: Policy) -> Provision:
 
     # 5. The host has a copy that suits the crates, and that the compiler can see.
     is_hidden = package.is_library and policy.our_programs and host.is_native(need.target)
-    found = None if is_hidden else host.find(need)
+    is_unfit_to_ship = package.is_library and policy.to_ship and need.sources
+    found = None if is_hidden or is_unfit_to_ship else host.find(need)
     if found and not found.flaw:
         return HostsCopy(need, found)
 

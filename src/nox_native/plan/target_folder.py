@@ -71,6 +71,7 @@ def find(
     *,
     hermetic: bool,
     libraries: str,
+    to_ship: bool = False,
 ) -> TargetFolder:
     """Choose the folders. `libraries` is a digest of those that the build may link, or ""."""
     version = cargo.version().partition("\n")[0] if hermetic or libraries else ""
@@ -80,7 +81,8 @@ def find(
         subfolders.append(f"libs-{libraries}")
     apart = os.path.join(*subfolders) if subfolders else ""
 
-    found = _find_usual(cargo, cargo_settings, graph, host, len(apart) + 1 if apart else 0)
+    below = [*subfolders, *([for_bundle("")] if to_ship else [])]
+    found = _find_usual(cargo, cargo_settings, graph, host, sum(len(one) + 1 for one in below))
     variables = {}
     if apart and has_build_folder:
         found = replace(found, separate_build=os.path.join(found.build, apart))
@@ -90,6 +92,11 @@ def find(
     if found.path != found.usual:
         variables["CARGO_TARGET_DIR"] = found.path
     return replace(found, variables=variables)
+
+
+def for_bundle(ingredients: str) -> str:
+    """Name the subfolder in which a bundle is built, after all that cargo would not notice."""
+    return f"bundle-{hashlib.sha256(os.fsencode(ingredients)).hexdigest()[:8]}"
 
 
 def _wrapper_keeps_builds_apart(cargo_version: str, host: Platform) -> bool:

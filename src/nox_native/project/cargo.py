@@ -83,10 +83,17 @@ class Cargo:
     def graph(self, selection: Selection) -> Graph:
         """List the crates that a selection builds, with their features and sides."""
         edges = "no-dev" if selection.dev is False else "normal,build,dev"
-        arguments = ["tree", *crate_trees.FLAGS, f"--edges={edges}"]
+        return crate_trees.parse(self._tree(selection, *crate_trees.FLAGS, f"--edges={edges}"))
+
+    def linked_crates(self, selection: Selection) -> list[crate_trees.LinkedCrate]:
+        """List the selected members, each with the crates whose code it holds."""
+        return crate_trees.parse_linked(self._tree(selection, *crate_trees.LINKED_FLAGS))
+
+    def _tree(self, selection: Selection, *flags: str) -> str:
+        arguments = ["tree", *flags]
         for flag in selection.without(*_FLAGS_OF_EVERY_QUESTION).flags:
             arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
-        return crate_trees.parse(self._ask(*arguments))
+        return self._ask(*arguments)
 
     def graphs(self, selections: list[Selection]) -> list[Graph]:
         """Ask about several selections side by side."""

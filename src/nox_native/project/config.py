@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from nox_native.base import limits, settings
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS, Platform
-from nox_native.model import catalogue_files, recipe_files, rust_channels, versions
+from nox_native.model import catalogue_files, recipe_files, rust_channels, shipping_rules, versions
 from nox_native.model.crates import Crate
 from nox_native.model.needs import Need, ToolSetting
 from nox_native.model.packages import CUDA_VERSIONS, OLDEST_GLIBC, RUST, Package
@@ -31,9 +31,16 @@ FILE = "nox-native.toml"
 LOCAL_FILE = "nox-native.local.toml"
 KEYS = (
     *("manifest", "platforms", "targets", "glibc", "features", "mock-features", "gpu-features"),
-    *("cuda", "sccache", "hermetic", "env", "tools", "engine-cache", "engine"),
+    *("cuda", "sccache", "hermetic", "env", "tools", "engine-cache", "engine", "bundle"),
 )
 TOOL_KEYS = ("version", "always", "platforms", "path")
+
+
+@dataclass(frozen=True)
+class BundleSetting:
+    include: tuple[str, ...] = ()
+    """Patterns for further files, from the project's folder."""
+    redistribute: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Config:
     """The shipped recipes, the catalogue, and the project's own tools."""
     engine_caches: tuple[CacheSetting, ...]
     engines: tuple[EngineSetting, ...]
+    bundle: BundleSetting
 
     @functools.cached_property
     def users_packages(self) -> dict[str, Package]:
@@ -165,7 +173,33 @@ def parse(*files: Table | None) -> Config:
         packages=packages,
         engine_caches=tuple(parse_cache_setting(table) for table in caches),
         engines=tuple(parse_engine_setting(table) for table in engines),
+        bundle=_parse_bundle([table.table("bundle") for table in tables]),
     )
+
+
+def _parse_bundle(tables: list[Table]) -> BundleSetting:
+    setting = BundleSetting()
+    for table in tables:
+        table.allow_only(("include", "redistribute"))
+        if "include" in table.values:
+            setting = replace(setting, include=_parse_include(table))
+        if "redistribute" in table.values:
+            names = table.choices("redistribute", shipping_rules.read().redistributable)
+            setting = replace(setting, redistribute=names)
+    return setting
+
+
+def _parse_include(table: Table) -> tuple[str, ...]:
+    patterns = tuple(pattern.replace("\\", "/") for pattern in table.paths("include"))
+    for pattern in patterns:
+        parts = PurePosixPath(pattern).parts
+        if not parts or ".." in parts or re.match(r"/|~|[A-Za-z]:", pattern):
+            fix = 'name files inside the project\'s folder, such as "models/*.onnx"'
+            table.fail("include", f"cannot have {pattern!r}", fix)
+        if any("**" in part and part != "**" for part in parts):
+            fix = 'let ** stand for whole folders, as in "models/**/*.onnx"'
+            table.fail("include", f"cannot have {pattern!r}", fix)
+    return patterns
 
 
 def _parse_targets(table: Table) -> tuple[str, ...]:

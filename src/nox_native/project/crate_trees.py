@@ -9,6 +9,7 @@ from nox_native.model.crates import Crate, Graph
 from nox_native.model.targets import Side
 
 FLAGS = ("--prefix=indent", "--charset=ascii", "--format={p}|{f}")
+LINKED_FLAGS = ("--prefix=depth", "--format={p}|{l}", "--edges=normal,no-proc-macro")
 
 _INDENT = re.compile(r"(?:[|` ][- ]{2} )*")
 _WIDTH_OF_A_LEVEL = 4
@@ -27,6 +28,34 @@ class _Parent:
     dependencies: list[tuple[str, bool]]
     """Each one's label, and whether it is for the build script."""
     is_listing_build_dependencies: bool = False
+
+
+@dataclass(eq=False)
+class LinkedCrate:
+    """A crate whose code ends up in what is built."""
+
+    crate: Crate
+    license: str
+    is_public: bool
+    """True if it is from cargo's default registry."""
+    dependencies: list[LinkedCrate]
+
+
+def parse_linked(text: str) -> list[LinkedCrate]:
+    """Read the answer to `LINKED_FLAGS`, and return its roots."""
+    roots: list[LinkedCrate] = []
+    known: dict[str, LinkedCrate] = {}
+    parents: list[LinkedCrate] = []
+    for depth, package, license in re.findall(r"(?m)^(\d+)(.*)\|(.*?)(?: \(\*\))?$", text):
+        if package not in known:
+            crate = _crate_of(f"{package}|", Side.TARGET)
+            known[package] = LinkedCrate(crate, license, not package.endswith(")"), [])
+        del parents[int(depth) :]
+        siblings = parents[-1].dependencies if parents else roots
+        if known[package] not in siblings:
+            siblings.append(known[package])
+        parents.append(known[package])
+    return roots
 
 
 def parse(text: str) -> Graph:

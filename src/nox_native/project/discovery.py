@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
+from nox_native.base.files import refuse_link_out_of
 from nox_native.project import config
 from nox_native.project.cargo_settings import GENERATED_FILE, is_generated
 from nox_native.project.config import Config
@@ -42,6 +43,17 @@ class Project:
     @property
     def has_generated_cargo_config(self) -> bool:
         return is_generated(self.generated_cargo_config)
+
+    def dist(self, chosen: Path | None) -> Path:
+        """Name the folder for what is shipped. One that cannot take it is refused."""
+        folder = self.working_folder / (chosen or self.root / "dist")
+        if not chosen:
+            refuse_link_out_of(self.root, folder, "name that folder with --out")
+        if folder.exists() and not folder.is_dir():
+            raise UsageError(
+                f"{folder} is not a folder", "move it away, or name another with --out"
+            )
+        return folder
 
     def variables_over(self, users: dict[str, str]) -> dict[str, str | None]:
         """Work out what `[env]` changes among the user's variables. None unsets one."""

@@ -59,13 +59,16 @@ class Manifests:
     def native(self, crate: Crate) -> NativeCrate | None:
         """Describe a crate that looks native and may need more than a compiler. None for others."""
         if crate not in self._native:
-            path = next(filter(Path.is_file, self._places_of(crate)), None)
+            path = self.path_of(crate)
             if path is None:
                 self.unread.add(crate)
             may_be_native = path and _MAY_BE_NATIVE.search(limits.read_bytes(path))
             may_need_more = may_be_native and not catalogue_files.is_self_contained(crate)
             self._native[crate] = _describe(crate, path) if path and may_need_more else None
         return self._native[crate]
+
+    def path_of(self, crate: Crate) -> Path | None:
+        return next(filter(Path.is_file, self._places_of(crate)), None)
 
     def declared_by(self, crate: Crate, target: Target) -> list[DeclaredLibrary]:
         """List what a crate asks of system-deps when it is compiled for a target."""

@@ -12,6 +12,7 @@ from nox_native.run.environment import Environment
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import IO
 
 _ONLY_COMPILE = ("build", "check", "clippy", "doc", "fmt")
 
@@ -57,6 +58,7 @@ def run(
     extra_env: "Mapping[str, str | None] | None" = None,
     cwd: "str | None" = None,
     success_codes: tuple[int, ...] = (0,),
+    stdout: "IO[bytes] | None" = None,
 ) -> tuple[int, str]:
     """Run a command as a session does: its output passes through, and a failure is explained.
 
@@ -77,7 +79,12 @@ def run(
     cache_locks = get_ready(environment, command)
     try:
         code, output = processes.run_visibly(
-            [program, *command[1:]], env, keep_output=keep_output, interactive=interactive, cwd=cwd
+            [program, *command[1:]],
+            env,
+            keep_output=keep_output,
+            interactive=interactive,
+            cwd=cwd,
+            stdout=stdout,
         )
     finally:
         for held in cache_locks:

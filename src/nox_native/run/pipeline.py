@@ -18,6 +18,7 @@ from nox_native.plan.locking import Locker, LockUpdate
 from nox_native.plan.plans import Plan, Request
 from nox_native.plan.resolve import Resolver
 from nox_native.project import config
+from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
 from nox_native.run import (
@@ -30,6 +31,7 @@ from nox_native.run import (
     system_libraries,
 )
 from nox_native.run.environment import Environment
+from nox_native.sources.resolve import Indexes
 from nox_native.store import folders, library_records
 from nox_native.windows import linking
 
@@ -107,17 +109,37 @@ def relock(project: Project, renew: Collection[str], targets: Collection[str] = 
                 f"there is nothing to lock for {target}, which this project's Rust does not know"
             )
             raise UsageError(problem, "`rustc --print target-list` names the targets")
-    as_known = older_locks.as_its_lock_knows_it(project)
     while True:
-        before = lockfile.read(project.lock_path)
-        reusable = [tool for tool in before or () if tool.name not in renew]
-        # Only the channel can tell a locked run whether what the lock lacks could be had.
-        is_older = older_locks.older_revision(project) is not None
-        indexes = provisioning.indexes(project)
-        resolver = Resolver(indexes, as_known.shared_config, reusable, keeps_to_lock=is_older)
-        update = Locker(as_known, cargo, resolver).relock(before, targets)
+        update = _relocked(project, cargo, provisioning.indexes(project), renew, targets)
         if settings.locked() or _write_lock(project, update):
             return update
+
+
+def preview_update(project: Project) -> LockUpdate:
+    """Work out what choosing every version anew would give. Installs and writes nothing."""
+    if not project.lock_path.exists():
+        raise UsageError(f"{project.lock_path} is missing", "run `nox -s lock`")
+    cargo = provisioning.find_cargo(project, Selection(), read_only=True)
+    if project.manifest and cargo is None:
+        raise UsageError("the crates cannot be read before Rust is installed", "run `nox -s setup`")
+    indexes = provisioning.indexes(project, read_only=True)
+    return _relocked(project, cargo, indexes, project.shared_config.packages, ())
+
+
+def _relocked(
+    project: Project,
+    cargo: Cargo | None,
+    indexes: Indexes,
+    renew: Collection[str],
+    targets: Collection[str],
+) -> LockUpdate:
+    as_known = older_locks.as_its_lock_knows_it(project)
+    before = lockfile.read(project.lock_path)
+    reusable = [tool for tool in before or () if tool.name not in renew]
+    # Only the channel can tell a locked run whether what the lock lacks could be had.
+    is_older = older_locks.older_revision(project) is not None
+    resolver = Resolver(indexes, as_known.shared_config, reusable, keeps_to_lock=is_older)
+    return Locker(as_known, cargo, resolver).relock(before, targets)
 
 
 def install(plan: Plan) -> Environment:

@@ -38,7 +38,7 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
         wheel = repair(job, built, [*ours, *_linked_folders(job, users_arguments)])
         if job.plan.host.system == "linux":
             fitting.after_repair(wheel, job.runtimes, job.program("patchelf"))
-        linked_libraries.finish(job.plan, wheel)
+        linked_libraries.finish(job.plan, wheel, job.runtimes)
         _warn_of_newer_tag(job, wheel)
         wheels.append(wheel)
     return wheels

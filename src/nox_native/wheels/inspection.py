@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from nox_native.binaries.binary import UnreadableError
 from nox_native.binaries.reader import read_binary
 from nox_native.env import linkage
+from nox_native.model import shipping_rules
 from nox_native.plan.plans import Plan
 from nox_native.wheels.portable import contents, fitting, wheel_file
 from nox_native.wheels.portable.wheel_file import WheelError
-
-_NVIDIA_LIBRARY = re.compile(
-    r"(lib)?(tensorrt_(onnxparser_)?rtx|nvinfer|nvonnxparser|cuda(rt)?|nvcuda|cudnn|cublas(Lt)?"
-    r"|cufftw?|curand|cusolver|cusparse(Lt)?|nvrtc|nvjitlink|nvidia)"
-    r"(32|64)?([-_.].*)?\.(dll|so[.\d]*)",
-    re.IGNORECASE,
-)
 
 
 def check_files(root: Path, support: str) -> None:
@@ -26,7 +19,7 @@ def check_files(root: Path, support: str) -> None:
         name = path.relative_to(root).as_posix()
         is_our_alias = path.parent == root / support / "aliases"
         if (
-            _NVIDIA_LIBRARY.fullmatch(path.name)
+            shipping_rules.read().is_nvidias(path.name)
             and not is_our_alias
             and not contents.is_module(path)
         ):

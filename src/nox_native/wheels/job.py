@@ -12,7 +12,6 @@ from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.base.files import refuse_link_out_of
 from nox_native.env import wrappers
 from nox_native.host import platforms, programs
 from nox_native.model.tool import Tool
@@ -22,7 +21,7 @@ from nox_native.project.discovery import Project
 from nox_native.project.selection import Selection
 from nox_native.run import pipeline
 from nox_native.run.environment import Environment
-from nox_native.wheels import dependencies, runtimes
+from nox_native.wheels import dependencies, linked_libraries, runtimes
 from nox_native.wheels.dependencies import Dependency
 from nox_native.wheels.portable.fitting import Runtime
 from nox_native.wheels.portable.wheel_file import WheelError
@@ -52,14 +51,7 @@ class WheelRequest:
 
     @property
     def dist(self) -> Path:
-        return self.project.working_folder / (self.out or self.project.root / "dist")
-
-    def check_dist(self) -> None:
-        if not self.out:
-            refuse_link_out_of(self.project.root, self.dist, "name that folder with --out")
-        if self.dist.exists() and not self.dist.is_dir():
-            fix = "move it away, or name another with --out"
-            raise UsageError(f"{self.dist} is not a folder", fix)
+        return self.project.dist(self.out)
 
 
 @dataclass(frozen=True)
@@ -165,7 +157,7 @@ def plan_wheel(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Whee
 def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterator[WheelJob]:
     """Install the toolchain for a wheel."""
     if not request.editable:
-        request.check_dist()
+        request.project.dist(request.out)  # so that it is refused before the build
     planned = plan_wheel(request, extra_tools)
     plan = planned.plan
     environment = pipeline.install(plan)
@@ -182,6 +174,8 @@ def prepare(request: WheelRequest, extra_tools: tuple[str, ...] = ()) -> Iterato
             runtimes.describe(plan, tool, bundled, planned.added[tool.name], path, scratch)
             for tool, bundled in planned.runtimes
         ]
+        if not request.editable and (data := linked_libraries.data_runtime(plan)):
+            described.append(data)
         try:
             yield WheelJob(request, planned.subject, plan, environment, described, scratch)
         except WheelError as error:

@@ -1,78 +1,109 @@
-"""Finish a wheel into which the repair has copied libraries from conda packages."""
+"""Give a wheel what must go with the libraries in it: their data, licences and an SBOM."""
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
+
 from nox_native.base import report
-from nox_native.binaries import signatures
+from nox_native.bundle import library_data, licenses, sbom
+from nox_native.bundle.library_data import Data
+from nox_native.bundle.origins import Origin, Packages
+from nox_native.bundle.store_paths import StorePaths
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.store import library_records
 from nox_native.wheels.portable import wheel_file
+from nox_native.wheels.portable.fitting import Runtime
 
 _BUNDLED = ("*.libs/*", "**/.dylibs/*", "*.dylibs/*")
 _HASH_FROM_REPAIR = re.compile(r"-[0-9a-f]{8,}$")
-# Where a system keeps what a conda package keeps in its own folder. The rest is under /usr.
-_SYSTEMS_FOLDERS = {b"/etc": b"/etc", b"/var": b"/var", b"/ssl": b"/etc/ssl", b"": b"/usr"}
+_SBOM = "sboms/nox-native.cdx.json"
 
 
-def finish(plan: Plan, wheel: Path) -> None:
-    """Add the licences of those libraries, and take this machine's paths out of every binary."""
-    tools = [tool for tool in plan.tools if tool.members or tool.is_users_conda_tool]
-    if not tools:
+def data_runtime(plan: Plan) -> Runtime | None:
+    """Have the wheel's loader set the variables for the data that `finish` may add."""
+    variables = {
+        one.variable: list(one.places) for one in _data(plan) if one.source and not one.is_plugins
+    }
+    if not variables:
+        return None
+    return Runtime(
+        label="the libraries' data",
+        bundled=True,
+        requirements=[],
+        needs=[],
+        any_release=False,
+        folders=[],
+        libraries=[],
+        variables={},
+        imported_by_plugin=[],
+        links={},
+        names=[],
+        files={},
+        licenses={},
+        aliases=[],
+        data=variables,
+    )
+
+
+def finish(plan: Plan, wheel: Path, runtimes: list[Runtime]) -> None:
+    """Add those, and take the toolchain directory's paths out of every binary."""
+    tools = _linked_tools(plan)
+    bundled_labels = [runtime["label"] for runtime in runtimes if runtime["files"]]
+    bundled = [tool for tool in plan.tools if tool.label in bundled_labels]
+    if not (tools or bundled):
         return
+    store_paths = StorePaths(plan.tools, plan.host.system)
     with wheel_file.edited(wheel) as root:
-        bundled = {
+        for path in filter(wheel_file.is_native, wheel_file.files_of(root)):
+            store_paths.remove_from(path)
+        packages = Packages(plan.tools)
+        stems = {
             _HASH_FROM_REPAIR.sub("", library_records.stem_of(path.name))
             for pattern in _BUNDLED
             for path in root.glob(pattern)
         }
         for tool in tools:
-            _add_licenses(tool, bundled, wheel_file.dist_info(root) / "licenses")
-        for path in filter(wheel_file.is_native, wheel_file.files_of(root)):
-            _remove_our_paths(path, tools)
+            packages.note_libraries(tool, stems)
+        for runtime in runtimes:
+            for source in runtime["files"].values():
+                packages.note_file(Path(source))
+        for data in _data(plan):
+            if data.is_needed_by(packages.names):
+                _add_data(data, root / wheel_file.support_name(wheel), packages, store_paths)
+        if origins := packages.origins():
+            _add_papers(origins, wheel, wheel_file.dist_info(root))
 
 
-def without_folder(data: bytes, folder: Path) -> bytes:
-    """Turn each path under a folder into the system's, where a library then finds its settings.
-
-    Slashes keep the length, since a Rust string has no NUL at its end that could move.
-    """
-
-    def replace(match: re.Match[bytes]) -> bytes:
-        return _SYSTEMS_FOLDERS[match[1]].rjust(len(match[0]), b"/")
-
-    written = re.escape(os.fsencode(folder.as_posix()))
-    return re.sub(written + rb"((?:/etc|/var|/ssl)\b|)", replace, data)
+def _linked_tools(plan: Plan) -> list[Tool]:
+    tools = [tool for tool in plan.tools if tool.locked and plan.runs_here(tool)]
+    return [tool for tool in tools if tool.package.is_library or tool.is_users_conda_tool]
 
 
-def _add_licenses(tool: Tool, bundled: set[str], destination: Path) -> None:
-    for package in _packages_of(tool, bundled):
-        texts = tool.root / "licenses" / package
-        if texts.is_dir():
-            shutil.copytree(texts, destination / package, dirs_exist_ok=True)
-        else:
-            report.warn(f"the wheel holds a library of {package}, which has no licence text to add")
+def _data(plan: Plan) -> list[Data]:
+    return library_data.of_tools(_linked_tools(plan))
 
 
-def _packages_of(tool: Tool, bundled: set[str]) -> list[str]:
-    if record := library_records.read(tool.root):
-        return sorted({record.owner_of(stem) for stem in bundled} - {""})
-    # Nothing says which package a file came from, so all of them count.
-    stems = {library_records.stem_of(path.name) for path in tool.root.glob("lib/*")}
-    archives = tool.locked.archives if tool.locked and stems & bundled else ()
-    return [archive.package for archive in archives]
-
-
-def _remove_our_paths(path: Path, tools: list[Tool]) -> None:
-    before = after = path.read_bytes()
-    for tool in tools:
-        after = without_folder(after, tool.root)
-    if after == before:
+def _add_data(data: Data, support: Path, packages: Packages, store_paths: StorePaths) -> None:
+    files = data.files()
+    if data.is_plugins:  # they import libraries by the names that the repair has changed
+        if any(map(wheel_file.is_native, files.values())):
+            report.warn(f"a wheel cannot hold the plugins in {data.places[0]}; a bundle can")
         return
-    path.write_bytes(after)
-    signatures.renew(path)
+    for place, source in files.items():
+        (support / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, support / place)
+        store_paths.remove_from_copy(support / place, source)
+        packages.note_file(source)
+
+
+def _add_papers(origins: list[Origin], wheel: Path, dist_info: Path) -> None:
+    licenses.write(origins, dist_info / "licenses")
+    licenses.point_out(origins)
+    name, version, *_ = parse_wheel_filename(wheel.name)
+    (dist_info / _SBOM).parent.mkdir(exist_ok=True)
+    (dist_info / _SBOM).write_bytes(sbom.document(Origin(name, str(version)), origins).encode())

@@ -25,7 +25,7 @@ from nox_native.model.needs import ToolSetting
 from nox_native.model.packages import RUST
 from nox_native.project.discovery import Project
 from nox_native.project.workspaces import workspace_root
-from nox_native.wheels import macos, portable, repair
+from nox_native.wheels import linked_libraries, macos, portable, repair
 from nox_native.wheels.job import ISOLATED_PYTHON, WheelJob
 from nox_native.wheels.portable.steps import SETTINGS_FILE
 from nox_native.wheels.publish import publish
@@ -51,6 +51,7 @@ def tools_needed(project: Project) -> tuple[str, ...]:
 def build_and_publish(job: WheelJob, users_arguments: list[str]) -> None:
     wheels = _run_cibuildwheel(job, users_arguments)
     for wheel in wheels:
+        linked_libraries.finish(job.plan, wheel, job.runtimes)
         *_, wheel_tags = parse_wheel_filename(wheel.name)
         installable_here = not wheel_tags.isdisjoint(tags.sys_tags())
         verify(job, wheel, sys.executable if installable_here else None)

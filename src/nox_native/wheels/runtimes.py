@@ -9,13 +9,13 @@ from pathlib import Path
 from nox_native.base import processes
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.binaries.reader import read_binary
+from nox_native.bundle.runtimes import libraries_of, variables_of
 from nox_native.host import programs
 from nox_native.model import versions
 from nox_native.model.tool import Tool
 from nox_native.plan.plans import Plan
 from nox_native.wheels import dependencies, macos
 from nox_native.wheels.dependencies import Dependency
-from nox_native.wheels.portable.contents import LIBRARY_ENDING
 from nox_native.wheels.portable.fitting import Runtime
 
 # ONNX Runtime's providers, and the plugins of what they use, fail unless their owner loads them
@@ -63,10 +63,7 @@ def describe(
     shipped_as = {
         path: macos.install_name(path) if must_rename else path.name for path in real_files
     }
-    variables = {
-        name: shipped_as[path]
-        for name, path in _variables_that_name_a_library(tool, libraries).items()
-    }
+    variables = {name: shipped_as[path] for name, path in variables_of(tool).items()}
 
     files = {shipped_as[path]: str(path) for path in real_files} if bundled else {}
     licenses = _licenses(tool) if bundled else {}
@@ -94,24 +91,8 @@ def describe(
         files=files,
         licenses=licenses,
         aliases=aliases,
+        data={},
     )
-
-
-def libraries_of(tool: Tool) -> list[Path]:
-    paths = []
-    for folder in tool.exports.lib:
-        paths += [path for path in tool.path(folder).iterdir() if LIBRARY_ENDING.search(path.name)]
-    return sorted(paths)
-
-
-def _variables_that_name_a_library(tool: Tool, libraries: list[Path]) -> dict[str, Path]:
-    variables = {}
-    for name, template in tool.exports.env.items():
-        if template and template.startswith("{root}/"):
-            path = tool.path(template.removeprefix("{root}/"))
-            if path in libraries:
-                variables[name] = path.with_name(path.resolve().name)
-    return variables
 
 
 def _folders_in_makers_wheels(tool: Tool) -> list[str]:

@@ -16,12 +16,13 @@ from nox_native.base.errors import NoxNativeError
 from nox_native.base.files import link_or_copy
 from nox_native.binaries.binary import file_name
 from nox_native.binaries.reader import read_binary
+from nox_native.bundle.runtimes import libraries_of
 from nox_native.diagnose.explain.logs import explain_lines
 from nox_native.diagnose.probes.ort import probe_ort
 from nox_native.diagnose.render import render
 from nox_native.diagnose.scan.scanner import scan
 from nox_native.model.findings import Finding, errors_in
-from nox_native.wheels import environments, inspection, runtimes
+from nox_native.wheels import environments, inspection
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import contents, trial, wheel_file
 from nox_native.wheels.portable.wheel_file import WheelError
@@ -112,7 +113,7 @@ def _scan_unpacked(job: WheelJob, root: Path, support: str) -> None:
     libraries = []
     for tool in job.plan.tools:
         if tool.package.is_runtime:
-            libraries += runtimes.libraries_of(tool)
+            libraries += libraries_of(tool)
     env = trial.clean_environment(Path(sys.executable))
     for runtime in job.runtimes:
         for name in runtime["variables"]:

@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> int:
     given, for_maturin = wheel_options.parse_for_maturin(parser, arguments)
     python = wheel_options.interpreter(given)
     request = wheel_options.request(given)
-    request.check_dist()
+    dist = request.dist
     planned = job.plan_wheel(request)
     if planned.subject.pyproject is None:
         raise UsageError(
@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> int:
         scratch = Path(folder).resolve()
         archive = sdist.make(planned, scratch)
         _verify(planned, archive, python, for_maturin)
-        publish([archive], request.dist)
+        publish([archive], dist)
     if not planned.subject.has_our_backend:
         report.warn(
             "pip builds this with no toolchain and no loader, "

@@ -41,6 +41,8 @@ class Runtime(TypedDict):
     licenses: dict[str, str]
     aliases: list[str]
     """Empty libraries that answer to another name of a library, and lead to it."""
+    data: dict[str, list[str]]
+    """The variables that name libraries' data, each with the places to try."""
 
 
 # The loader reads only these. The other keys hold paths of the machine that builds.
@@ -53,6 +55,7 @@ _KEYS_FOR_LOADER = (
     "libraries",
     "variables",
     "imported_by_plugin",
+    "data",
 )
 
 

@@ -22,7 +22,7 @@ _handles: list[object] = []
 
 
 def locate() -> tuple[list[str], dict[str, str]]:
-    """Return the libraries' absolute paths, and the variables that must name them."""
+    """Return the libraries' absolute paths, and the variables that must name them or their data."""
     paths: dict[str, str] = {}
     variables = {}
     for runtime in _runtimes():
@@ -32,6 +32,11 @@ def locate() -> tuple[list[str], dict[str, str]]:
                 paths[name] = path
         for variable, name in runtime["variables"].items():
             variables[variable] = _find_library(name, folders, runtime)
+        for variable, places in runtime["data"].items():
+            candidates = [os.path.normpath(os.path.join(_HERE, place)) for place in places]
+            found = list(filter(os.path.exists, candidates))
+            if found and variable not in os.environ:
+                variables[variable] = found[0]
     return list(paths.values()), variables
 
 

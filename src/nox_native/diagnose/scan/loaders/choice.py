@@ -38,6 +38,11 @@ def loader_for(
     return loader(folders, Path(system_root), env, local=True)
 
 
+def unseen_loader(system: str, search: Sequence[Path] = ()) -> Loader:
+    """Make the loader of a machine that has only its system's own libraries."""
+    return _LOADERS[system](tuple(search))
+
+
 def _is_for_this_machine(binary: Binary) -> bool:
     if binary.system == "windows":
         return sys.platform == "win32"

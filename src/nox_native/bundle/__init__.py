@@ -1,0 +1,1 @@
+"""Copy programs with their libraries, data and licences, so that they run on other machines."""

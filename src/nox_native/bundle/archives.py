@@ -1,0 +1,58 @@
+"""Pack a folder so that the same files always give the same bytes."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import shutil
+import stat
+import tarfile
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+_TIME = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can hold
+_SECONDS = 315532800
+_GZIP_LEVEL = 4  # the usual 6 takes half as long again, for 3 % less
+
+
+def pack(root: Path, archive: Path, executables: Collection[Path]) -> None:
+    """Pack `root` under its own name. Windows keeps no modes, so `executables` names some."""
+    paths = sorted([root, *root.rglob("*")], key=lambda path: path.as_posix())
+    if archive.suffix == ".zip":
+        _pack_zip(root, paths, archive)
+    else:
+        _pack_tar(root, paths, archive, executables)
+
+
+def _pack_zip(root: Path, paths: list[Path], archive: Path) -> None:
+    with zipfile.ZipFile(archive, "w") as packed:
+        for path in filter(Path.is_file, paths):
+            member = zipfile.ZipInfo(path.relative_to(root.parent).as_posix(), _TIME)
+            member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, path.stat().st_size
+            member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o755) << 16
+            with path.open("rb") as source, packed.open(member, "w") as target:
+                shutil.copyfileobj(source, target)
+
+
+def _pack_tar(root: Path, paths: list[Path], archive: Path, executables: Collection[Path]) -> None:
+    with (
+        archive.open("wb") as file,
+        gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) as stream,
+        tarfile.open(fileobj=stream, mode="w", copybufsize=1 << 20) as packed,  # type: ignore[call-overload]
+    ):
+        for path in paths:
+            member = tarfile.TarInfo(path.relative_to(root.parent).as_posix())
+            member.mtime, member.mode = _SECONDS, 0o755
+            if path.is_symlink():
+                member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
+                packed.addfile(member)
+            elif path.is_dir():
+                member.type = tarfile.DIRTYPE
+                packed.addfile(member)
+            else:
+                member.size = path.stat().st_size
+                if not (path in executables or path.stat().st_mode & stat.S_IXUSR):
+                    member.mode = 0o644
+                with path.open("rb") as source:
+                    packed.addfile(member, source)

@@ -1,0 +1,94 @@
+"""Plan a build whose programs are for other machines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from nox_native.base.errors import UsageError
+from nox_native.model import shipping_rules
+from nox_native.model.packages import USUAL_GLIBC
+from nox_native.model.shipping_rules import LeftOutRule
+from nox_native.model.targets import Target
+from nox_native.model.tool import Tool
+from nox_native.plan.host import Host
+from nox_native.plan.plans import Plan, Request
+from nox_native.project.cargo import Cargo
+from nox_native.project.discovery import Project
+from nox_native.project.selection import Selection
+from nox_native.run import provisioning
+
+
+@dataclass(frozen=True)
+class Job:
+    """A plan for one target."""
+
+    plan: Plan
+
+    @property
+    def target(self) -> Target:
+        return self.plan.targets[0] if self.plan.targets else Target(self.plan.machine.rust_triple)
+
+    @property
+    def machine(self) -> Target:
+        """The target as tools know it."""
+        is_native = not self.plan.is_cross
+        return Target.native(self.plan.host) if is_native else self.target
+
+    @property
+    def cargo(self) -> Cargo:
+        assert self.plan.cargo  # `requests` has refused a project with no Rust
+        return self.plan.cargo
+
+    @property
+    def tools(self) -> list[Tool]:
+        """Those that the target's programs may link or open."""
+        tools = [tool for tool in self.plan.tools if tool.need.target == self.machine]
+        packages = [(tool, tool.package) for tool in tools]
+        used = [
+            tool for tool, its in packages if its.is_library or its.is_runtime or its.user_defined
+        ]
+        wanted = {name for tool in used for name in tool.need.source.requires}
+        wanted.update(self.plan.project.config.bundle.redistribute)
+        return [tool for tool in tools if tool in used or tool.name in wanted]
+
+    @property
+    def is_for_windows(self) -> bool:
+        return self.target.system == "windows"
+
+    def in_bin(self, name: str) -> str:
+        return name if self.is_for_windows else f"bin/{name}"
+
+    def in_lib(self, name: str) -> str:
+        return name if self.is_for_windows else f"lib/{name}"
+
+    def rule_that_leaves_out(self, library: str) -> LeftOutRule | None:
+        redistribute = self.plan.project.config.bundle.redistribute
+        return shipping_rules.read().that_leaves_out(library, redistribute)
+
+
+def requests(project: Project, selection: Selection) -> list[Request]:
+    """Make one request for each target, since their variables may clash."""
+    problem = "only a Cargo project has programs to ship, and this is none"
+    cargo = provisioning.require_cargo(project, selection, problem)
+    host = Host(project, cargo, selection)
+    named = host.targets(selection)
+    made = []
+    for target in named or [Target.native(host.platform)]:
+        its_project, its_selection = project, selection.without("--target")
+        if named:
+            its_selection = its_selection.plus(f"--target={target}")
+        if target.has_glibc:
+            config = replace(project.config, glibc=project.config.glibc or USUAL_GLIBC)
+            its_project = replace(project, config=config)
+        made.append(Request(its_project, its_selection, to_ship=True))
+    return made
+
+
+def check_can_be_bundled(request: Request) -> None:
+    for target in map(Target, request.selection.values("--target")):
+        is_static = "-linux-musl" in target.triple
+        if not (target.platform or is_static):
+            raise UsageError(
+                f"we have no libraries for {target}, so there is nothing to bundle",
+                f"ship what `nox -s build -- --release --target {target}` makes",
+            )
