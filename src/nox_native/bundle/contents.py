@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,6 @@ from nox_native.bundle.libraries import Libraries
 from nox_native.bundle.origins import Origin, Packages
 from nox_native.bundle.runtimes import LIBRARY_NAME
 from nox_native.bundle.store_paths import StorePaths
-from nox_native.diagnose.catalog import identify
 from nox_native.host.programs import cargo_home
 from nox_native.model import shipping_rules
 
@@ -180,7 +180,7 @@ def requirements(contents: Contents) -> str:
     for name in sorted(contents.left_out):
         if rule := job.rule_that_leaves_out(name):
             by_what.setdefault(rule.install, []).append(name)
-        elif not job.is_for_windows and identify(name).role != "glibc" and "ld-linux" not in name:
+        elif re.fullmatch(shipping_rules.read().usually_there, name):
             by_what.setdefault("these, which nearly every system has", []).append(name)
 
     lines = [f"{contents.subject} for {job.target} needs:"]

@@ -74,14 +74,21 @@ def requests(project: Project, selection: Selection) -> list[Request]:
     named = host.targets(selection)
     made = []
     for target in named or [Target.native(host.platform)]:
-        its_project, its_selection = project, selection.without("--target")
+        its_selection = selection.without("--target")
         if named:
             its_selection = its_selection.plus(f"--target={target}")
-        if target.has_glibc:
-            config = replace(project.config, glibc=project.config.glibc or USUAL_GLIBC)
-            its_project = replace(project, config=config)
+        its_project = _with_glibc_floor(project) if target.has_glibc else project
         made.append(Request(its_project, its_selection, to_ship=True))
     return made
+
+
+def _with_glibc_floor(project: Project) -> Project:
+    """Set the usual floor if there is none. That brings our compiler, and changes no lock."""
+    shared = replace(project.shared_config, glibc=project.shared_config.glibc or USUAL_GLIBC)
+    config = replace(project.config, glibc=project.config.glibc or USUAL_GLIBC)
+    return replace(
+        project, shared_config=shared, config=config if project.has_local_config else shared
+    )
 
 
 def check_can_be_bundled(request: Request) -> None:

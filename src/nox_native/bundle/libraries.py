@@ -107,7 +107,7 @@ class Libraries:
         elif not wanted.optional:
             raise NoxNativeError(
                 f"{importer.path.name} needs {name}, which is not among this build's libraries",
-                "add its package with `nox-native add`, or make its folder a tool with `lib` under [tools]",
+                "try `nox -s lock -- --update`; or make that library a tool, with `conda` or `lib` under [tools]",
             )
 
     def _is_stored(self, folder: Path) -> bool:

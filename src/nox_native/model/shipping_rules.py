@@ -21,6 +21,7 @@ class ShippingRules(Record, frozen=True):
 
     linked_into_programs: dict[str, tuple[str, ...]]
     nvidias: str
+    usually_there: str
     left_out: tuple[LeftOutRule, ...]
 
     @property
