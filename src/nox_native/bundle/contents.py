@@ -59,9 +59,9 @@ def gather(job: Job, built: Artefacts, included: dict[str, Path], target_folder:
     data, plugins = _gather_data(job, libraries, packages, target_folder)
     for tool in job.tools:
         packages.note_libraries(tool, [f"lib{name}" for name in built.static_libraries])
-    for name in shipping_rules.read().linked_into_programs.get(job.target.system, ()):
-        if linked_in := job.plan.tool(name):
-            packages.note(linked_in)
+    linked_in = shipping_rules.read().linked_into_programs.get(job.target.system, ())
+    for tool in job.plan.tools:
+        packages.note(tool, linked_in)
 
     whole, crates = subject.describe(job, built.members)
     return Contents(

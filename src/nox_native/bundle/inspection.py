@@ -52,9 +52,9 @@ def _faults_of(load: Load, contents: Contents, root: Path) -> Iterator[str]:
 def _is_met(edge: Edge, contents: Contents, root: Path) -> bool:
     if edge.found.binary:
         return edge.found.binary.path.resolve().is_relative_to(root.resolve())
-    if contents.job.in_lib(edge.name) in contents.libraries:  # the system's would run instead
-        return False
-    return edge.found.trusted or edge.optional or bool(contents.job.rule_that_leaves_out(edge.name))
+    if edge.found.trusted:  # if the bundle has its own, the system's must not run instead
+        return contents.job.in_lib(edge.wanted.name) not in contents.libraries
+    return edge.optional or bool(contents.job.rule_that_leaves_out(edge.name))
 
 
 def _glibc_needed_by(binary: Binary) -> str:

@@ -151,6 +151,9 @@ class Packages:
 
     def note(self, tool: Tool, packages: Collection[str] | None = None) -> None:
         """Note some of a tool's packages. Where nothing says which owns a file, all count."""
+        is_sifted = not (tool.prefix or tool.package.user_defined)  # by its recipe's `files`
+        if packages is None and is_sifted:
+            packages = tool.package.conda_names or None
         bindings = {canonicalize_name(name) for name in tool.need.source.per_python}
         for archive in tool.locked.archives if tool.locked else ():
             is_meant = packages is None or archive.package in packages
