@@ -1,4 +1,4 @@
-"""Compare nox-native with pixi, cargo and cargo-zigbuild, as ratios in one run.
+"""Compare nox-native with pixi, cargo, cargo-zigbuild and auditwheel, as ratios in one run.
 
 It needs Linux, cargo, pixi and a network, and a Python that has nox-native installed.
 """
@@ -12,13 +12,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import against_pixi, against_zigbuild, memory, workspaces
+from benchmarks import against_auditwheel, against_pixi, against_zigbuild, memory, workspaces
 from benchmarks.harness import REPOSITORY, Bench
 
 PARTS = {
     "tools": against_pixi.tools,
     "libraries": against_pixi.libraries,
     "cross": against_zigbuild.cross_builds,
+    "bundle": against_auditwheel.bundles,
     "first-command": workspaces.first_command,
     "no-cargo-lock": workspaces.without_cargo_lock,
     "many-crates": workspaces.many_crates,

@@ -28,10 +28,18 @@ on:
         description: With `wheels`, build the release matrix rather than one wheel.
         type: boolean
         default: false
+      bundle-targets:
+        description: The Rust targets to build, verify and upload a bundle for, as a JSON list.
+        type: string
+        default: "[]"
       artifact-name:
         description: The wheels are uploaded as this name, a dash and the system. Each call in one run needs its own.
         type: string
         default: wheels
+      bundle-artifact-name:
+        description: The same for the bundles, with the target.
+        type: string
+        default: bundle
       gpu-runner:
         description: The label of a runner with an NVIDIA GPU. Without one, nothing runs on a GPU.
         type: string
@@ -116,6 +124,53 @@ jobs:
         run: |
           from nox_native.cli.github import steps
           steps.report_findings()
+
+  bundle:
+    name: Bundle for ${{ matrix.target }}
+    if: toJSON(fromJSON(inputs.bundle-targets)) != '[]'
+    runs-on: ${{ contains(matrix.target, 'windows') && 'windows-latest' || contains(matrix.target, 'apple') && 'macos-latest' || 'ubuntu-latest' }}
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        target: ${{ fromJSON(inputs.bundle-targets) }}
+    defaults:
+      run:
+        shell: python -I {0}
+        working-directory: ${{ inputs.working-directory }}
+    steps:
+      - name: Turn on long paths
+        if: runner.os == 'Windows'
+        shell: cmd # zizmor: ignore[misfeature] a machine may lack bash, and forbid PowerShell scripts
+        working-directory: .
+        run: git config --global core.longpaths true
+
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - id: setup
+        uses: $/ci # from this workflow's own repository and revision
+        with:
+          working-directory: ${{ inputs.working-directory }}
+          cache-label: bundle ${{ matrix.target }} ${{ inputs.features }}
+          cache-nvidia: ${{ inputs.cache-nvidia }}
+
+      - name: Build the bundle
+        env:
+          BUNDLE_TARGET: ${{ matrix.target }}
+        run: |
+          import os
+          from nox_native.cli.github import steps
+          steps.run_session("bundle", "--target=" + os.environ["BUNDLE_TARGET"])
+
+      - name: Upload the bundle
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: ${{ inputs.bundle-artifact-name }}-${{ matrix.target }}
+          path: ${{ steps.setup.outputs.root }}/dist/*-${{ matrix.target }}.*
+          if-no-files-found: error
 
   gpu:
     name: GPU

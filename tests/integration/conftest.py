@@ -1,14 +1,15 @@
 import shutil
 import sys
 import sysconfig
+import zipfile
 
 import pytest
-from support import CACHE, REPOSITORY, Project, program, unavailable
+from support import CACHE, REPOSITORY, Project, program, run, unavailable
 from support.archives import script, tar
 from support.catalogue import library_files, publish, sys_crate
 from support.docker import run_in
 from support.server import Server
-from support.wine import Wine
+from support.wine import FOR_WINDOWS, Wine
 
 HOST_PROGRAMS = (
     *("cargo", "rustc", "rustdoc", "cargo-fmt", "rustfmt", "cargo-clippy", "clippy-driver"),
@@ -75,6 +76,30 @@ def wine():
     if not (CACHE / "wine" / "env.sh").exists():
         unavailable("Wine is not set up: run ci/wine/bootstrap.sh")
     return Wine(CACHE / "wine")
+
+
+@pytest.fixture(scope="module")
+def stale(wine, tmp_path_factory):
+    """Wine, with an old ONNX Runtime in System32."""
+    folder, dll = tmp_path_factory.mktemp("old"), wine.system32 / "onnxruntime.dll"
+    run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "-q",
+            "--dest",
+            folder,
+            *FOR_WINDOWS,
+            "onnxruntime==1.20.1",
+        ]
+    )
+    dll.write_bytes(
+        zipfile.Path(next(folder.iterdir()), "onnxruntime/capi/onnxruntime.dll").read_bytes()
+    )
+    yield wine
+    dll.unlink()
 
 
 @pytest.fixture

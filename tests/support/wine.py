@@ -10,6 +10,7 @@ from pathlib import Path
 from support import CACHE, REPOSITORY, run
 
 TRIPLE = "x86_64-pc-windows-msvc"
+FOR_WINDOWS = ["--no-deps", "--platform=win_amd64", "--python-version=3.12"]
 OUR_RUST = '[tools]\nrust = { version = "1.93.1", always = true }\n'
 """For a build from Linux, since the machine's own Rust may lack that target."""
 

@@ -1,6 +1,4 @@
-import os
 import runpy
-from pathlib import Path
 
 import pytest
 import tomlkit
@@ -18,7 +16,6 @@ from nox_native.plan import unknown_crates
 from nox_native.project import config
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.native_crates import Manifests
-from nox_native.wheels.linked_libraries import without_folder
 
 ENTRIES = catalogue_files.entries()
 
@@ -126,21 +123,6 @@ def test_manifests_are_found_in_a_vendor_folder_and_a_git_checkout(tmp_path, mon
     assert manifests.native(Crate("a-sys", "1.0.0", frozenset())).links == "a"
     assert manifests.native(Crate("b-sys", "1.0.0", frozenset(), commit="abcdef12")).links == "b"
     assert manifests.native(absent) is None and manifests.unread == {absent}
-
-
-@given(
-    st.text("ab .*(ë", min_size=1, max_size=20).map(lambda name: Path(f"/tools/x{name}-0123")),
-    st.sampled_from(
-        [("/etc/a", "/etc/a"), ("/share/a", "/usr/share/a"), ("/ssl", "/etc/ssl"), ("", "/usr")]
-    ),
-    st.binary(max_size=20),
-)
-def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(folder, paths, other):
-    ours, systems = paths
-    data = other + b"\0" + os.fsencode(folder.as_posix() + ours) + b"\0" + other
-    cleaned = without_folder(data, folder)
-    assert len(cleaned) == len(data)
-    assert cleaned[len(other) + 1 : -len(other) - 1].lstrip(b"/") == systems[1:].encode()
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,10 @@
 
 import re
 import sys
-import zipfile
 
 import pytest
 from support import NOXFILE, run
-from support.wine import windows_path
+from support.wine import FOR_WINDOWS, windows_path
 
 pytestmark = pytest.mark.wine
 
@@ -64,30 +63,6 @@ dependency-versions = "latest"
 environment = { MINE = "kept" }
 test-command = "app"
 """
-FOR_WINDOWS = ["--no-deps", "--platform=win_amd64", "--python-version=3.12"]
-
-
-@pytest.fixture(scope="module")
-def stale(wine, tmp_path_factory):
-    folder, dll = tmp_path_factory.mktemp("old"), wine.system32 / "onnxruntime.dll"
-    run(
-        [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "-q",
-            "--dest",
-            folder,
-            *FOR_WINDOWS,
-            "onnxruntime==1.20.1",
-        ]
-    )
-    dll.write_bytes(
-        zipfile.Path(next(folder.iterdir()), "onnxruntime/capi/onnxruntime.dll").read_bytes()
-    )
-    yield wine
-    dll.unlink()
 
 
 def installed(wine, folder, wheel, required=()):

@@ -61,6 +61,7 @@ class Runner:
         values = {**{name: each["default"] for name, each in declared.items()}, **inputs}
         self.context = {f"inputs.{name}": value for name, value in values.items()}
         self.context |= {"runner.os": system, "matrix.system": "here", "github.job": "build"}
+        self.context["matrix.target"] = "x86_64-unknown-linux-gnu"
         self.python = sys.executable  # until a step puts another on PATH
         self.files = {
             name: folder / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")
@@ -183,10 +184,24 @@ def test_the_steps_build_the_example(tmp_path, real_tools, monkeypatch):
     assert runner.summary.read_text().startswith("### nox-native doctor: ")
 
 
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_steps_bundle_a_locked_project(tmp_path, project, real_tools):
+    project.crate()
+    project.cli("lock")
+    runner = Runner(tmp_path, **{"working-directory": str(project.root)})
+    runner.steps(WORKFLOW["jobs"]["bundle"]["steps"], runner.context)
+    upload = runner.printed["Upload the bundle"]
+    assert upload["name"] == "bundle-x86_64-unknown-linux-gnu"
+    assert [path.name for path in Path("/").glob(upload["path"][1:])] == [
+        "app-0.1.0-x86_64-unknown-linux-gnu.tar.gz"
+    ]
+
+
 ECHOING_NOXFILE = """
 import json, nox
 
-for name in ("check", "mock", "wheel", "gpu"):
+for name in ("check", "mock", "wheel", "bundle", "gpu"):
     @nox.session(name=f"n-{name}", python=False)
     def echo(session):
         print(json.dumps([session.name, *session.posargs]))
@@ -208,6 +223,7 @@ def test_inputs_reach_nox_as_text(tmp_path, features):
         "Check": ["n-check", "--all-targets", *named],
         "Test against the mock API": ["n-mock", *named],
         "Build wheels": ["n-wheel", *named],
+        "Build the bundle": ["n-bundle", "--target=x86_64-unknown-linux-gnu", *named],
         "Test on the GPU": ["n-gpu", *named],
     }
     assert not (tmp_path / "made").exists()
