@@ -12,6 +12,7 @@ nav:
       - windows.md
       - libraries.md
       - targets.md
+      - bundles.md
       - doctor.md
       - engines.md
       - gpu.md

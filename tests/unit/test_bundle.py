@@ -16,7 +16,8 @@ from nox_native.project import config, crate_trees
 
 
 @given(
-    st.text("ab .*(ë", min_size=1, max_size=20).map(lambda name: Path(f"/home/x{name}/tools")),
+    st.text("ab .*(ë", min_size=1, max_size=20).map(lambda name: Path(f"/home/user/x{name}")),
+    st.sampled_from(["tools/libraries-0123456789ab", "scripts/0123456789ab"]),
     st.sampled_from(
         [
             ("/etc/a", "/etc/a"),
@@ -29,11 +30,11 @@ from nox_native.project import config, crate_trees
     ),
     st.binary(max_size=20),
 )
-def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(tools, paths, other):
+def test_a_path_of_ours_becomes_the_systems_and_keeps_its_length(home, folder, paths, other):
     ours, systems = paths
-    path = f"{tools.as_posix()}/libraries-0123456789ab{ours}"
+    path = f"{home.as_posix()}/{folder}{ours}"
     data = other + b"\0" + os.fsencode(path) + b"\0" + other
-    cleaned = store_paths.without_tools(data, [tools], "linux", before=len(data))
+    cleaned = store_paths.without_tools(data, [home], "linux", before=len(data))
     assert len(cleaned) == len(data)
     assert cleaned[len(other) + 1 : -len(other) - 1].lstrip(b"/") == systems[1:].encode()
 

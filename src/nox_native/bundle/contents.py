@@ -108,7 +108,6 @@ def _gather_data(
 
 def write(contents: Contents, root: Path) -> None:
     job = contents.job
-    _refuse_clashes(contents)
     store_paths = StorePaths(job.plan.tools, job.target.system)
     binaries = contents.programs | contents.cdylibs | contents.libraries
     for place, source in binaries.items():
@@ -132,12 +131,6 @@ def write(contents: Contents, root: Path) -> None:
             problem = f"`include` under [bundle] names {place}, which the bundle has already"
             raise UsageError(problem, "rename that file, or leave it out")
         _copy(source, root / place, 0o755 if os.stat(source).st_mode & 0o100 else 0o644)
-
-
-def _refuse_clashes(contents: Contents) -> None:
-    for place in contents.libraries.keys() & (contents.programs | contents.cdylibs).keys():
-        problem = f"both a crate and {contents.libraries[place]} would become {place}"
-        raise UsageError(problem, "give the crate's library another `name` under [lib]")
 
 
 def _link_to_real_name(link: Path, source: Path) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
+from nox_native.project.config import LOCAL_FILE
 from nox_native.project.discovery import Project
 
 
@@ -17,6 +18,8 @@ def find(project: Project, out: Path) -> dict[str, Path]:
         for match in project.root.glob(pattern):
             paths += match.rglob("*") if match.is_dir() else [match]
         paths = [path for path in paths if path.is_file()]
+        if pattern != LOCAL_FILE:  # which may hold secrets
+            paths = [path for path in paths if path.name != LOCAL_FILE]
         if real_out != real_root and real_out.is_relative_to(real_root):  # earlier bundles
             paths = [path for path in paths if not path.resolve().is_relative_to(real_out)]
         if not paths:

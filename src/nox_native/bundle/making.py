@@ -72,15 +72,9 @@ def _make_one(
     )
     archives.pack(root, archive, [root / place for place in (*held.programs, *held.cdylibs)])
     if options.starts_programs:
-        before = set(root.rglob("*"))
         faults = Trial(held, root, environment, how).faults(options.try_with)
-        _refuse(
-            held.name,
-            faults,
-            "name arguments that work with --try-with; if it cannot run here, add --no-run",
-        )
-        for path in sorted(set(root.rglob("*")) - before, reverse=True):
-            path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
+        fix = "name arguments that work with --try-with; if it cannot run here, add --no-run"
+        _refuse(held.name, faults, fix)
 
     licenses.point_out(held.origins)
     report.say(contents.requirements(held).rstrip())

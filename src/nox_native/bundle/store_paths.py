@@ -25,6 +25,7 @@ _SYSTEMS_PLACES = {
     b"/var": b"/var",
     b"": b"/usr",
 }
+_FOLDER_IN_STORE = rb"[/\\](?:tools[/\\][\w.-]+?-|scripts[/\\])[0-9a-f]{12}"
 _ON_MACOS = {b"/ssl/cacert.pem": b"/etc/ssl/cert.pem"}
 
 
@@ -32,7 +33,7 @@ class StorePaths:
     def __init__(self, tools: Iterable[Tool], system: str) -> None:
         self._roots = [tool.root for tool in tools if tool.locked]
         self._system = system
-        self._folders = sorted({root.parent for root in (*self._roots, _STAND_IN)})
+        self._homes = sorted({root.parents[1] for root in (*self._roots, _STAND_IN)})
 
     def remove_from_copy(self, copy: Path, original: Path) -> None:
         """Clean the copy of a file. Of a tool's files, only those that it has patched are read."""
@@ -53,7 +54,7 @@ class StorePaths:
             for start in range(0, path.stat().st_size, _PIECE_SIZE):
                 file.seek(start)
                 piece = file.read(_PIECE_SIZE + _LONGEST_PATH)
-                cleaned = without_tools(piece, self._folders, self._system, before=_PIECE_SIZE)
+                cleaned = without_tools(piece, self._homes, self._system, before=_PIECE_SIZE)
                 if cleaned != piece:
                     file.seek(start)
                     file.write(cleaned)
@@ -65,8 +66,8 @@ class StorePaths:
 _inventory = functools.cache(marker.read)
 
 
-def without_tools(data: bytes, folders: Iterable[Path], system: str, *, before: int) -> bytes:
-    """Turn each tool's path that starts before an offset into the system's.
+def without_tools(data: bytes, homes: Iterable[Path], system: str, *, before: int) -> bytes:
+    """Turn each path of a tool or script that starts before an offset into the system's.
 
     A library then finds the system's settings. Slashes keep the length, since a Rust string has
     no NUL at its end that could move.
@@ -79,8 +80,8 @@ def without_tools(data: bytes, folders: Iterable[Path], system: str, *, before: 
         is_possible = match.start() < before and len(place) <= len(match[0])
         return place.rjust(len(match[0]), b"/") if is_possible else match[0]
 
-    for folder in folders:
-        for spelling in {os.fsencode(folder), os.fsencode(folder.as_posix())}:
-            tool = re.escape(spelling) + rb"[/\\][\w.-]+?-[0-9a-f]{12}"
+    for home in homes:
+        for spelling in {os.fsencode(home), os.fsencode(home.as_posix())}:
+            tool = re.escape(spelling) + _FOLDER_IN_STORE
             data = re.sub(tool + rb"(?:(" + endings + rb")\b)?", replace, data)
     return data

@@ -55,10 +55,16 @@ class Trial:
                 )
                 return []
         found: list[str] = []
+        before = set(self.root.rglob("*"))
         for place in self.contents.programs:
             found += self._start(place, runner, arguments)
         for place in self.contents.cdylibs:
             found += self._load(place, runner)
+        for path in sorted(set(self.root.rglob("*")) - before, reverse=True):  # such as a log
+            if path.is_dir() and not path.is_symlink():
+                path.rmdir()
+            else:
+                path.unlink()
         return found
 
     def _start(self, place: str, runner: list[str], arguments: list[str] | None) -> Iterator[str]:

@@ -157,7 +157,7 @@ def install(plan: Plan) -> Environment:
         report.say(
             f"paths under this project are too long for link.exe, so cargo builds in {short}"
         )
-    if plain_cargo.is_in_use(plan):
+    if not plan.request.to_ship and plain_cargo.is_in_use(plan):
         refresh_plain_cargo(plan)
     setup = wrappers.for_sessions(plan)
     setup.write_scripts()

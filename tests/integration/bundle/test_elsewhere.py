@@ -1,6 +1,7 @@
 """Bundles of real libraries, used where there is no toolchain and no network."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -144,9 +145,9 @@ def test_the_visual_cpp_runtime_is_carried_on_request(shipped, stale, tmp_path, 
 @pytest.mark.long
 def test_windows_bundles_for_linux(shipped, wine, tmp_path):
     here = {"cwd": shipped.root, "env": {"CARGO_TARGET_DIR": "target"}}
-    wine.nox("bundle", "--features=magic", "--target=x86_64-unknown-linux-gnu", **here)
+    wine.nox("bundle", "--features=sqlite,onnx", "--target=x86_64-unknown-linux-gnu", **here)
     run(["tar", "-xf", *shipped.root.glob("dist/*.tar.gz"), "-C", tmp_path, "--strip-components=1"])
-    assert run(["env", "-i", tmp_path / "bin/shipped"]).stdout == "magic: application/pdf\n"
+    assert run(["env", "-i", tmp_path / "bin/shipped"]).stdout == "onnx: true\nsqlite: 3\n"
 
 
 @pytest.mark.slow
@@ -173,12 +174,15 @@ def test_two_hermetic_bundles_have_the_same_bytes(shipped, tmp_path, arguments):
 def test_every_library_of_the_cuda_bundle_resolves(shipped, real_tools):
     shipped.configure(ONLY_LINUX)
     folder, _ = made(shipped.nox("bundle", "--features=cuda"))
-    script = """
+    script = f"""
     /b/bin/shipped
-    for library in /b/lib/*.so*; do ldd "$library" | awk '/not found/ { print $1 }'; done | sort -u
+    python3 -c '{LOAD_PLUGIN}' /b/lib/libplugin.so
+    LD_LIBRARY_PATH=/b/lib ldd /b/lib/*.so* | awk '/not found/ {{ print "lacks " $1 }}' | sort -u
     """
-    said = run_in("bare", script, mounts={folder: "/b:ro"}, network=False).stdout.splitlines()
-    assert said[0] == "onnx: true" and set(said[1:]) <= {"libcuda.so.1"}
+    said = run_in("bare", script, mounts={folder: "/b:ro"}, network=False).stdout
+    # With no driver, the provider gets as far as asking CUDA for a device.
+    assert said.count("CUDA driver version is insufficient") == 2, said
+    assert set(re.findall(r"lacks (.*)", said)) <= {"libcuda.so.1"}
     carried = snapshot(folder / "lib")
     del carried["libplugin.so"]
     ours = shipped.tools("--features=cuda")["onnxruntime-gpu"]["path"]

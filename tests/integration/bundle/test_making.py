@@ -23,7 +23,8 @@ def plain(project):
 
 
 def test_it_runs_from_anywhere_without_the_toolchain(app, tmp_path):
-    app.configure(CONFIG + '[bundle]\ninclude = ["READ ME", "models"]')
+    app.configure(CONFIG + '[bundle]\ninclude = ["READ ME", "models", "nox-*.toml"]')
+    app.write("nox-native.local.toml", '[env]\nTOKEN = "secret"')
     app.write("READ ME", "hello")
     app.write("models/deep/a.onnx", "model")
     folder, archive = made(app.nox("bundle"))
@@ -39,6 +40,7 @@ def test_it_runs_from_anywhere_without_the_toolchain(app, tmp_path):
         "licenses/MISSING.txt",
         "licenses/dav1d/COPYING",
         "models/deep/a.onnx",
+        "nox-native.toml",
         "sbom.cdx.json",
     ]
     assert "dav1d-sys 1.0.0" in (folder / "licenses/MISSING.txt").read_text()
@@ -62,11 +64,13 @@ def test_it_runs_from_anywhere_without_the_toolchain(app, tmp_path):
 
 
 def test_an_ordinary_build_and_a_bundle_leave_each_other_alone(app):
-    app.configure(CONFIG)
+    app.configure(CONFIG.replace("glibc", "#"))
+    app.cli("cargo-config")
     app.nox("build", "--release")
-    before = (app.root / "target/release/app").read_bytes()
+    before = (app.root / "target/release/app").read_bytes(), snapshot(app.root / ".cargo")
+    app.configure(CONFIG)
     first = snapshot(made(app.cli("bundle"))[0])
-    assert (app.root / "target/release/app").read_bytes() == before
+    assert ((app.root / "target/release/app").read_bytes(), snapshot(app.root / ".cargo")) == before
     assert snapshot(made(app.cli("bundle"))[0]) == first
 
 

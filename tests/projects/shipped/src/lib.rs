@@ -37,8 +37,14 @@ pub extern "C" fn report() {
 
     #[cfg(feature = "onnx")]
     {
-        ort::init().build().unwrap();
+        let environment = ort::init().build().unwrap();
         println!("onnx: {}", ort::info().contains("ORT Build Info"));
+        #[cfg(feature = "cuda")]
+        {
+            let provider = ort::ep::CUDA::default().build().error_on_failure();
+            let builder = ort::session::Session::builder(&environment).unwrap();
+            println!("cuda: {:?}", builder.with_execution_providers([provider]).err().map(|it| it.to_string()));
+        }
     }
 
     #[cfg(feature = "postgres")]
