@@ -11,6 +11,9 @@ struct Setting {
 
 const SETTINGS: &[Setting] = &[{settings}];
 
+/// On Linux a program's rpath serves every library in the process, but a plug-in's does not. So a plug-in loads these.
+const PRELOADED: &[*const Character] = &[{preloaded}];
+
 #[used]
 #[cfg_attr(target_os = "linux", link_section = ".init_array.00099")]
 #[cfg_attr(target_os = "macos", link_section = "__DATA,__mod_init_func,mod_init_funcs")]
@@ -25,6 +28,7 @@ mod system {
 
     pub type Character = u8;
     const ROOM: usize = 4096;
+    const BIND_LAZILY: i32 = 1;
 
     #[repr(C)]
     struct Module {
@@ -35,6 +39,7 @@ mod system {
 
     extern "C" {
         fn dladdr(address: usize, module: *mut Module) -> i32;
+        fn dlopen(path: *const u8, flags: i32) -> usize;
         fn realpath(path: *const u8, real: *mut u8) -> *mut u8;
         fn setenv(name: *const u8, value: *const u8, overwrite: i32) -> i32;
         fn snprintf(text: *mut u8, room: usize, format: *const u8, ...) -> i32;
@@ -47,26 +52,28 @@ mod system {
         module
     }
 
-    unsafe fn own_path() -> *const u8 {
-        let own = module_at(start as *const () as usize);
-        #[cfg(target_os = "linux")]
-        {
-            extern "C" {
-                fn getauxval(kind: usize) -> usize;
-            }
-            const PROGRAMS_HEADERS: usize = 3;
-            if module_at(getauxval(PROGRAMS_HEADERS)).base == own.base {
-                return b"/proc/self/exe\0".as_ptr(); // for a program, glibc gives only argv[0]
-            }
+    #[cfg(target_os = "linux")]
+    unsafe fn is_linux_program(own: &Module) -> bool {
+        extern "C" {
+            fn getauxval(kind: usize) -> usize;
         }
-        own.path
+        const PROGRAMS_HEADERS: usize = 3;
+        module_at(getauxval(PROGRAMS_HEADERS)).base == own.base
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    unsafe fn is_linux_program(_: &Module) -> bool {
+        false
     }
 
     pub unsafe extern "C" fn start() {
         let mut buffers = MaybeUninit::<[u8; 3 * ROOM]>::uninit();
         let folder = buffers.as_mut_ptr() as *mut u8;
         let (joined, real) = (folder.add(ROOM), folder.add(2 * ROOM));
-        if realpath(own_path(), folder).is_null() {
+        let own = module_at(start as *const () as usize);
+        let is_program = is_linux_program(&own);
+        // For a program, glibc gives only argv[0].
+        if realpath(if is_program { b"/proc/self/exe\0".as_ptr() } else { own.path }, folder).is_null() {
             return;
         }
         *strrchr(folder, b'/' as i32) = 0;
@@ -75,6 +82,12 @@ mod system {
             snprintf(joined, ROOM, b"%s/%s\0".as_ptr(), start, setting.path);
             if !realpath(joined, real).is_null() {
                 setenv(setting.variable, real, setting.overrides_user as i32);
+            }
+        }
+        for path in super::PRELOADED {
+            if !is_program {
+                snprintf(joined, ROOM, b"%s/%s\0".as_ptr(), folder, *path);
+                dlopen(joined, BIND_LAZILY);
             }
         }
     }

@@ -26,7 +26,7 @@ def faults(contents: Contents, root: Path) -> list[str]:
         if isinstance(binary, UnreadableError):
             found.append(f"{place} {binary}")
             continue
-        # What is opened later gets the search path of whatever opens it, unless it has its own.
+        # A library with no RUNPATH is served by the program's rpath, or by the start-up code.
         inherits = place in contents.libraries and not binary.runpath
         search = [root / job.in_lib("")] if inherits else []
         load = walk(binary, unseen_loader(job.target.system, search), cache)

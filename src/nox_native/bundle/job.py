@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nox_native.base.errors import UsageError
+from nox_native.diagnose.scan.walk import BinaryCache
 from nox_native.model import shipping_rules
 from nox_native.model.packages import USUAL_GLIBC
 from nox_native.model.shipping_rules import LeftOutRule
@@ -23,6 +24,7 @@ class Job:
     """A plan for one target."""
 
     plan: Plan
+    binaries: BinaryCache = field(default_factory=BinaryCache)
 
     @property
     def target(self) -> Target:

@@ -15,7 +15,6 @@ from nox_native.bundle.job import Job
 from nox_native.diagnose.scan.loaders.choice import unseen_loader
 from nox_native.diagnose.scan.loaders.listings import find_ignoring_case
 from nox_native.diagnose.scan.opens import opened_by_name
-from nox_native.diagnose.scan.walk import BinaryCache
 from nox_native.env import linkage
 from nox_native.model.tool import Tool
 from nox_native.store import library_records
@@ -53,7 +52,6 @@ class Libraries:
     """By the name that each is asked for."""
     left_out: dict[str, Path | None] = field(default_factory=dict)
     """Those that the bundle's user must have, each with the copy that the build used, if any."""
-    _cache: BinaryCache = field(default_factory=BinaryCache)
     _seen: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -119,7 +117,7 @@ class Libraries:
             if path is None or not path.is_file():
                 continue
             # In a cross build, the build scripts' own libraries have the same names.
-            binary = self._cache.read(path)
+            binary = self.job.binaries.read(path)
             is_for_system = isinstance(binary, Binary) and binary.system == self._loader.system
             if is_for_system and isinstance(binary, Binary) and (not arch or binary.runs_on(arch)):
                 return path
@@ -141,7 +139,7 @@ class Libraries:
         return named
 
     def _read(self, path: Path) -> Binary:
-        binary = self._cache.read(path)
+        binary = self.job.binaries.read(path)
         if isinstance(binary, UnreadableError):
             raise NoxNativeError(f"{path} {binary}", "run `nox-native doctor`")
         return binary

@@ -171,18 +171,23 @@ def test_two_hermetic_bundles_have_the_same_bytes(shipped, tmp_path, arguments):
 
 @pytest.mark.docker
 @pytest.mark.large
-def test_every_library_of_the_cuda_bundle_resolves(shipped, real_tools):
+def test_every_library_of_the_cuda_bundle_resolves(shipped, tmp_path):
     shipped.configure(ONLY_LINUX)
     folder, _ = made(shipped.nox("bundle", "--features=cuda"))
+    provider = read_binary(folder / "lib/libonnxruntime_providers_cuda.so")
+    empty_driver = "".join(
+        f"void {name}() {{}}" for name in provider.undefined if re.fullmatch(r"cu[A-Z]\w+", name)
+    )
+    run(["cc", "-shared", "-xc", "-", "-o", tmp_path / "driver"], input=empty_driver)
     script = f"""
     /b/bin/shipped
     python3 -c '{LOAD_PLUGIN}' /b/lib/libplugin.so
-    LD_LIBRARY_PATH=/b/lib ldd /b/lib/*.so* | awk '/not found/ {{ print "lacks " $1 }}' | sort -u
+    LD_LIBRARY_PATH=/b/lib ldd /b/lib/*.so*
     """
-    said = run_in("bare", script, mounts={folder: "/b:ro"}, network=False).stdout
-    # With no driver, the provider gets as far as asking CUDA for a device.
-    assert said.count("CUDA driver version is insufficient") == 2, said
-    assert set(re.findall(r"lacks (.*)", said)) <= {"libcuda.so.1"}
+    mounts = {folder: "/b:ro", tmp_path / "driver": "/usr/lib/libcuda.so.1:ro"}
+    said = run_in("bare", script, mounts=mounts, network=False).stdout
+    assert said.splitlines()[:4] == ["onnx: true", "cuda: loaded"] * 2
+    assert "not found" not in said
     carried = snapshot(folder / "lib")
     del carried["libplugin.so"]
     ours = shipped.tools("--features=cuda")["onnxruntime-gpu"]["path"]

@@ -43,7 +43,8 @@ pub extern "C" fn report() {
         {
             let provider = ort::ep::CUDA::default().build().error_on_failure();
             let builder = ort::session::Session::builder(&environment).unwrap();
-            println!("cuda: {:?}", builder.with_execution_providers([provider]).err().map(|it| it.to_string()));
+            let error = builder.with_execution_providers([provider]).err();
+            println!("cuda: {}", error.map_or("loaded".into(), |it| it.to_string()));
         }
     }
 
