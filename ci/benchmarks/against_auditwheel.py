@@ -28,13 +28,12 @@ def bundles(bench: Bench) -> Iterator[Row]:
         (wheel,) = (project / feature).glob("*.whl")
         ours = [bench.ours, "bundle", "--bins", *flags]
         bench.run(ours, project)
-        repair = ["auditwheel", "repair", str(wheel)]
-        yield bench.race(
-            f"A program on {library}",
-            Side(ours, lambda: project),
-            Side(repair, lambda: project, env),
-        )
+        repair = Side(["auditwheel", "repair", str(wheel)], lambda: project, env)
+        after_cargo = Side(ours, lambda: project, first_words="Finished `release`")
+        yield bench.race(f"{library}: the step after cargo", after_cargo, repair)
+        yield bench.race(f"{library}: the whole command", Side(ours, lambda: project), repair)
 
+    bench.run([bench.ours, "setup", "--features=onnx"], project)
     _, small = bench.own_cost(project, "bundle", "--features=onnx")
     bench.run([bench.ours, "setup", "--features=cuda"], project)
     _, large = bench.own_cost(project, "bundle", "--features=cuda")

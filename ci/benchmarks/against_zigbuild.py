@@ -22,7 +22,7 @@ def cross_builds(bench: Bench) -> Iterator[Row]:
     theirs, their_cache = bench.scratch / "zigbuild", bench.scratch / "zigbuild-cache"
     bench.run([sys.executable, "-m", "venv", str(theirs)], bench.scratch)
     path = os.pathsep.join([_rust_with_targets(bench), str(theirs / "bin"), os.environ["PATH"]])
-    env = {"PATH": path, "XDG_CACHE_HOME": str(their_cache)}
+    env = {"PATH": path, "XDG_CACHE_HOME": str(their_cache), "RUSTUP_HOME": str(bench.scratch)}
     project = bench.write("cross", _CRATE)
     bench.run(["cargo", "fetch"], project, env)
     bench.run([bench.ours, "lock", *(f"--target={one}" for one in _TARGETS)], project, env)
@@ -30,6 +30,11 @@ def cross_builds(bench: Bench) -> Iterator[Row]:
     def without(*folders: Path) -> Path:
         wipe(*folders)
         return project
+
+    def after_an_edit() -> Path:
+        with (project / "src/main.rs").open("a") as source:
+            source.write("// edited\n")
+        return without()
 
     def on_a_new_machine() -> Path:
         bench.run([str(theirs / "bin/pip"), "uninstall", "-y", *_PACKAGES.split()], project)
@@ -49,6 +54,12 @@ def cross_builds(bench: Bench) -> Iterator[Row]:
             Side(zigbuild.split(), lambda: without(project / "theirs"), env),
         )
         yield bench.race(
+            f"{target}, after an edit",
+            Side(ours, after_an_edit, env),
+            Side(zigbuild.split(), after_an_edit, env),
+            repeat=3,
+        )
+        yield bench.race(
             f"{target}, nothing changed",
             Side(ours, without, env),
             Side(zigbuild.split(), without, env),
@@ -64,4 +75,8 @@ def _rust_with_targets(bench: Bench) -> str:
     project = bench.write("rust", {**_CRATE, "nox-native.toml": config})
     elsewhere = {"NOX_NATIVE_HOME": str(bench.scratch / "rust-home")}
     said = bench.run([bench.ours, "exec", "sh", "-c", "command -v cargo"], project, elsewhere)
-    return os.path.dirname(said.strip())
+    as_the_hosts = bench.scratch / "rust-bin"  # nox-native passes over its own folders on PATH
+    as_the_hosts.mkdir()
+    for name in ("cargo", "rustc"):
+        (as_the_hosts / name).symlink_to(Path(said.strip()).with_name(name))
+    return str(as_the_hosts)

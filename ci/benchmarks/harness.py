@@ -50,6 +50,8 @@ class Side:
     env: Mapping[str, str] = field(default_factory=dict)
     last_words: str = ""
     """If set, the clock stops when the command prints this, and not when it exits."""
+    first_words: str = ""
+    """If set, the clock starts when the command prints this."""
 
 
 class Bench:
@@ -97,6 +99,8 @@ class Bench:
         ) as child:
             for line in child.stdout or ():
                 printed += line
+                if side.first_words and side.first_words in line:
+                    start = time.perf_counter()
                 if side.last_words and side.last_words in line:
                     said_so_at = time.perf_counter()
         end = said_so_at if side.last_words else time.perf_counter()
