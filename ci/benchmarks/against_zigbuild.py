@@ -68,7 +68,7 @@ def cross_builds(bench: Bench) -> Iterator[Row]:
 
 
 def _rust_with_targets(bench: Bench) -> str:
-    """Install a Rust apart from the toolchain directory that is timed, and return its `bin`."""
+    """Install a Rust apart from the toolchain directory that is timed, and return its folder."""
     config = (
         f'targets = {json.dumps(_TARGETS)}\n[tools]\nrust = {{ version = "1.93.1", always = true }}'
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 
 _TIME = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can hold
 _SECONDS = 315532800
-_GZIP_LEVEL = 4  # the usual 6 takes half as long again, for 3 % less
+_GZIP_LEVEL = 4  # higher ones take far longer, and save little
 
 
 def pack(root: Path, archive: Path, executables: Collection[Path]) -> None:
