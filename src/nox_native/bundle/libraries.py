@@ -20,6 +20,8 @@ from nox_native.model.tool import Tool
 from nox_native.store import library_records
 from nox_native.store.library_records import OUR_COPIES, stem_of
 
+_HOSTS_FOLDER = re.compile(r"(/usr)?/lib(64)?(/\w+-linux-gnu)?$")
+
 
 def folders_of(tool: Tool) -> list[Path]:
     """List the folders in which a tool has libraries. Our own copies come before the symlinks."""
@@ -91,14 +93,12 @@ class Libraries:
         if self._loader.comparable(name) in self._seen:
             return
         is_the_systems = self._loader.is_system_library(wanted.name)
-        if is_the_systems:  # a folder of the host's would have the host's glibc
-            folders = [
-                tool_folder for tool_folder in self._our_folders if self._is_stored(tool_folder)
-            ]
+        folders = [*self.crates_folders, *self._our_folders]
+        if is_the_systems:  # the host's own glibc, or zlib, is never carried
+            folders = [one for one in folders if not _HOSTS_FOLDER.match(one.as_posix())]
         else:
             rpaths = [place.path for place in self._loader.folders([importer])]
-            folders = [*self.crates_folders, *self._our_folders, *self.other_folders]
-            folders += [importer.path.parent, *rpaths]
+            folders += [*self.other_folders, importer.path.parent, *rpaths]
         path = self._find(name, folders, importer.arch)
         if path or is_the_systems or self.job.rule_that_leaves_out(name):
             self.add(name, path)
@@ -108,9 +108,6 @@ class Libraries:
                 "try `nox -s lock -- --update`; or make that library a tool, with `conda` or `lib` under [tools]",
             )
 
-    def _is_stored(self, folder: Path) -> bool:
-        return any(tool.locked and folder.is_relative_to(tool.root) for tool in self.job.tools)
-
     def _find(self, name: str, folders: Iterable[Path], arch: str = "") -> Path | None:
         for folder in folders:
             path = find_ignoring_case(folder, name) if self.job.is_for_windows else folder / name
@@ -118,8 +115,9 @@ class Libraries:
                 continue
             # In a cross build, the build scripts' own libraries have the same names.
             binary = self.job.binaries.read(path)
-            is_for_system = isinstance(binary, Binary) and binary.system == self._loader.system
-            if is_for_system and isinstance(binary, Binary) and (not arch or binary.runs_on(arch)):
+            if isinstance(binary, UnreadableError) or binary.system != self._loader.system:
+                continue
+            if not arch or binary.runs_on(arch):
                 return path
         return None
 

@@ -47,12 +47,9 @@ def prepare(job: Job, environment: Environment, users_target_folder: str) -> Lin
     folder = plan.project.working_folder / (users_target_folder or plan.target_folder.path) / name
     build = plan.target_folder.separate_build
     if source:
-        flags = [start_code.compiled(job, environment, source, folder)]
-        settings["flags"] = [
-            *settings["flags"],
-            *flags,
-            *(["-ldl"] if job.target.has_glibc else []),
-        ]
+        settings["flags"].append(start_code.compiled(job, environment, source, folder))
+        if job.target.has_glibc:
+            settings["flags"].append("-ldl")
 
     # The cc crate goes by a wrapper's name to tell whether it caches C too.
     stem = Path(settings["next"][0]).stem if settings["next"] else "rustc-bundle"
@@ -83,7 +80,7 @@ def _settings(job: Job, environment: Environment) -> dict[str, Any]:
     return {
         "next": [inner] if inner else [],
         "names-target": bool(plan.targets),
-        "flags": flags,
+        "flags": list(flags),
         "library-flags": _LIBRARY_FLAGS.get(target.system, []),
         "dlls": dlls if is_msvc else None,
         "our-folders": tuple(str(tool.root) for tool in job.tools),

@@ -25,7 +25,8 @@ from nox_native.run.environment import Environment
 _SECONDS_TO_FINISH = 300
 _SECONDS_FOR_HELP = 20
 _PANICKED_OR_NOT_STARTED = (101, 126, 127)
-_NOT_STARTED_UNDER_WINE = (53, 57, 66)  # the last byte of the loader's status
+# Wine gives the last byte of Windows' status: for a bad access, an abort, and the loader's errors.
+_CRASHED_UNDER_WINE = (0x05, 0x09, 0x35, 0x39, 0x42)
 _KEPT_VARIABLES = re.compile(
     r"HOME|USERPROFILE|LANG|LC_ALL|TMPDIR|TE?MP|SYSTEMROOT|(LOCAL)?APPDATA|DISPLAY|XDG_RUNTIME_DIR"
     r"|WINE(?!PATH).*|QEMU_.*"
@@ -85,7 +86,7 @@ class Trial:
         if code is None:
             return False  # a program that is still running has started
         is_under_wine = bool(runner) and self.contents.job.is_for_windows
-        if is_under_wine and code in _NOT_STARTED_UNDER_WINE:
+        if is_under_wine and code in _CRASHED_UNDER_WINE:
             return True
         return code in _PANICKED_OR_NOT_STARTED or not 0 <= code <= 255
 

@@ -86,10 +86,11 @@ fn main() { print!("{}", unsafe { dlopen(b"libdav1d.so.1\\0".as_ptr(), 2) } != 0
     assert "dav1d-sys" not in read_sbom((folder / "sbom.cdx.json").read_text())[0]
 
 
-def test_a_projects_own_library_is_carried_without_its_folder(plain, library):
-    files = library("own", "7", flags=["-Wl,-rpath,/somewhere/else"])
-    folder = plain.write("vendor/libown.so.1", files["lib/libown.so.1"]).parent
-    (folder / "libown.so").symlink_to("libown.so.1")
+@pytest.mark.parametrize("name", ["libown.so.1", "libz.so.1"])
+def test_a_projects_own_library_is_carried_without_its_folder(plain, library, name):
+    files = library("own", "7", soname=name, flags=["-Wl,-rpath,/somewhere/else"])
+    folder = plain.write(f"vendor/{name}", files[f"lib/{name}"]).parent
+    (folder / "libown.so").symlink_to(name)
     lines = ["link-lib=own", f"link-search={folder}", f"link-arg=-Wl,-rpath,{folder}"]
     printing = "".join(f'println!("cargo:rustc-{line}");' for line in lines)
     plain.write("build.rs", f"fn main() {{ {printing} }}")
@@ -99,10 +100,10 @@ def test_a_projects_own_library_is_carried_without_its_folder(plain, library):
     bundle, _ = made(plain.cli("bundle"))
     shutil.rmtree(folder)
     assert run([bundle / "bin/app"]).stdout == "7"
-    shown = run(["readelf", "-d", bundle / "bin/app", bundle / "lib/libown.so.1"]).stdout
+    shown = run(["readelf", "-d", bundle / "bin/app", bundle / "lib" / name]).stdout
     assert "vendor" not in shown and "somewhere" not in shown
     components, _ = read_sbom((bundle / "sbom.cdx.json").read_text())
-    assert components["libown.so.1"]["description"] == "A copy of unknown origin"
+    assert components[name]["description"] == "A copy of unknown origin"
 
 
 def test_what_must_be_the_systems_is_left_out_and_listed(plain, server, library, host):
