@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import tarfile
 
@@ -27,7 +28,9 @@ def test_it_runs_from_anywhere_without_the_toolchain(app, tmp_path):
     app.write("nox-native.local.toml", '[env]\nTOKEN = "secret"')
     app.write("READ ME", "hello")
     app.write("models/deep/a.onnx", "model")
-    folder, archive = made(app.nox("bundle"))
+    done = app.nox("bundle")
+    assert set(re.findall(r"(?m)^(\w+) > ", done.stderr)) == {"nox"}  # no library's log
+    folder, archive = made(done)
     assert (folder, archive.name) == (
         app.root / f"dist/app-0.1.0-{TRIPLE}",
         f"{folder.name}.tar.gz",
