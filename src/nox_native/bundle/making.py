@@ -21,7 +21,7 @@ from nox_native.bundle import (
 )
 from nox_native.bundle.job import Job, check_can_be_bundled
 from nox_native.bundle.publish import publish
-from nox_native.bundle.trial import Trial
+from nox_native.bundle.trial import BundleTrial
 from nox_native.plan.plans import Request
 from nox_native.run import pipeline
 
@@ -72,7 +72,7 @@ def _make_one(
     )
     archives.pack(root, archive, [root / place for place in (*held.programs, *held.cdylibs)])
     if options.starts_programs:
-        faults = Trial(held, root, environment, how).faults(options.try_with)
+        faults = BundleTrial(held, root, environment, how).faults(options.try_with)
         fix = "name arguments that work with --try-with; if it cannot run here, add --no-run"
         _refuse(held.name, faults, fix)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.metadata
-import logging
 import uuid
 
 from cyclonedx.contrib.license.factories import LicenseFactory
@@ -16,8 +15,6 @@ from cyclonedx.output.json import JsonV1Dot6
 from nox_native.bundle.origins import Origin
 
 FILE = "sbom.cdx.json"
-
-logging.getLogger("py_serializable").setLevel(logging.WARNING)  # nox would show its every step
 
 
 def document(subject: Origin, origins: list[Origin]) -> str:

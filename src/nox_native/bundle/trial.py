@@ -36,7 +36,7 @@ _LINES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Trial:
+class BundleTrial:
     contents: Contents
     root: Path
     environment: Environment

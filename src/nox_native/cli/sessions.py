@@ -49,6 +49,8 @@ def register(only: Iterable[str] | None, prefix: str) -> None:
             _add(prefix + name, SESSIONS[name])
     nox.registry.get = _finish_registering
     hide_search_for_uv()
+    # nox shows every logger's details, and the SBOM's library logs from its import on.
+    logging.getLogger("py_serializable").setLevel(logging.WARNING)
 
 
 def hide_search_for_uv() -> None:
