@@ -63,6 +63,7 @@ def test_proj_finds_its_database(shipped):
 
 
 @pytest.mark.docker
+@pytest.mark.long
 def test_the_example_infers(example, tmp_path):
     _, archive = made(
         example.nox("bundle", "--features=onnx-runtime", "--profile=dev", "--out", tmp_path)
@@ -88,6 +89,7 @@ def test_tensorrt_rtx_is_carried_only_on_request_and_unchanged(shipped):
 
 
 @pytest.mark.docker
+@pytest.mark.long
 def test_an_aarch64_bundle_runs_under_qemu(shipped):
     shipped.configure(ONLY_LINUX + OUR_RUST)
     arguments = ("--features=sqlite", f"--target={AARCH64}")
