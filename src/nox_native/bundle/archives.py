@@ -11,8 +11,8 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
-_TIME = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can hold
-_SECONDS = 315532800
+_ZIP_TIME = (1980, 1, 1, 0, 0, 0)  # the earliest that a zip file can hold
+_TAR_TIME = 315532800  # the same moment
 _GZIP_LEVEL = 4  # higher ones take far longer, and save little
 
 
@@ -28,7 +28,7 @@ def pack(root: Path, archive: Path, executables: Collection[Path]) -> None:
 def _pack_zip(root: Path, paths: list[Path], archive: Path) -> None:
     with zipfile.ZipFile(archive, "w") as packed:
         for path in filter(Path.is_file, paths):
-            member = zipfile.ZipInfo(path.relative_to(root.parent).as_posix(), _TIME)
+            member = zipfile.ZipInfo(path.relative_to(root.parent).as_posix(), _ZIP_TIME)
             member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, path.stat().st_size
             member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o755) << 16
             with path.open("rb") as source, packed.open(member, "w") as target:
@@ -43,7 +43,7 @@ def _pack_tar(root: Path, paths: list[Path], archive: Path, executables: Collect
     ):
         for path in paths:
             member = tarfile.TarInfo(path.relative_to(root.parent).as_posix())
-            member.mtime, member.mode = _SECONDS, 0o755
+            member.mtime, member.mode = _TAR_TIME, 0o755
             if path.is_symlink():
                 member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
                 packed.addfile(member)

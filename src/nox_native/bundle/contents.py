@@ -49,7 +49,7 @@ class Contents:
 def gather(job: Job, built: Artefacts, included: dict[str, Path], target_folder: Path) -> Contents:
     crates_places = (target_folder, job.cargo.workspace, Path(cargo_home()))
     link_folders = [job.cargo.workspace / folder for folder in built.link_folders]
-    of_crates = [one for one in link_folders if _is_a_crates(job, one, crates_places)]
+    of_crates = [one for one in link_folders if _belongs_to_a_crate(job, one, crates_places)]
     libraries = Libraries(job, of_crates, link_folders)
     own = [path for place, path in included.items() if place == job.in_lib(path.name)]
     own = [path for path in own if LIBRARY_NAME.fullmatch(path.name) and looks_native(path)]
@@ -77,9 +77,9 @@ def gather(job: Job, built: Artefacts, included: dict[str, Path], target_folder:
     )
 
 
-def _is_a_crates(job: Job, folder: Path, places: tuple[Path, ...]) -> bool:
-    is_a_tools = any(folder.is_relative_to(tool.root) for tool in job.plan.tools if tool.locked)
-    return not is_a_tools and any(map(folder.is_relative_to, places))
+def _belongs_to_a_crate(job: Job, folder: Path, places: tuple[Path, ...]) -> bool:
+    is_in_a_tool = any(folder.is_relative_to(tool.root) for tool in job.plan.tools if tool.locked)
+    return not is_in_a_tool and any(map(folder.is_relative_to, places))
 
 
 def _gather_data(

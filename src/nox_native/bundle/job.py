@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field, replace
 
 from nox_native.base.errors import UsageError
@@ -31,23 +32,19 @@ class Job:
         return self.plan.targets[0] if self.plan.targets else Target(self.plan.machine.rust_triple)
 
     @property
-    def machine(self) -> Target:
-        """The target as tools know it."""
-        is_native = not self.plan.is_cross
-        return Target.native(self.plan.host) if is_native else self.target
-
-    @property
     def cargo(self) -> Cargo:
         assert self.plan.cargo  # `requests` has refused a project with no Rust
         return self.plan.cargo
 
-    @property
+    @functools.cached_property
     def tools(self) -> list[Tool]:
-        """Those that the target's programs may link or open."""
-        tools = [tool for tool in self.plan.tools if tool.need.target == self.machine]
-        packages = [(tool, tool.package) for tool in tools]
+        """The tools whose libraries the target's programs may link or open."""
+        machine = self.target if self.plan.is_cross else Target.native(self.plan.host)
+        tools = [tool for tool in self.plan.tools if tool.need.target == machine]
         used = [
-            tool for tool, its in packages if its.is_library or its.is_runtime or its.user_defined
+            tool
+            for tool in tools
+            if tool.package.is_library or tool.package.is_runtime or tool.package.user_defined
         ]
         wanted = {name for tool in used for name in tool.need.source.requires}
         wanted.update(self.plan.project.config.bundle.redistribute)

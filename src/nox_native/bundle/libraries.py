@@ -34,7 +34,7 @@ def folders_of(tool: Tool) -> list[Path]:
 
 
 def our_folders(job: Job) -> list[Path]:
-    """The user's copies come first, as for the linker. An OpenSSL that is only for that is last."""
+    """List the tools' library folders: the user's copies first, and link-only OpenSSL last."""
 
     def position(tool: Tool) -> tuple[bool, bool]:
         return tool.own_copy is None, not library_records.may_be_linked(tool)

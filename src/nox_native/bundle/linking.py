@@ -53,9 +53,10 @@ def prepare(job: Job, environment: Environment, users_target_folder: str) -> Lin
 
     # The cc crate goes by a wrapper's name to tell whether it caches C too.
     stem = Path(settings["next"][0]).stem if settings["next"] else "rustc-bundle"
-    text = f"{front}\n\nmain({settings!a})\n"
+    text = scripts.calling_main(rustc_front.__file__, settings)
     script = Script(stem + plan.host.exe, text, python=scripts.lasting_python())
-    stored_scripts.write(script, wrapper := stored_scripts.path_of(script))
+    wrapper = stored_scripts.path_of(script)
+    stored_scripts.write(script, wrapper)
     variables = {
         "RUSTC_WRAPPER": str(wrapper),
         "CARGO_TARGET_DIR": str(folder),

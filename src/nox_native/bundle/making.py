@@ -52,8 +52,7 @@ def _make_one(
     job = Job(pipeline.plan_and_lock(request))
     environment = pipeline.install(job.plan)
     how = linking.prepare(job, environment, options.target_folder)
-    flags = [flag.replace("-Z=", "-Z", 1) for flag in request.selection.flags]
-    arguments = [*environment.cargo_arguments, *flags, *options.for_cargo]
+    arguments = [*environment.cargo_arguments, *request.selection.words, *options.for_cargo]
     report.say(" ".join(["cargo", "build", *arguments]))
     messages = artefacts.build(environment, how, arguments)
     built = artefacts.collect(messages, set(subject.selected_members(job)))
@@ -62,7 +61,6 @@ def _make_one(
     scratch = tempfile.TemporaryDirectory(prefix="new-", dir=how.folder, ignore_cleanup_errors=True)
     root = Path(stack.enter_context(scratch), held.name)
     contents.write(held, root)
-    # It is packed first, since a program that is tried may write beside itself.
     archive = root.with_name(root.name + (".zip" if job.is_for_windows else ".tar.gz"))
     report.say(f"verifying {held.name}")
     _refuse(
@@ -70,6 +68,7 @@ def _make_one(
         inspection.faults(held, root),
         "build that library with our compiler, or take it from a package",
     )
+    # It is packed before the trial, since a program may write beside itself.
     archives.pack(root, archive, [root / place for place in (*held.programs, *held.cdylibs)])
     if options.starts_programs:
         faults = BundleTrial(held, root, environment, how).faults(options.try_with)

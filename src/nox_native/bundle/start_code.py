@@ -26,7 +26,7 @@ _AS_AN_OBJECT = (
 
 
 def source(job: Job) -> str:
-    """Returns "" if there is nothing to do."""
+    """Write the Rust source of the start-up code, or return "" if the bundle needs none."""
     settings = []
     opened = [tool for tool in job.tools if tool.package.is_runtime]
     for tool in opened:

@@ -34,7 +34,6 @@ def describe(job: Job, members: Collection[Path]) -> tuple[Origin, list[Origin]]
     crates = origins.of_crates(job.plan, [selected[folder] for folder in folders])
     if len(folders) == 1 or folders[0] == job.cargo.workspace:
         return crates[0], crates
-    name = job.cargo.workspace.name
-    return Origin(
-        name, crates[0].version, dependencies=crates[: len(folders)], is_users=True
-    ), crates
+    name, version = job.cargo.workspace.name, crates[0].version
+    workspace = Origin(name, version, dependencies=crates[: len(folders)], is_users=True)
+    return workspace, crates

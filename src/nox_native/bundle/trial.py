@@ -72,7 +72,7 @@ class BundleTrial:
         words = ["--help"] if arguments is None else arguments
         seconds = _SECONDS_FOR_HELP if arguments is None else _SECONDS_TO_FINISH
         finished = self._run([*runner, str(self.root / place), *words], seconds)
-        if finished.ok or self._lacks_a_driver(place, finished):
+        if finished.ok or self._lacks_a_requirement(place, finished):
             return
         is_explained = errors_in(explain_lines(finished.output.splitlines()))
         if arguments is not None or self._crashed(finished.code, runner) or is_explained:
@@ -104,7 +104,7 @@ class BundleTrial:
         if runner and job.is_for_windows:
             path = str(PureWindowsPath("Z:", path))  # Wine's drive for `/`
         finished = self._run([*runner, self._host(), path, *variables], _SECONDS_TO_FINISH)
-        if not finished.ok and not self._lacks_a_driver(place, finished):
+        if not finished.ok and not self._lacks_a_requirement(place, finished):
             yield _failure(f"loading {place} from another folder", finished)
 
         carried = {name.lower() for name in self.contents.libraries}
@@ -152,7 +152,7 @@ class BundleTrial:
                 env[job.plan.host.loader_variable] = os.pathsep.join(folders)
             return processes.capture_log(command, env=env, cwd=empty_folder, timeout=seconds)
 
-    def _lacks_a_driver(self, place: str, finished: processes.Finished) -> bool:
+    def _lacks_a_requirement(self, place: str, finished: processes.Finished) -> bool:
         """Tell whether a failure is for want of what the user must install. If so, say that."""
         job = self.contents.job
         for name, copy in self.contents.left_out.items():

@@ -161,11 +161,10 @@ class Clang:
             "msvc": bool(family.msvc),
             "is-cross": bool(self.tool.need.cross_triple),
         }
-        source = Path(clang_front.__file__).read_text("utf-8")
         first, *others = map(self.name_of, commands)
         return Script(
             first,
-            f"{source}\n\nmain({settings!a})\n",
+            scripts.calling_main(clang_front.__file__, settings),
             tuple(others),
             python=scripts.lasting_python(),
         )

@@ -61,7 +61,10 @@ def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
         if tool.package.is_compiler and not clang.is_clang(tool):
             _add_gcc(plan, tool, setup)
     for target in plan.foreign_targets:
-        setup.variables |= _for_emulator(plan, target)
+        if target.system == "windows":
+            setup.variables |= _for_wine(plan, target)
+        elif target.has_glibc and plan.host.system == "linux":
+            setup.variables |= _for_qemu(plan, target)
     return setup
 
 
@@ -213,24 +216,23 @@ def _for_bindgen(plan: Plan, target: Target, ours: list[str]) -> dict[str, str]:
     return {target.spell(name): " ".join([*map(quote_flag, ours), flags]).strip()}
 
 
-def _for_emulator(plan: Plan, target: Target) -> dict[str, str]:
-    """Let Wine find the DLLs that Windows would find on PATH, and qemu the target's glibc."""
+def _for_wine(plan: Plan, target: Target) -> dict[str, str]:
+    """Let programs under Wine find the DLLs that they would find on PATH."""
+    name = facts()["variables"]["wine-path"]
     tools = [tool for tool in plan.tools if tool.need.target == target]
-    if target.system == "windows":
-        name = facts()["variables"]["wine-path"]
-        folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
-        return (
-            {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))}
-            if folders
-            else {}
-        )
-    if not target.has_glibc or plan.host.system != "linux":
+    folders = [str(tool.path(folder)) for tool in tools for folder in tool.exports.lib]
+    if not folders:
         return {}
+    return {name: ";".join(filter(None, [*folders, plan.machine.variable(name)]))}
+
+
+def _for_qemu(plan: Plan, target: Target) -> dict[str, str]:
+    """Let qemu-user find the glibc that the target's compiler links against."""
     name, sysroot = facts()["variables"]["emulator"], ""
-    for tool in (tool for tool in tools if tool.package.is_compiler and not tool.own_copy):
-        sysroot = str(
-            Clang(plan, tool).required[0].root if clang.is_clang(tool) else _sysroot(tool)
-        )
+    for tool in plan.tools:
+        if tool.need.target == target and tool.package.is_compiler and not tool.own_copy:
+            root = Clang(plan, tool).required[0].root if clang.is_clang(tool) else _sysroot(tool)
+            sysroot = str(root)
     if target in plan.compilers.hosts_linkers and not plan.machine.variable(name):
         sysroot = plan.machine.sysroot_of(plan.compilers.hosts_linkers[target])
     return {name: sysroot} if sysroot else {}

@@ -316,8 +316,7 @@ def _add_runner(plan: Plan, setup: Setup, target: Target, dlls: list[str]) -> No
 
 
 def _runner_command(setup: Setup, dlls: list[str], users_runner: list[str]) -> list[str]:
-    source = Path(cargo_runner.__file__).read_text("utf-8")
-    script = Script("runner.py", f"{source}\n\nmain({dlls!a}, {users_runner!a})\n")
+    script = Script("runner.py", scripts.calling_main(cargo_runner.__file__, dlls, users_runner))
     return [scripts.lasting_python(), "-I", "-S", setup.add_script(script)]
 
 

@@ -8,6 +8,7 @@ import shlex
 import sys
 import zipfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from nox_native.model import recipe_files, versions
 
@@ -50,6 +51,11 @@ def _windows_program(script: Script) -> bytes:
 def lasting_python() -> str:
     """Name a Python for a script, which may outlive this virtual environment."""
     return str(getattr(sys, "_base_executable", sys.executable))
+
+
+def calling_main(file: str, *arguments: object) -> str:
+    """Make a script's text from one of our modules, with a call of its `main` at the end."""
+    return f"{Path(file).read_text('utf-8')}\n\nmain({', '.join(map(ascii, arguments))})\n"
 
 
 def shipped(name: str, values: dict[str, str] | None = None) -> Script:

@@ -90,10 +90,7 @@ class Cargo:
         return crate_trees.parse_linked(self._tree(selection, *crate_trees.LINKED_FLAGS))
 
     def _tree(self, selection: Selection, *flags: str) -> str:
-        arguments = ["tree", *flags]
-        for flag in selection.without(*_FLAGS_OF_EVERY_QUESTION).flags:
-            arguments.append(re.sub(r"^-Z=", "-Z", flag))  # cargo takes no `=` after -Z
-        return self._ask(*arguments)
+        return self._ask("tree", *flags, *selection.without(*_FLAGS_OF_EVERY_QUESTION).words)
 
     def graphs(self, selections: list[Selection]) -> list[Graph]:
         """Ask about several selections side by side."""

@@ -72,6 +72,11 @@ class Selection:
         return self if self.names_features else self.plus(*feature_flags(features))
 
     @property
+    def words(self) -> list[str]:
+        """The flags as cargo takes them, which is with no `=` after -Z."""
+        return ["-Z" + flag[3:] if flag.startswith("-Z=") else flag for flag in self.flags]
+
+    @property
     def names_features(self) -> bool:
         return any(flag.partition("=")[0] in FEATURE_FLAGS for flag in self.flags)
 
