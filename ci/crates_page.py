@@ -1,5 +1,6 @@
 """Write docs/crates.md from the catalogue, and from the cases that its lane of tests builds."""
 
+import textwrap
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,13 @@ build for that system, a warning says so |
 Nothing here has run on real Windows, macOS, Arm or a GPU. Of the host's packages, only apt's names have been checked,
 against Debian 12, which lacks SDL3 and has CUDA in `non-free`.
 """
+_WITH_NO_CRATE = """
+## With no rule about a crate
+
+These are supplied when [a build script](libraries.md#crates-outside-the-catalogue) names them, or
+[cargo's settings or the project's files](libraries.md#what-else-calls-for-a-program) do, or `[tools]` lists them.
+
+"""
 _HEADINGS = """
 | Name | Crates | Linux | Windows | macOS | From conda-forge | apt | dnf | Homebrew | vcpkg |
 |---|---|---|---|---|---|---|---|---|---|
@@ -57,18 +65,27 @@ def page() -> str:
         have_run["windows"] |= proven_by(name, case) if case.get("wine") else set()
 
     rows_by_area: dict[str, list[str]] = {}
+    named = []
     for entry in catalogue_files.entries().values():
         crates_by_marks: dict[tuple[str, ...], list[str]] = {}
         for crate in dict.fromkeys(rule.crate for rule in entry.rules):
             marks = [_mark(entry, crate, system, pairs) for system, pairs in have_run.items()]
             crates_by_marks.setdefault(tuple(marks), []).append(crate)
+        if not entry.rules:
+            named.append(f"`{entry.name}`{'' if entry.conda_names else ' (No)'}")
+            continue
         rows = rows_by_area.setdefault(entry.entry.area if entry.entry else "", [])
         rows += [_row(entry, crates, marks) for marks, crates in crates_by_marks.items()]
 
     text = _INTRODUCTION.format(count=len({crate for _, crate in have_run["linux"]}))
     for area, rows in rows_by_area.items():
         text += f"\n## {area.replace('-', ' ').capitalize()}\n{_HEADINGS}{''.join(rows)}"
-    return text
+    return (
+        text
+        + _WITH_NO_CRATE
+        + textwrap.fill(", ".join(sorted(named)), 120, break_on_hyphens=False)
+        + "\n"
+    )
 
 
 def _mark(entry: Package, crate: str, system: str, have_run: set[tuple[str, str]]) -> str:
@@ -79,7 +96,8 @@ def _mark(entry: Package, crate: str, system: str, have_run: set[tuple[str, str]
     if (entry.name, crate) in have_run:
         return "Run"
     is_useless = system == "windows" and all(rule.not_on_windows for rule in rules)
-    if is_useless or not entry.conda_names:
+    has_none = not any(one.kind and system in one.platforms[0] for one in entry.sources)
+    if is_useless or has_none:
         return "No"
     needing_msvc = [rule.crate for rule in families.of(Target(WINDOWS.triple)).cannot_build]
     return "Read, MSVC" if system == "windows" and crate in needing_msvc else "Read"

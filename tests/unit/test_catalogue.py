@@ -39,8 +39,9 @@ def test_no_entry_has_a_recipes_name_and_each_can_be_found_and_installed_on_some
     assert not ENTRIES.keys() & recipe_files.shipped().keys()
     for entry in ENTRIES.values():
         signs = entry.signs
-        assert signs.modules or signs.link or signs.programs or signs.files, entry.name
-        assert signs.host_packages and entry.rules, entry.name
+        by_rule = any(rule.embeds_python for rule in entry.rules)
+        assert signs.modules or signs.link or signs.programs or signs.files or by_rule, entry.name
+        assert signs.host_packages or entry.conda_names, entry.name
 
 
 @pytest.mark.parametrize(

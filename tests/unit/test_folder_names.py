@@ -23,6 +23,8 @@ def test_each_tested_pin_keeps_its_folder(platform):
         native = defaults.need(name, "", PLATFORMS[platform])
         triples = [one.triple for one in PLATFORMS.values()] if package.is_compiler else []
         for need in (native, *(replace(native, target=Target(one)) for one in triples)):
-            for build in builds_to_lock(need, defaults):
-                names.add(locations.locate(build, build.tested_pin()).root.name)
+            for build in builds_to_lock(need, defaults) if package.tested else ():
+                pin = build.tested_pin()
+                as_released = tuple(one for one in pin.archives if one.package != "rust-src")
+                names.add(locations.locate(build, replace(pin, archives=as_released)).root.name)
     assert sorted(names) == RELEASED[platform]

@@ -70,7 +70,8 @@ def test_a_version_that_cannot_work_is_refused_with_the_reason(graph, tools, rea
         chosen(graph, **tools)
 
 
-@pytest.mark.parametrize("name", recipe_files.shipped())
+# The one exception has the release of a project's crate.
+@pytest.mark.parametrize("name", sorted(recipe_files.shipped().keys() - {"wasm-bindgen"}))
 def test_every_source_has_a_tested_pin(name):
     settings = config.parse()
     for platform in PLATFORMS.values():

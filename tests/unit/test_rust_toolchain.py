@@ -6,6 +6,7 @@ from nox_native.base.errors import UsageError
 from nox_native.host import platforms
 from nox_native.plan import rust
 from nox_native.project.discovery import find_project
+from nox_native.project.selection import Selection
 
 TRIPLE = platforms.host().triple
 
@@ -19,7 +20,7 @@ def read(tmp_path):
         (tmp_path / "nox-native.toml").write_text(f"[tools.rust]\nalways = true\n{setting}")
         (tmp_path / name).write_text(text)
         project = find_project(tmp_path)
-        warning = "".join(rust.toolchain_file_warnings(project))
+        warning = "".join(rust.toolchain_file_warnings(project, Selection()))
         need = rust.need_in(project, tmp_path, project.config, platforms.host())
         return need.setting.channel or need.constraint, warning
 

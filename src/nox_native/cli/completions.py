@@ -10,8 +10,8 @@ from nox_native.base import report
 from nox_native.cli import options
 from nox_native.cli.main import COMMANDS
 
-# These pass their arguments on, so their `--help` would be cargo's.
 _TAKE_CARGOS_OPTIONS = ("commands.cargo", "commands.mock", "commands.gpu")
+_SHOW_CARGOS_HELP = ("commands.cargo", "commands.mock", "commands.fmt")
 
 _BASH = """\
 _nox_native() {
@@ -72,12 +72,11 @@ def main(arguments: list[str]) -> int:
 def _options_of(name: str) -> list[str]:
     """Read a command's long options from its help."""
     command = COMMANDS[name]
+    help_text = "--all --check --package --manifest-path" if name == "fmt" else ""
     if command.module in _TAKE_CARGOS_OPTIONS:
-        help_text = options.selecting_parser(name, None).format_help() + "--release --all-targets"
-    elif name == "fmt":
-        help_text = "--all --check --package --manifest-path"
-    else:
+        help_text = options.selecting_parser(name, None).format_help() + "--release --all-targets "
+    if command.module not in _SHOW_CARGOS_HELP:
         with contextlib.redirect_stdout(io.StringIO()) as output:
             command.call(["--help"])
-        help_text = output.getvalue()
+        help_text += output.getvalue()
     return sorted({"--help", *re.findall(r"--[a-z][a-z-]*[a-z]", help_text)})

@@ -37,7 +37,7 @@ _NO_DOWNLOADS = {"RUSTUP_AUTO_INSTALL": "0"}
 
 def check_cargo_starts(request: Request) -> list[Check]:
     """Report a cargo that cannot be asked anything, as when rustup lacks the pinned toolchain."""
-    if rust.uses_our_rust(request.project):
+    if rust.uses_our_rust(request.project, request.selection):
         return []
     cargo = rust.cargo_for(request.project, request.selection, None)
     if cargo is None:

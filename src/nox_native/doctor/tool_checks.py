@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nox_native.binaries.reader import looks_native
-from nox_native.diagnose.codes import finding
+from nox_native.diagnose.codes import finding, not_checked
 from nox_native.diagnose.probes import clang
 from nox_native.diagnose.probes.commands import Workbench
 from nox_native.diagnose.probes.failures import explain_or_quote
@@ -57,6 +57,8 @@ def report_plan(context: CheckContext) -> list[Check]:
             findings.append(finding("crate-not-known", str(unknown)))
     if unread := context.plan.note_on_unread_crates:
         findings.append(finding("crate-not-known", unread))
+    if below := context.plan.project.note_on_crates_below:
+        checks.append(not_checked("crates", below))
     if findings:
         checks.append(Check("crates", "see below", tuple(dict.fromkeys(findings))))
     return checks

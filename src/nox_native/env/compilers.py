@@ -47,7 +47,7 @@ class CompilerSetup:
 
 def set_up(plan: Plan, tools: Sequence[Tool]) -> CompilerSetup:
     """Work out how builds find each compiler among `tools`."""
-    setup = CompilerSetup()
+    setup = CompilerSetup(dict(plan.compilers.fallbacks))
     for target, linker in plan.compilers.hosts_linkers.items():
         setup.variables[target_variable(target.triple, "linker")] = linker
     # Crates run a bare nvcc, which looks for cl only on PATH.

@@ -98,6 +98,9 @@ def of_machine(plan: Plan, machine: Target, tools: Sequence[Tool]) -> Linkage:
         is_undecided = tool.exports.library is None and tool not in libraries
         if tool.is_users_conda_tool and tool.exports.env and is_undecided:
             rpaths.append(tool.root / "lib")
+    for copy in plan.from_host:
+        if copy.found.rpath and copy.need.target == machine:
+            rpaths.append(Path(copy.found.rpath))
 
     dlls: dict[str, Path] = {}  # of two with one name, the later tool's wins
     for tool in its_tools if machine.system == "windows" else ():

@@ -226,22 +226,27 @@ def _wrap(
     for one in linkages:
         is_for_older_glibc = digest and plan.project.config.glibc and one.target.has_glibc
         if one.libraries or (rpaths and one.rpaths_on_request) or is_for_older_glibc:
-            startup = _add_startup_code(one, setup) if rpaths else ""
+            startup = _add_startup_code(one, setup) if rpaths else []
             wrapper = _wrapper(plan, one, inner, digest, startup, rpaths)
             inner = setup.add_script(_named_like(inner, wrapper))
             digest = ""  # once is enough
     return inner
 
 
-def _add_startup_code(side: Linkage, setup: Setup) -> str:
-    """Write the C file with which a program sets its libraries' variables. Returns "" for none."""
-    calls = []
+def _add_startup_code(side: Linkage, setup: Setup) -> list[str]:
+    """Write the C files with which a program leads its libraries to their data."""
+    files, calls = [], []
     for tool in side.libraries if side.target.system != "windows" else ():
         for name, path in linkage.data_variables(tool).items():
             arguments = ", ".join(map(_c_string, (str(tool.root / programs.MARKER), name, path)))
             calls.append(f"set_default({arguments});")
-    values = {"calls": "\n  ".join(calls)}
-    return setup.add_script(scripts.shipped("library-data.c", values)) if calls else ""
+        for entry in (part.package.entry for part in tool.members):
+            if entry and entry.start_up:
+                root = "".join(f"{ord(letter)}, " for letter in str(tool.root))
+                files.append(scripts.shipped(entry.start_up, {"root": root}))
+    if calls:
+        files.append(scripts.shipped("library-data.c", {"calls": "\n  ".join(calls)}))
+    return [setup.add_script(file) for file in files]
 
 
 def _c_string(text: str) -> str:
@@ -254,7 +259,7 @@ def _named_like(inner: str, script: Script) -> Script:
 
 
 def _wrapper(
-    plan: Plan, side: Linkage, inner: str, digest: str, startup: str, rpaths: bool
+    plan: Plan, side: Linkage, inner: str, digest: str, startup: list[str], rpaths: bool
 ) -> Script:
     assert plan.cargo
     whole_dirs = []
@@ -281,7 +286,9 @@ def _wrapper(
         "crate-folders": _quoted([workspace, *sorted(outside)]),
         "rpaths": _quoted(side.link_dirs if has_rpaths else ()),
         "rpaths-on-request": _quoted(side.rpaths_on_request if has_rpaths else ()),
-        "startup-flags": _quoted(["-Clink-arg=-fPIC", f"-Clink-arg={startup}"] if startup else []),
+        "startup-flags": _quoted(
+            [f"-Clink-arg={word}" for word in startup and ["-fPIC", *startup]]
+        ),
         "rpath-flags": _RPATH_FLAGS.get(side.target.system, ""),
         "library-flags": _LIBRARY_FLAGS.get(side.target.system, ""),
     }

@@ -39,10 +39,12 @@ def find(name: str, search_path: "str | None" = None) -> "str | None":
 def require(name: str, search_path: "str | None" = None) -> str:
     """Like `find`, but a missing program is an error."""
     path = find(name, search_path)
+    if path is None and os.path.dirname(name):
+        raise ProgramNotFoundError(f"there is no program at {name}", "check its path and its mode")
     if path is None:
         raise ProgramNotFoundError(
             f"there is no program called {name} in the toolchain or on PATH",
-            "check its name; a tool that no crate calls for needs `always = true` under [tools]",
+            f"check its name, or install it with `nox-native add {name}`",
         )
     return path
 

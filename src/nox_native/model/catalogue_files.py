@@ -27,10 +27,11 @@ from nox_native.model.rules import Rule
 
 FOLDER = recipe_files.FOLDER / "catalogue"
 # At an entry's top, these are the default for each of its crates.
-_INHERITED_KEYS = ("unless-features", "systems", "asks")
+_INHERITED_KEYS = ("unless-features", "systems", "asks", "since")
 _ENTRY_KEYS = (
     *("crates", "program", "conda", "conda-on", "glibc", "large", "proprietary"),
-    *("bin", "wrapped", "aliases", "writes", "env", "env-on", "own-numbering"),
+    *("bin", "helpers", "keeps", "wrapped", "aliases", "writes", "env", "env-on", "start-up"),
+    *("own-numbering", "project-files", "builds-for"),
     *recipe_files.SIGN_KEYS,
     *_INHERITED_KEYS,
 )
@@ -54,10 +55,22 @@ def revision() -> int:
 
 def entry_with_module(module: str) -> Package | None:
     """Find the library that has a pkg-config module."""
+    return _entries_by_module().get(module)
+
+
+def entry_linked_as(name: str) -> Package | None:
+    """Find the library that the linker knows by a name."""
+    linked = (package for package in entries().values() if package.signs.link == name)
+    return next(linked, None) or entry_with_module(name) or entry_with_module(f"lib{name}")
+
+
+@functools.cache
+def _entries_by_module() -> dict[str, Package]:
+    found: dict[str, Package] = {}
     for package in entries().values():
-        if any(module in names.split("|") for names in package.signs.modules):
-            return package
-    return None
+        for names in package.signs.modules:
+            found = dict.fromkeys(names.split("|"), package) | found
+    return found
 
 
 def is_self_contained(crate: Crate) -> bool:
@@ -84,6 +97,9 @@ def _parse_entry(name: str, area: str, table: Table) -> Package:
     entry = CatalogueEntry(
         area=area,
         programs=table.list_of("bin", str) or (signs.programs if is_program else ()),
+        helpers=table.list_of("helpers", str),
+        keeps=table.text_by_key("keeps"),
+        start_up=table.get("start-up", ""),
         wrapped=table.list_of("wrapped", str),
         aliases=table.text_by_key("aliases"),
         writes=table.text_by_key("writes"),
@@ -95,6 +111,8 @@ def _parse_entry(name: str, area: str, table: Table) -> Package:
         role=Role.PROGRAM if is_program else Role.LIBRARY,
         prefer="host",
         rules=tuple(_parse_rules(table)),
+        project_files=table.text_by_key("project-files"),
+        builds_for=table.get("builds-for", ""),
         signs=signs,
         large=table.get("large", False),
         proprietary=table.get("proprietary", False),

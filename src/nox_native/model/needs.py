@@ -106,6 +106,25 @@ class Need:
         return any(reason.is_certain for reason in self.reasons)
 
     @property
+    def is_shared(self) -> bool:
+        """Tell whether everyone who builds the project has this need, and not just this machine."""
+        return bool(self.setting.file) or any(reason.is_shared for reason in self.reasons)
+
+    @property
+    def is_only_opened(self) -> bool:
+        """Tell whether it is a library that no crate links, so that a build does not miss it."""
+        return all(reason.opens for reason in self.reasons)
+
+    @property
+    def is_linked(self) -> bool:
+        """Tell whether it is a library for which the compiler looks in its own folders."""
+        return self.package.is_library and not (self.is_only_opened or self.embeds_python)
+
+    @property
+    def embeds_python(self) -> bool:
+        return any(reason.embeds_python for reason in self.reasons)
+
+    @property
     def is_asked_for_by_name(self) -> bool:
         """Tell whether `[tools]` asks for our copy, and does not just limit its version."""
         listing_is_enough = self.package.prefer == "host" and not self.package.is_toolchain
@@ -231,7 +250,7 @@ class Build(Need):
 
     @property
     def is_pinned(self) -> bool:
-        return bool(self.constraint or self.setting.channel)
+        return bool(self.release or self.setting.channel)
 
     def fits(self, version: str) -> bool:
         return versions.fits(version, self.constraint)

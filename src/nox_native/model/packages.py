@@ -74,6 +74,12 @@ class CatalogueEntry:
     area: str
     programs: tuple[str, ...]
     """The programs to keep, as patterns. They go on PATH."""
+    helpers: tuple[str, ...]
+    """Programs to keep for those, which stay off PATH."""
+    keeps: dict[str, str]
+    """Files that prefixes usually drop, as in a recipe's `files`."""
+    start_up: str
+    """A C file in `toolchains/scripts/` that every program is linked with."""
     wrapped: tuple[str, ...]
     """Those that move to `libexec`, behind the script of their name in `toolchains/scripts/`."""
     aliases: dict[str, str]
@@ -272,6 +278,10 @@ class Package(Record, frozen=True, eq=False):
     prefer: Literal["ours", "host"] = "ours"
     """With "host", ours only stands in for a copy that the host lacks."""
     rules: tuple[Rule, ...] = ()
+    project_files: dict[str, str] = {}
+    """The files of a project that call for it, each with a pattern that it must hold."""
+    builds_for: str = ""
+    """The target for which it runs cargo."""
     signs: HostSigns = HostSigns()
     tested: tuple[str, ...] = ()
     proprietary: bool = False
@@ -327,11 +337,24 @@ class Package(Record, frozen=True, eq=False):
         return list(dict.fromkeys(map(versions.name_in, specs)))
 
     @property
+    def programs(self) -> list[str]:
+        """Name the programs that it puts on PATH, if that is all that it is for."""
+        if self.role is not Role.PROGRAM or self.is_toolchain:
+            return []
+        if self.entry:
+            return [name for names in self.entry.programs for name in names.split("|")]
+        paths = [path for source in self.sources for path in source.exports.provides]
+        names = [re.fullmatch(r"bin/([\w.+-]+?)(\.exe|\{exe\})?", path) for path in paths]
+        return list(dict.fromkeys(name[1] for name in names if name))
+
+    @property
     def revision(self) -> int:
         """The revision of the recipes that last added to this one."""
         features = self.provider_features
         parts: tuple[Rule | Source, ...] = (*self.rules, *self.sources)
-        return max([features.since if features else 0, *(part.since for part in parts)])
+        return max(
+            [features.since if features else FIRST_REVISION, *(part.since for part in parts)]
+        )
 
     def as_of(self, revision: int) -> Package:
         """Leave out the rules and sources that came after a revision."""

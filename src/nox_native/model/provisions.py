@@ -19,6 +19,8 @@ class Found:
     version: str = ""
     flaw: str = ""
     """Why it will not do, if it will not."""
+    rpath: str = ""
+    """A library's folder, if the loader does not search that by itself."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,9 @@ _LISTS_OF_A_RULE = (
     "with-features",
     "unless-features",
     "unless-crates",
+    "with-tools",
+    "unless-tools",
+    "opens",
     "systems",
     "asks",
 )

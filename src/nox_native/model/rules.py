@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,10 +46,16 @@ class Reason:
     """Why our copy is of no use to the crate there."""
     unless_apple_sdk: bool = False
     """The reason holds only where the build has no SDK of Apple's."""
+    opens: tuple[str, ...] = ()
+    """Set if the crate does not link the library, but opens these files at run time."""
+    embeds_python: bool = False
+    """The library must be that of the Python which the crate finds on this machine."""
     vendored_by: tuple[str, str] | None = None
     """A crate, and the feature with which it builds a copy of its own."""
     is_certain: bool = True
     """False if the crate may well build without."""
+    is_shared: bool = True
+    """False if it comes from this machine's settings, and so has no place in the lock file."""
 
     def __str__(self) -> str:
         text = f"{self.who} needs {self.versions}"
@@ -75,6 +82,10 @@ class Rule(Record, frozen=True):
     with_features: tuple[str, ...] = ()
     unless_features: tuple[str, ...] = ()
     unless_crates: tuple[str, ...] = ()
+    with_tools: tuple[str, ...] = ()
+    unless_tools: tuple[str, ...] = ()
+    opens: tuple[str, ...] = ()
+    embeds_python: bool = False
     systems: tuple[Literal["linux", "macos", "windows"], ...] = ()
     """Empty for every system."""
     highest_feature: str = ""
@@ -116,7 +127,16 @@ class Rule(Record, frozen=True):
             asks=self.asks,
             not_on_windows=self.not_on_windows,
             release=number,
+            opens=self.opens,
+            embeds_python=self.embeds_python,
+            is_certain=not (self.opens or self.embeds_python),
+            is_shared=not self.embeds_python,
         )
+
+    def holds_beside(self, tools: Set[str]) -> bool:
+        """Tell whether it holds in a build that has these other tools."""
+        is_wanted = not self.with_tools or not tools.isdisjoint(self.with_tools)
+        return is_wanted and tools.isdisjoint(self.unless_tools)
 
     def _vendored_by(self) -> tuple[str, str] | None:
         for pattern in self.unless_features:

@@ -47,6 +47,7 @@ def parse_user_recipe(name: str, tool: Table, shipped: Package | None) -> Packag
         shipped,
         sources=tuple(sources),
         tested=(),
+        project_files={},
         interchangeable=False,
         own_sdk=None,
         provider_features=None,

@@ -11,7 +11,7 @@ from typing import Any
 
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host import visual_studio
-from nox_native.model import families
+from nox_native.model import families, versions
 from nox_native.model.crates import TargetGraph
 from nox_native.model.findings import Finding
 from nox_native.model.needs import Need
@@ -19,6 +19,8 @@ from nox_native.model.packages import GCC
 from nox_native.model.provisions import HostsCopy, Ours, Provision, UsersCopy
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
+from nox_native.plan import cues
+from nox_native.plan.cues import LINKER, RUNNER, WRAPPER, NamedProgram
 from nox_native.plan.host import APPLE_SDK, Host
 from nox_native.plan.provide import Policy, provide
 from nox_native.project.cargo_settings import target_variable
@@ -39,6 +41,11 @@ class Compilers:
     """The version that compiles for Windows; empty if ours does; None if neither does."""
     cl: str = ""
     """The folder of Microsoft's compiler, if it is used and is not on PATH."""
+    named_programs: list[NamedProgram] = field(default_factory=list)
+    """Those that the user's settings name, and that the build will look for on PATH."""
+    fallbacks: dict[str, str] = field(default_factory=dict)
+    """Variables that tell a compiler what it cannot find out on this machine."""
+    warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     """What our compilers cannot build."""
@@ -84,16 +91,50 @@ class CompilerPlanner:
         for target in dict.fromkeys([native, *(graph.target for graph in graphs)]):
             # A crate that compiles C does so in its build script, for its own side.
             its_graphs = [graph for graph in graphs if target in (native, graph.target)]
-            need = self._need_for(target)
+            need, named = self._need_for(target), self._named_programs(target)
             if need and target.system == "windows":
                 self._add_for_windows(need, its_graphs, compilers)
             elif need:
-                self._add(need, its_graphs, compilers)
+                self._add(need, its_graphs, named, compilers)
+            compilers.named_programs += [one for one in named if self._is_run(one, compilers)]
             if runner := self._runner(target):
                 compilers.runners[target] = runner
             if target.has_glibc and not self._keeps_to_glibc(target, graphs, compilers):
                 compilers.findings.append(_glibc_is_not_kept(target, self.policy.config))
+        self._add_fallbacks(graphs, compilers)
         return compilers
+
+    def _named_programs(self, target: Target) -> list[NamedProgram]:
+        if self.project.manifest is None:
+            return []
+        named = cues.programs_in_settings(self.project, self.host, target)
+        if self.policy.hermetic:  # which keeps this machine's compilers and linkers out
+            return [one for one in named if one.is_shared or one.purpose in (WRAPPER, RUNNER)]
+        return named
+
+    def _is_run(self, program: NamedProgram, compilers: Compilers) -> bool:
+        """Tell whether a build runs a program, which neither ours replaces nor Rust brings."""
+        target = program.target
+        if program.purpose == LINKER:
+            is_ours = any(
+                isinstance(one, Ours) and one.need.target == target for one in compilers.provisions
+            )
+            return (
+                not is_ours or target_variable(target.triple, LINKER) in compilers.users_variables
+            )
+        since = facts()["linkers-in-rust"].get(target.triple, {}).get(program.name)
+        return not (since and versions.fits(self.host.rust_version, f">={since}"))
+
+    def _add_fallbacks(self, graphs: list[TargetGraph], compilers: Compilers) -> None:
+        crates = {crate.name for graph in graphs for crate in graph.crates}
+        for fallback in facts()["fallbacks"]:
+            if crates.isdisjoint(fallback["crates"]) or self.host.variable(fallback["variable"]):
+                continue
+            name, *arguments = fallback["unless"]
+            program = self.host.program(name)
+            if not (program and self.host.run(program, *arguments).ok):
+                compilers.fallbacks[fallback["variable"]] = fallback["value"]
+                compilers.warnings.append(fallback["warning"])
 
     def _need_for(self, target: Target) -> Need | None:
         """Make the need for our compiler for a target, if we have one."""
@@ -104,12 +145,21 @@ class CompilerPlanner:
                 return need
         return None
 
-    def _add(self, need: Need, graphs: list[TargetGraph], compilers: Compilers) -> None:
+    def _add(
+        self, need: Need, graphs: list[TargetGraph], named: list[NamedProgram], compilers: Compilers
+    ) -> None:
         target = need.target
         decided = self._decided_by_user(target)
+        filled = set(decided)
+        for program in (one for one in named if not self.host.program(one.name)):
+            if re.fullmatch(facts()["names-of-gcc"], program.name) and not self._may_have_gcc():
+                decided.pop(program.purpose, None)  # ours takes its place
+                filled.discard(program.purpose)
+            elif program.name in facts()["built-on-cc"] and not need.cross_triple:
+                filled.discard(program.purpose)
         compilers.users_variables |= set(decided.values())
         crates = {crate.name for graph in graphs for crate in graph.crates}
-        need = replace(need, reasons=self._reasons(need, crates, set(decided)))
+        need = replace(need, reasons=self._reasons(need, crates, filled))
         if need.cross_triple and not need.reasons:
             return
         provision = provide(need, self.host, self.policy)
@@ -251,6 +301,15 @@ class CompilerPlanner:
             if is_here and not set(tool.conda_names).isdisjoint(facts()["compiler-packages"]):
                 return True
         return False
+
+    def _may_have_gcc(self) -> bool:
+        """Tell whether a tool of the user's may hold one. What an archive holds is not known."""
+        for tool in self.policy.config.users_packages.values():
+            if any(source.kind in ("url", "") for source in tool.sources_for(self.host.platform)):
+                return True
+            if any(name.startswith(("gcc", "gxx")) for name in tool.conda_names):
+                return True
+        return self._users_tools_have_a_compiler()
 
     def _runner(self, target: Target) -> str:
         family = families.of(target)

@@ -10,11 +10,11 @@ import functools
 import os
 import re
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nox_native.base import processes
-from nox_native.host import activation, platforms, programs, visual_studio
+from nox_native.host import activation, linux_libraries, platforms, programs, visual_studio
 from nox_native.host.visual_studio import VisualStudio
 from nox_native.model import families, versions
 from nox_native.model.needs import Need
@@ -24,7 +24,7 @@ from nox_native.model.targets import Target
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.discovery import Project
-from nox_native.project.selection import Selection
+from nox_native.project.selection import TOOLCHAIN, Selection
 
 _SECONDS_TO_ANSWER = 20
 _HOMEBREW = Path("/opt/homebrew/opt")
@@ -39,6 +39,21 @@ _LANGUAGES = {"c": "-xc", "cxx": "-xc++"}
 APPLE_SDK = "SDKROOT"
 # Each includes a header and links, since a compiler can be installed without either.
 _TRIALS = {"c": ("-include", "stdlib.h"), "cxx": ("-include", "cstdlib")}
+_CHOSEN_PYTHON = "PYO3_PYTHON"
+_PYTHON_HOMES = ("VIRTUAL_ENV", "CONDA_PREFIX")
+_DESCRIBE_PYTHON = """\
+import sys, sysconfig
+if sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED"):
+    print(*sysconfig.get_config_vars("py_version_short", "LIBDIR", "LDLIBRARY"), sep="\\n")
+"""
+
+
+@dataclass(frozen=True)
+class Python:
+    version: str
+    """Its first two numbers."""
+    library: Found | None
+    """None if a program cannot be linked with it, as without its development package."""
 
 
 @dataclass
@@ -55,15 +70,23 @@ class Host:
     """This machine, as plain cargo would see it in one project."""
 
     def __init__(
-        self, project: Project, cargo: Cargo | None = None, selection: Selection | None = None
+        self,
+        project: Project,
+        cargo: Cargo | None = None,
+        selection: Selection | None = None,
+        *,
+        is_bare: bool = False,
     ) -> None:
+        """With `is_bare`, the user's shell sets no variable."""
         self.platform = platforms.host()
         cfg_of = cargo.cfg if cargo else None
         self.cargo_settings = CargoSettings(project.working_folder, cfg_of, selection)
         self.seen = Observations()
         self._cargo = cargo
         self._project_root = project.root
-        self._shell = activation.users_variables()
+        self._working_folder = project.working_folder
+        self._selection = selection or Selection()
+        self._shell = {} if is_bare else activation.users_variables()
         self.projects_variables = project.variables_over(self._shell)
         self._answers: dict[tuple[object, ...], processes.Finished] = {}
         self._trials: dict[tuple[str, ...], bool] = {}
@@ -106,8 +129,15 @@ class Host:
         if need.package.is_compiler:
             return self._try_compilers(need)
         if need.name == RUST:
-            cargo = programs.host_cargo()
-            return Found(cargo) if cargo else None
+            return self._look_for_rust(need)
+        if need.embeds_python:
+            return self.python.library if self.python else None
+        opened = [self._on_loaders_path(name) for one in need.reasons for name in one.opens]
+        if opened and not (all(opened) and self.is_native(need.target)):
+            return None
+        if opened and need.is_only_opened:
+            return Found(opened[0])
+        need = replace(need, reasons=tuple(one for one in need.reasons if not one.opens))
         found = self._ask_pkg_config(need)
         if found or not self.is_native(need.target):  # only pkg-config knows another target's
             return found
@@ -226,6 +256,43 @@ class Host:
         path = next(filter(self.exists, paths), None)
         return Found(str(path)) if path else None
 
+    def _on_loaders_path(self, name: str) -> str:
+        """Find a library as dlopen would, or return ""."""
+        folders = filter(os.path.isabs, self.variable("LD_LIBRARY_PATH").split(os.pathsep))
+        paths = [path for folder in folders if self.exists(path := Path(folder, name))]
+        paths += linux_libraries.system_paths(name, self.platform.arch)
+        self.seen.files.add(Path("/", linux_libraries.LOADERS_CACHE))
+        found = next(filter(linux_libraries.is_64_bit, paths), None)
+        return str(found) if found and self.exists(found) else ""
+
+    @functools.cached_property
+    def python(self) -> Python | None:
+        """The one that a program embeds: that of the crates' usual variables, or else of PATH."""
+        homes = [home for home in map(self.variable, _PYTHON_HOMES) if home]
+        in_home = os.path.join(homes[0], "bin", "python") if len(homes) == 1 else ""
+        program = self.program(self.variable(_CHOSEN_PYTHON) or in_home or "python|python3")
+        answer = self._ask(program, "-I", "-S", "-c", _DESCRIBE_PYTHON) if program else ""
+        if len(answer.splitlines()) != 3:
+            return None
+        version, folder, file = answer.splitlines()
+        # A Python that is built without a shared library is embedded from its own archive.
+        if not (file.endswith(".a") or self.exists(Path(folder, file))):
+            return Python(version, None)
+        is_searched = file.endswith(".a") or folder[1:] in linux_libraries.usual_folders(
+            self.platform.arch
+        )
+        found = Found(program, version, rpath="" if is_searched else folder)
+        return Python(version, found)
+
+    def _look_for_rust(self, need: Need) -> Found | None:
+        cargo = programs.host_cargo()
+        if cargo is None or not any(reason.host_versions for reason in need.reasons):
+            return Found(cargo) if cargo else None
+        if self._selection.values(TOOLCHAIN) or self.variable("RUSTUP_TOOLCHAIN"):
+            return Found(cargo)  # the user has chosen
+        version = _version_of_cargo(cargo, self._working_folder)
+        return Found(cargo, version, version and flaw_of_version(need, version))
+
     @functools.cached_property
     def _linkers_folders(self) -> list[Path]:
         windows = self.platform.windows
@@ -266,6 +333,12 @@ class Host:
         """The target of a plain build. On Windows, the user's Rust may be for another ABI."""
         stated = re.search(r"(?m)^host: (\S+)", self._cargo.ask_rustc("-vV") if self._cargo else "")
         return stated[1] if stated else self.platform.triple
+
+    @property
+    def rust_version(self) -> str:
+        answer = self._cargo.ask_rustc("-vV") if self._cargo else ""
+        stated = re.search(r"(?m)^release: (\S+)", answer)
+        return stated[1] if stated else ""
 
     @functools.cached_property
     def visual_studio(self) -> VisualStudio:
@@ -331,6 +404,15 @@ class Host:
         """Find the folder in whose `lib` a cross compiler has glibc, or return ""."""
         libc = self._ask(compiler, "-print-file-name=libc.so.6")
         return str(Path(os.path.normpath(libc)).parents[1]) if os.path.isabs(libc) else ""
+
+
+@functools.cache
+def _version_of_cargo(cargo: str, folder: Path) -> str:
+    """Several plans of one run ask this. The folder decides what rustup's proxy starts."""
+    env = activation.users_variables() | {"RUSTUP_AUTO_INSTALL": "0"}
+    answer = processes.capture([cargo, "--version"], env=env, cwd=folder)
+    stated = re.match(r"cargo (\d+\.\d+\.\d+)", answer.output)
+    return stated[1] if stated else ""
 
 
 def flaw_of_version(need: Need, version: str) -> str:

@@ -17,7 +17,9 @@ from nox_native.model.needs import Build, Need
 from nox_native.model.packages import RUST, SCCACHE, Package, Role
 from nox_native.model.provisions import NotOfferedError
 from nox_native.model.targets import Target
-from nox_native.plan import advice, compilers, match, rust
+from nox_native.plan import advice, compilers, cues, match, older_locks, rust
+from nox_native.plan.cues import Cue
+from nox_native.plan.host import Host
 from nox_native.plan.match import Matcher
 from nox_native.plan.resolve import Resolver, builds_to_lock
 from nox_native.plan.survey import Survey
@@ -122,8 +124,9 @@ class Locker:
         config = self.project.shared_config
         needs = []
         for platform in map(PLATFORMS.__getitem__, config.platforms):
-            matcher = replace(self._matcher, host=platform, for_lock=True)
             native = Target.native(platform)
+            found = self._cues([native, *targets])
+            matcher = replace(self._matcher, host=platform, for_lock=True, cues=found)
             of_crates = matcher.needs_of(TargetGraph(native, graph) for graph in self._graphs)
             of_crates += matcher.need_for_pkg_config(union(self._graphs), of_crates)
             needs += [*of_crates, *self._needs_of_sessions(platform, targets)]
@@ -135,7 +138,18 @@ class Locker:
             needs += [
                 one for one in matcher.needs_of(graphs) if one.package.role is not Role.PROGRAM
             ]
-        return needs
+        return [need for need in needs if need.is_shared]
+
+    def _cues(self, targets: list[Target]) -> list[Cue]:
+        project, config = self.project, self.project.shared_config
+        if project.manifest is None:
+            return []
+        host = Host(project, self.cargo, is_bare=True)
+        named = [
+            one for target in targets for one in cues.programs_in_settings(project, host, target)
+        ]
+        shared = [program for program in named if program.is_shared]
+        return [*cues.of_programs(shared, project, config), *cues.of_files(project, config)]
 
     @functools.cached_property
     def _wishes(self) -> rust.Wishes:
@@ -150,7 +164,13 @@ class Locker:
     def _matcher(self) -> Matcher:
         cargo, project = self.cargo, self.project
         manifests = Manifests(CargoSettings(project.working_folder, cargo.cfg if cargo else None))
-        return Matcher(project.shared_config, manifests, platforms.host(), cargo is not None)
+        return Matcher(
+            project.shared_config,
+            manifests,
+            platforms.host(),
+            has_crates=cargo is not None,
+            reads_scripts=not older_locks.predates_targets(project),
+        )
 
     def _needs_of_sessions(self, platform: Platform, targets: Collection[Target]) -> list[Need]:
         config = self.project.shared_config

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nox_native.host.platforms import Platform
@@ -13,6 +13,7 @@ from nox_native.model.packages import PKG_CONFIG, RUST, SYSTEM_DEPS, Package, Ro
 from nox_native.model.rules import Reason, Rule
 from nox_native.model.targets import Target
 from nox_native.plan import runtimes, unknown_crates
+from nox_native.plan.cues import Cue
 from nox_native.project.config import Config
 from nox_native.project.native_crates import Manifests
 
@@ -27,6 +28,11 @@ class Matcher:
     """False for a project with no Rust, which gets whatever it lists."""
     for_lock: bool = False
     """List every build of a runtime that some part of the features may get."""
+    cues: Sequence[Cue] = ()
+    """What calls for a program apart from the crates."""
+    sessions_tools: tuple[str, ...] = ()
+    reads_scripts: bool = True
+    """False if the run is bound to a lock file from before build scripts were read."""
 
     def needs_of(self, graphs: Iterable[TargetGraph]) -> list[Need]:
         """List what some builds need. A package comes twice if no one version suits them all."""
@@ -61,6 +67,9 @@ class Matcher:
         reasons: dict[Target, dict[str, list[Reason]]] = {one: {} for one in crates_by_machine}
         reads_declarations = any(crate.name == SYSTEM_DEPS for crate in graph.crates)
         called_for = set()
+        for package, reason in self.cues:
+            called_for.add(package.name)
+            reasons[Target.native(self.host)].setdefault(package.name, []).append(reason)
         for machine, crates in crates_by_machine.items():
             for package, reason, systems in self._asks_of(crates, machine, reads_declarations):
                 called_for.add(package.name)
@@ -96,13 +105,21 @@ class Matcher:
     ) -> Iterator[tuple[Package, Reason, tuple[str, ...]]]:
         """Yield each package that a crate calls for, why, and on which systems."""
         names = {crate.name for crate in graph}
+        tools = {*self.sessions_tools, *(package.name for package, _ in self.cues)}
+        tools |= {name for name, setting in self.config.tools.items() if not setting.left_to_host}
         for crate in graph:
             rules = self.config.rules_about(crate)
             matched = set()
             for package, rule in rules:
-                if reason := _reason(package, rule, crate, names):
+                if rule.holds_beside(tools) and (reason := _reason(package, rule, crate, names)):
                     matched.add(package.name)
                     yield package, reason, rule.systems
+            # On other systems a script mostly takes another way than the one that it names.
+            if self.reads_scripts and not rules and machine.has_glibc and machine.platform:
+                for package, reason in unknown_crates.named_by_script(
+                    crate, self.config, self.manifests
+                ):
+                    yield package, reason, ()
             if not reads_declarations:
                 continue
             # Beside rules, the manifest only adds versions: it knows nothing of `vendored`.

@@ -49,7 +49,8 @@ def news_since_lock(known: list[Need], today: list[Need]) -> list[str]:
 def predates_targets(project: Project) -> bool:
     """Tell whether a run is bound to a lock file from before any target was served.
 
-    What was installed from that has a stable Rust, and only this machine's libraries.
+    What was installed from that has a stable Rust, only this machine's libraries, and only what
+    rules about crates call for.
     """
     is_bound = settings.locked() or settings.offline()
     revision = lockfile.read_revision(project.lock_path) if is_bound else None

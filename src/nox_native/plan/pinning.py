@@ -48,7 +48,7 @@ class Pinner:
         # The catalogue's versions come first, since the user's conda tools are solved with them.
         self._pin_catalogue(provisions)
         self._pin_parts_of_rust(provisions)
-        lock = self._lock_that_holds(shared)
+        lock = self._lock_that_holds([build for build in shared if build.is_shared])
         self.resolver.known[:0] = lock or ()
         for index, provision in enumerate(provisions):
             if isinstance(provision, Ours) and provision.locked is None:
@@ -156,4 +156,4 @@ class Pinner:
             names += [name for name in config.tools if config.packages[name].catalogued]
         is_same = all(config.setting(name) == shared.setting(name) for name in names)
         may_write = self.extend_lock and not settings.locked()
-        return build.is_solved_with_others and is_same and may_write
+        return build.is_solved_with_others and build.is_shared and is_same and may_write

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nox_native.base import settings
@@ -19,6 +19,7 @@ from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
 from nox_native.model.tool import Tool
 from nox_native.plan import (
+    cues,
     match,
     older_locks,
     own_copies,
@@ -30,6 +31,7 @@ from nox_native.plan import (
     standard_libraries,
 )
 from nox_native.plan.compilers import CompilerPlanner, Compilers
+from nox_native.plan.cues import NamedProgram
 from nox_native.plan.host import Host
 from nox_native.plan.match import Matcher
 from nox_native.plan.pinning import Pinner, Pins, lone_builds
@@ -111,7 +113,11 @@ class _Planner:
             compilers=compilers,
             provisions=tuple(pins.provisions),
             tools=tuple(self._locate(pins)),
-            notes=(*rust.toolchain_file_warnings(project), *self._news_since_lock()),
+            notes=(
+                *rust.toolchain_file_warnings(project, self._selection),
+                *self._news_since_lock(),
+                *compilers.warnings,
+            ),
             lacking_standard_libraries=tuple(self._lacking_standard_libraries(pins)),
             lock_update=pins.lock_update,
             local_lock=pins.local_lock,
@@ -137,13 +143,24 @@ class _Planner:
             return self._survey.of_every_feature(self._selection)
         return self._survey.of(self._selection)
 
-    def _matcher(self, config: Config) -> Matcher:
-        has_crates = self._project.manifest is not None
-        return Matcher(config, self._manifests, self._host.platform, has_crates)
+    def _matcher(self, config: Config, named: Sequence[NamedProgram] = ()) -> Matcher:
+        project = self._project
+        found = cues.of_programs(named, project, config)
+        if self._request.every_target:  # which is to say that cargo may not be what is run
+            found += cues.of_files(project, config)
+        return Matcher(
+            config,
+            self._manifests,
+            self._host.platform,
+            has_crates=project.manifest is not None,
+            cues=found,
+            sessions_tools=self._request.extra_tools,
+            reads_scripts=not older_locks.predates_targets(project),
+        )
 
-    def _needs(self, config: Config, plain_needs: Callable[[], list[Need]]) -> list[Need]:
-        request = self._request
-        needs = self._matcher(config).needs_of(self._graphs)
+    def _needs(self, matcher: Matcher, plain_needs: Callable[[], list[Need]]) -> list[Need]:
+        request, config = self._request, matcher.config
+        needs = matcher.needs_of(self._graphs)
         # Drop the tools that cannot be had, except for what a plain build needs of them.
         if dropped := {error.tool for error in request.unavailable if _is_lone(error.tool, config)}:
             needs = [need for need in needs if not request.lacks(need.name, need.constraint)]
@@ -170,7 +187,7 @@ class _Planner:
     # Provide
 
     def _provide_all(self, config: Config) -> tuple[Compilers, Policy, list[Provision]]:
-        request, host, matcher = self._request, self._host, self._matcher(config)
+        request, host = self._request, self._host
 
         @functools.cache
         def plain_needs() -> list[Need]:
@@ -194,13 +211,14 @@ class _Planner:
         )
         compilers = CompilerPlanner(self._project, host, policy).plan(self._graphs)
         policy = replace(policy, our_programs=compilers.our_programs)
+        matcher = self._matcher(config, compilers.named_programs)
 
         needs = [
             self._as_it_holds_here(need, compilers, policy)
-            for need in self._needs(config, plain_needs)
+            for need in self._needs(matcher, plain_needs)
         ]
         provisions = providers.provide_all([need for need in needs if need.reasons], host, policy)
-        provisions += rust.provisions(self._project, config, self._targets)
+        provisions += rust.provisions(self._project, config, self._selection, self._targets)
         provisions += compilers.provisions
         self._add_dependencies(provisions, policy)
         provisions += self._libraries_for_plain_cargo(provisions, policy)
@@ -227,9 +245,19 @@ class _Planner:
                 return used is not None and not (used and versions.fits(used, excused))
             if reason.unless_apple_sdk:
                 return need.is_asked_for_by_name or not self._host.has_apple_sdk
+            if reason.opens:  # another machine's programs only need it in a bundle
+                return is_native or (policy.to_ship and need.platform is not None)
+            if reason.embeds_python:
+                return is_native and self._host.python is not None
             return not (reason.unless_program and has(reason.unless_program))
 
-        return replace(need, reasons=tuple(filter(holds, need.reasons)))
+        def with_version(reason: Reason) -> Reason:
+            if not (reason.embeds_python and self._host.python):
+                return reason
+            return replace(reason, versions=versions.starting_with(self._host.python.version))
+
+        is_native = self._host.is_native(need.target)
+        return replace(need, reasons=tuple(map(with_version, filter(holds, need.reasons))))
 
     def _add_dependencies(self, provisions: list[Provision], policy: Policy) -> None:
         """Add the tools that those which run on this machine require, and so on."""
@@ -258,7 +286,8 @@ class _Planner:
         optional = replace(policy, every_feature=True, is_essential=lambda _: False)
         added: dict[str, Provision] = {}
         for need in self._matcher(policy.config).needs_of(graphs):
-            if need.package.catalogued and need.package.is_library and need.name not in known:
+            is_library = need.package.catalogued and need.package.is_library
+            if is_library and need.name not in known and not need.embeds_python:
                 reasons = tuple(replace(reason, is_certain=False) for reason in need.reasons)
                 provision = provide(replace(need, reasons=reasons), self._host, optional)
                 if _is_in_a_folder(provision):

@@ -27,6 +27,7 @@ from nox_native.store.library_records import OUR_COPIES
 LIBRARIES = "libraries"
 PROPRIETARY_LIBRARIES = "proprietary-libraries"
 """The folder's name if any of them is, so that it can be kept out of shared caches."""
+_ON_PATH = "on-path"
 
 Pinned = tuple[Build, LockedTool]
 
@@ -130,10 +131,13 @@ def _layout(builds: list[Build], locked: LockedTool, giving_way: set[str]) -> La
     for entry in filter(None, (build.package.entry for build in builds)):
         aliases |= _paths_for(platform, entry.aliases)
         written |= _paths_for(platform, entry.writes)
-        for program in entry.programs:
+        files |= entry.keeps
+        for program in (*entry.programs, *entry.helpers):
             for folder in _program_folders(platform):
                 path = f"{folder}/{program}{platform.exe}"
                 files[path] = posixpath.dirname(path)
+        for program in entry.programs if entry.helpers else ():
+            written[f"{_ON_PATH}/{program}"] = scripts.shipped(_ON_PATH).text
         for program in () if platform.windows else entry.wrapped:
             files[f"bin/{program}"] = "libexec"
             written[f"bin/{program}"] = scripts.shipped(program).text
@@ -168,8 +172,10 @@ def _exports(members: list[Pinned], platform: Platform) -> Exports:
     is_library = packages[0].is_library
     # On Windows that folder has the DLLs, which are found through PATH.
     is_on_path = platform.windows or any(one.entry and one.entry.programs for one in packages)
+    has_helpers = any(one.entry and one.entry.helpers for one in packages)
+    folders = (_ON_PATH,) if has_helpers else _program_folders(platform)
     return Exports(
-        bin=_program_folders(platform) if is_on_path else (),
+        bin=folders if is_on_path else (),
         env=variables,
         beside_programs=("Library/bin/*.dll",) if is_library and platform.windows else (),
         library=is_library,

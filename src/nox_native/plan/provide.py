@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UsageError
-from nox_native.host import hardware, platforms
+from nox_native.host import hardware, platforms, system_packages
 from nox_native.model import conda_rules, versions
 from nox_native.model.findings import Finding
 from nox_native.model.lockfile import LockedTool
@@ -74,7 +74,7 @@ def provide(need: Need, host: Host, policy: Policy) -> Provision:
         return _from_us(need, host, policy)
     if need.name in policy.our_programs and not package.is_compiler:
         return LeftOut(need)
-    if policy.hermetic:
+    if policy.hermetic and not need.embeds_python:  # Python stays the host's
         return _left_to_users_tool(need, host, policy) or _from_us(need, host, policy)
 
     # 4. A variable of the user's points the crates at a copy.
@@ -82,8 +82,9 @@ def provide(need: Need, host: Host, policy: Policy) -> Provision:
         return UsersCopy(need, named_by)
 
     # 5. The host has a copy that suits the crates, and that the compiler can see.
-    is_hidden = package.is_library and policy.our_programs and host.is_native(need.target)
-    is_unfit_to_ship = package.is_library and policy.to_ship and need.sources
+    is_hidden = need.is_linked and policy.our_programs and host.is_native(need.target)
+    is_shipped = package.is_library and policy.to_ship and not need.embeds_python
+    is_unfit_to_ship = is_shipped and need.sources
     found = None if is_hidden or is_unfit_to_ship else host.find(need)
     if found and not found.flaw:
         return HostsCopy(need, found)
@@ -113,15 +114,24 @@ def missing(need: Need, cause: NoxNativeError, policy: Policy, hosts_flaw: str) 
         code = "cross-compiler-missing" if need.cross_triple else "compiler-missing"
     elif hosts_flaw:
         lack = f"the host's {hosts_flaw}"
-    fix = advice.ways_out([need], platforms.host().system)
-    if need.package.is_library and need.target.platform != platforms.host():
-        search_path = need.target.spell("PKG_CONFIG_PATH")
-        fix = _vendoring(need) + f"name a copy that was built for {need.target} in {search_path}"
+    fix = _way_without_ours(need, policy)
     if cause.fix and not isinstance(cause, NotPublishedError):
         fix = f"{cause.fix}; or {fix}"
     is_essential = need.package.prefer == "host" and need.is_certain and policy.is_essential(need)
     message = f"{lack}, and we cannot supply it: {cause.message}"
     return Missing(need, cause, Finding(code, "error" if is_essential else "warning", message, fix))
+
+
+def _way_without_ours(need: Need, policy: Policy) -> str:
+    host = platforms.host()
+    if need.package.is_library and need.target.platform != host:
+        search_path = need.target.spell("PKG_CONFIG_PATH")
+        return _vendoring(need) + f"name a copy that was built for {need.target} in {search_path}"
+    if need.is_linked and policy.our_programs:
+        return _vendoring(need) + advice.with_hosts_compiler(need, hermetic=policy.hermetic)
+    if system_packages.are_installed(advice.host_packages([need], host.system)):
+        return _vendoring(need) + advice.beside_installed_package(need)
+    return advice.ways_out([need], host.system)
 
 
 def _vendoring(need: Need) -> str:

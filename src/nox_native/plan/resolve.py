@@ -27,7 +27,11 @@ class NotLockedError(NotOfferedError):
 
     def __init__(self, build: Build) -> None:
         problem = "the lock does not have it, and NOX_NATIVE_LOCKED is set"
-        super().__init__(problem, advice.how_to_lock(build.cross_triple))
+        fix = advice.how_to_lock(build.cross_triple)
+        if not build.is_shared:  # so `lock` would not add it
+            name = "@".join(filter(None, (build.name, build.release)))
+            fix = f"run `nox-native add {name}` without that variable, and commit the result"
+        super().__init__(problem, fix)
 
 
 def out_of_date_error(project: Project, lacking: list[Build]) -> NoxNativeError:

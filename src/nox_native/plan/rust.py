@@ -11,7 +11,7 @@ from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
-from nox_native.host.programs import host_cargo
+from nox_native.host.programs import find, host_cargo
 from nox_native.model import lockfile, rust_channels, versions
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need, ToolSetting
@@ -28,10 +28,10 @@ from nox_native.model.provisions import (
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
 from nox_native.model.tool import Prefix, Tool
-from nox_native.plan import advice, older_locks, own_copies, resolve
+from nox_native.plan import advice, cues, older_locks, own_copies, resolve
 from nox_native.plan.host import Host
 from nox_native.plan.provide import Policy, provide
-from nox_native.project import rust_toolchain
+from nox_native.project import rust_toolchain, workspaces
 from nox_native.project.cargo import Cargo
 from nox_native.project.cargo_settings import CargoSettings
 from nox_native.project.config import Config
@@ -45,11 +45,13 @@ _NAME_ANOTHER_RUSTC = ("RUSTC", "CARGO_BUILD_RUSTC")
 _IN_EVERY_RUST = ("cargo", "clippy", "rust-std", "rustc", "rustfmt")
 
 
-def provisions(project: Project, config: Config, targets: Sequence[Target] = ()) -> list[Provision]:
+def provisions(
+    project: Project, config: Config, selection: Selection, targets: Sequence[Target] = ()
+) -> list[Provision]:
     """Decide whose Rust a build uses. Ours is followed by the parts that must be added to it."""
     if project.manifest is None:
         return []
-    host = Host(project)
+    host = Host(project, selection=selection)
     need = need_in(project, project.working_folder, config, host.platform)
     if pinned := pinned_by_rustup(project):
         return [HostsCopy(need, Found(str(pinned)))]
@@ -62,18 +64,21 @@ def provisions(project: Project, config: Config, targets: Sequence[Target] = ())
         raise NoxNativeError(problem, f"{advice.how_to_lock()}; or install rustup")
     if not isinstance(provided, Ours):
         return [provided]
+    if provided.hosts_flaw:  # so it is not for lack of a cargo
+        reasons = tuple(reason for reason in need.reasons if reason.versions)
+        provided = replace(provided, need=replace(provided.need, reasons=reasons))
     wishes = wishes_in(project, project.working_folder, config)
     return [provided, *map(Ours, parts_of(provided.need, wishes, targets))]
 
 
-def _whose(project: Project) -> Provision | None:
+def _whose(project: Project, selection: Selection) -> Provision | None:
     project = older_locks.as_its_lock_knows_it(project)
-    return next(iter(provisions(project, project.config)), None)
+    return next(iter(provisions(project, project.config, selection)), None)
 
 
-def uses_our_rust(project: Project) -> bool:
+def uses_our_rust(project: Project, selection: Selection) -> bool:
     """Tell whether Rust is one of the project's tools, ours or at a `path`, and not the host's."""
-    return isinstance(_whose(project), Ours | UsersCopy)
+    return isinstance(_whose(project, selection), Ours | UsersCopy)
 
 
 @dataclass(frozen=True)
@@ -85,9 +90,10 @@ class Wishes:
 
 
 def wishes_in(project: Project, folder: Path, config: Config) -> Wishes:
-    """Read the configuration's `targets`, and what rust-toolchain.toml lists."""
+    """Read the configuration's `targets`, rust-toolchain.toml, and what the tools build for."""
     pin = None if older_locks.predates_targets(project) else rust_toolchain.read_if_valid(folder)
     triples = [*config.targets, *(pin.targets if pin else ())]
+    triples += cues.targets_of_tools(project, config)
     return Wishes(tuple(map(Target, dict.fromkeys(triples))), pin.components if pin else ())
 
 
@@ -97,14 +103,23 @@ def need_in(project: Project, folder: Path, config: Config, platform: Platform) 
     who = "a hermetic build" if config.hermetic else "this machine, which has no cargo"
     need = config.need(RUST, setting.file if setting.always or setting.path else who, platform)
     pin = rust_toolchain.read_if_valid(folder)
-    if pin is None or setting.version or setting.channel or setting.path:
+    if setting.version or setting.channel or setting.path:
         return need
+    if pin is None or (pin.channel in ("", "stable") and not pin.path):
+        return replace(need, reasons=(*need.reasons, *_rust_version_of(project)))
     if pin.other_release and not older_locks.predates_targets(project):
         need = replace(need, setting=replace(setting, channel=pin.other_release))
     elif not pin.version:
         return need
     pinned = Reason(pin.file.name, versions.starting_with(pin.version))
     return replace(need, reasons=(*need.reasons, pinned) if setting.always else (pinned,))
+
+
+def _rust_version_of(project: Project) -> list[Reason]:
+    if project.manifest is None or older_locks.predates_targets(project):
+        return []
+    least = workspaces.rust_version(project.manifest)
+    return [Reason("`rust-version`", f">={least}", host_versions=f">={least}")] if least else []
 
 
 def parts_of(rust: Build, wishes: Wishes, targets: Sequence[Target] = ()) -> list[Build]:
@@ -128,9 +143,9 @@ def pinned_by_rustup(project: Project) -> Path | None:
     return cargo if cargo and cargo.exists() else None
 
 
-def toolchain_file_warnings(project: Project) -> list[str]:
+def toolchain_file_warnings(project: Project, selection: Selection) -> list[str]:
     """Return a warning if rust-toolchain.toml asks for another Rust than our own is."""
-    ours = _whose(project)
+    ours = _whose(project, selection)
     pin = rust_toolchain.read(project.working_folder) if isinstance(ours, Ours) else None
     unmet = _unmet_wish(project, pin, ours.need.setting) if ours and pin else ""
     return [f"our own Rust is used, although {pin.file} asks for {unmet}"] if pin and unmet else []
@@ -171,7 +186,7 @@ def locate(project: Project, selection: Selection, indexes: Indexes) -> Tool | N
     targets = Host(project, selection=selection).targets(selection)
     if project.manifest is None:
         return None
-    provided, *parts = provisions(project, project.config, targets)
+    provided, *parts = provisions(project, project.config, selection, targets)
     if isinstance(provided, UsersCopy):
         rust = own_copies.locate(provided.need, project.root)
         if rust.own_copy and own_copies.is_archive(rust.need, rust.own_copy):
@@ -227,8 +242,16 @@ def cargo_for(project: Project, selection: Selection, our_rust: Tool | None) -> 
         env["RUSTUP_TOOLCHAIN"] = toolchain
     env["PATH"] = os.pathsep.join([os.path.dirname(program), env.get("PATH", "")])
 
-    if CargoSettings(project.working_folder).generated:
+    cargo_settings = CargoSettings(project.working_folder)
+    if cargo_settings.generated:
         env.setdefault("RUSTC_WRAPPER", "")  # the one in that file may be what we must restore
+    for key in cues.WRAPPERS:  # cargo would fail for lack of one that we are yet to install
+        name = key.upper().replace("-", "_")
+        wrapper = env.get(
+            name, env.get(f"CARGO_BUILD_{name}", cargo_settings.program("build", key))
+        )
+        if wrapper and not find(wrapper, env["PATH"]):
+            env[name] = ""
 
     flags = {"--locked", "--frozen", "--offline"} & set(selection.flags)
     if settings.offline():

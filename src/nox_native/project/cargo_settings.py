@@ -123,8 +123,16 @@ class CargoSettings:
         """Tell whether the config chooses the linker for a target."""
         tables = [values.get("build") for values in self.files.values()]
         tables += [table for _, table in self._tables_for(triple, "linker", "rustflags")]
-        flags = [flag for table in tables for flag in _rustflags_in(table)]
+        flags = [flag for table in tables for flag in _words_in(table, "rustflags")]
         return "linker=" in " ".join(flags) or any(dig(one, "linker", default="") for one in tables)
+
+    def values_for(self, triple: str, key: str) -> list[tuple[Path, list[str]]]:
+        """List the words that each file gives a key, under a target's tables or [build]."""
+        tables = list(self._tables_for(triple, key))
+        for path, values in self.files.items():
+            tables.append((path, dig(values, "build", default=dict[str, Any]())))
+        found = [(path, _words_in(table, key)) for path, table in tables]
+        return [(path, words) for path, words in found if words]
 
     def _tables_for(self, triple: str, *keys: str) -> Iterator[tuple[Path, dict[str, Any]]]:
         """Yield a target's tables that have one of some keys: its own, then those of `cfg(...)`."""
@@ -166,12 +174,12 @@ def rustflags_of_config(values: dict[str, Any]) -> list[list[str]]:
     """Return each list of flags for rustc that one config file gives to any target."""
     targets = dig(values, "target", default=dict[str, Any]())
     tables = (values.get("build"), *targets.values())
-    return list(filter(None, map(_rustflags_in, tables)))
+    return list(filter(None, (_words_in(table, "rustflags") for table in tables)))
 
 
-def _rustflags_in(table: object) -> list[str]:
-    as_list = dig(table, "rustflags", default=list[object]())
-    return [*dig(table, "rustflags", default="").split(), *map(str, as_list)]
+def _words_in(table: object, key: str) -> list[str]:
+    as_list = dig(table, key, default=list[object]())
+    return [*dig(table, key, default="").split(), *map(str, as_list)]
 
 
 def _program_from(config_file: Path, name: str) -> str:

@@ -90,6 +90,15 @@ class Config:
                 rules.setdefault(rule.crate, []).append((package, rule))
         return rules
 
+    def package_with_program(self, name: str) -> Package | None:
+        """Find the tool of ours that has a program."""
+        return self._packages_by_program.get(name)
+
+    @functools.cached_property
+    def _packages_by_program(self) -> dict[str, Package]:
+        ours = [package for package in self.packages.values() if not package.user_defined]
+        return {name: package for package in reversed(ours) for name in package.programs}
+
     def as_of(self, revision: int) -> Config:
         """Leave out the rules that came after a revision of the recipes."""
         packages = {name: package.as_of(revision) for name, package in self.packages.items()}

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import refuse_link_out_of
+from nox_native.base.toml_files import toml_value
 from nox_native.project import config
 from nox_native.project.cargo_settings import GENERATED_FILE, is_generated
 from nox_native.project.config import Config
-from nox_native.project.workspaces import workspace_root
+from nox_native.project.workspaces import workspace_root, workspaces_below
 
 LOCK_FILE = "nox-native.lock"
 
@@ -44,6 +45,15 @@ class Project:
     def has_generated_cargo_config(self) -> bool:
         return is_generated(self.generated_cargo_config)
 
+    @property
+    def note_on_crates_below(self) -> str:
+        """For a project with no Rust, name the crates in its subfolders, if there are any."""
+        below = [] if self.manifest else workspaces_below(self.root)
+        if not below:
+            return ""
+        fix = f"to build {below[0]}, write `manifest = {toml_value(below[0])}` in the configuration"
+        return f"no crate is built, although there is a Cargo.toml in {', '.join(below)}: {fix}"
+
     def dist(self, chosen: Path | None) -> Path:
         """Name the folder for what is shipped. One that cannot take it is refused."""
         folder = self.working_folder / (chosen or self.root / "dist")
@@ -74,9 +84,11 @@ def find_project(start: Path, manifest_path: str = "") -> Project:
     configured = _find_configured_folder(start, manifest)
     if manifest is None:
         if configured is None:
+            fix = "run this inside your project, or start one with `nox-native init`"
+            if below := workspaces_below(start):
+                fix = f"run this in {below[0]}; or run `nox-native init` here, which looks there"
             raise NoProjectError(
-                f"there is no Cargo.toml or nox-native configuration in {start} or above it",
-                "run this inside your project, or start one with `nox-native init`",
+                f"there is no Cargo.toml or nox-native configuration in {start} or above it", fix
             )
         return _load(configured, start)
 

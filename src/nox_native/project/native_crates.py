@@ -7,6 +7,7 @@ take far longer, and download the crates of other platforms and members.
 from __future__ import annotations
 
 import functools
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,10 +21,13 @@ from nox_native.model import catalogue_files, versions
 from nox_native.model.crates import Crate
 from nox_native.model.packages import PKG_CONFIG, SYSTEM_DEPS
 from nox_native.model.targets import Target
+from nox_native.project import build_scripts
+from nox_native.project.build_scripts import BuildScript
 from nox_native.project.cargo_settings import CargoSettings
 
 # Most manifests need not be parsed.
 _MAY_BE_NATIVE = re.compile(rb"(?m)^\s*links\s*=|pkg-config|system-deps")
+_SCRIPT_KEY = re.compile(rb"""(?m)^\s*build\s*=\s*(?:["']([^"'\0\n]+\.rs)["']|false)""")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class NativeCrate:
     libraries: tuple[DeclaredLibrary, ...]
     declares_libraries: bool
     """True also if this build's features turn all of them off."""
+    script: BuildScript
+    carries_source: bool
+    """It can build the library that it links, from its own files or those of a `-src` crate."""
 
 
 class Manifests:
@@ -55,17 +62,31 @@ class Manifests:
         self._native: dict[Crate, NativeCrate | None] = {}
         self.unread: set[Crate] = set()
         """The crates whose manifest was not found."""
+        self.local_scripts: set[Path] = set()
+        """The build scripts that were read or looked for, and that the user may edit."""
 
     def native(self, crate: Crate) -> NativeCrate | None:
-        """Describe a crate that looks native and may need more than a compiler. None for others."""
+        """Describe a crate that may need more than a compiler. None for others."""
         if crate not in self._native:
-            path = self.path_of(crate)
-            if path is None:
-                self.unread.add(crate)
-            may_be_native = path and _MAY_BE_NATIVE.search(limits.read_bytes(path))
-            may_need_more = may_be_native and not catalogue_files.is_self_contained(crate)
-            self._native[crate] = _describe(crate, path) if path and may_need_more else None
+            self._native[crate] = self._read(crate)
         return self._native[crate]
+
+    def _read(self, crate: Crate) -> NativeCrate | None:
+        path = self.path_of(crate)
+        if path is None:
+            self.unread.add(crate)
+            return None
+        text = limits.read_bytes(path)
+        key = _SCRIPT_KEY.search(text)
+        main = path.parent / os.fsdecode(key[1] if key and key[1] else "build.rs")
+        files = build_scripts.files_of(main, path.parent)
+        if crate.folder:
+            self.local_scripts.update(files)
+        script = build_scripts.read(files)
+        may_be_native = _MAY_BE_NATIVE.search(text) or script.libraries or script.programs
+        if may_be_native and not catalogue_files.is_self_contained(crate):
+            return _describe(crate, path, script)
+        return None
 
     def path_of(self, crate: Crate) -> Path | None:
         return next(filter(Path.is_file, self._places_of(crate)), None)
@@ -109,22 +130,36 @@ class Manifests:
         return folders
 
 
-def _describe(crate: Crate, path: Path) -> NativeCrate | None:
+def _describe(crate: Crate, path: Path, script: BuildScript) -> NativeCrate:
     manifest = read_foreign_toml(path)
-    links = dig(manifest, "package", "links", default="")
     declared = dig(manifest, "package", "metadata", SYSTEM_DEPS, default=dict[str, Any]())
-    finders = _build_dependencies(manifest) & {PKG_CONFIG, SYSTEM_DEPS}
-    if not (links or declared or finders):
-        return None
-    libraries = tuple(_libraries(declared, crate, ""))
-    return NativeCrate(links, bool(finders), libraries, bool(declared))
+    helpers = _build_dependencies(manifest, crate)
+    has_source_crate = any(name.endswith(("-src", "_src")) for name in helpers)
+    links = dig(manifest, "package", "links", default="")
+    uses_pkg_config = not helpers.isdisjoint((PKG_CONFIG, SYSTEM_DEPS))
+    may_link = bool(links or uses_pkg_config or script.libraries)
+    return NativeCrate(
+        links=links,
+        uses_pkg_config=uses_pkg_config,
+        libraries=tuple(_libraries(declared, crate, "")),
+        declares_libraries=bool(declared),
+        script=script,
+        carries_source=has_source_crate
+        or (may_link and build_scripts.has_library_source(path.parent)),
+    )
 
 
-def _build_dependencies(manifest: dict[str, Any]) -> set[str]:
+def _build_dependencies(manifest: dict[str, Any], crate: Crate) -> set[str]:
+    """Name those that the crate has with this build's features, on any target."""
+    turned_on = set(crate.features)
+    for feature in crate.features:
+        items = dig(manifest, "features", feature, default=list[object]())
+        turned_on.update(str(item).removeprefix("dep:").partition("/")[0] for item in items)
     names = set()
     for table in (manifest, *dig(manifest, "target", default=dict[str, Any]()).values()):
         for name, keys in dig(table, "build-dependencies", default=dict[str, Any]()).items():
-            names.add(dig(keys, "package", default=name))
+            if name in turned_on or not dig(keys, "optional", default=False):
+                names.add(dig(keys, "package", default=name))
     return names
 
 

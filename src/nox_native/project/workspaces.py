@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from nox_native.base.toml_files import dig, read_foreign_toml
 from nox_native.host.programs import cargo_home
+from nox_native.model import versions
+
+_DEEPEST_WORKSPACE = 3
+_MOST_FOLDERS_SEARCHED = 2000
+_NOT_THE_PROJECTS = re.compile(
+    r"target|build|dist|node_modules|venv|vendor|third.?party|extern(al)?|tests?|examples?|fuzz"
+)
 
 
 def workspace_root(manifest: Path) -> Path:
@@ -20,6 +29,56 @@ def workspace_root(manifest: Path) -> Path:
         elif pointer := dig(values, "package", "workspace", default=""):
             return Path(os.path.normpath(folder / pointer))
     return manifest.parent
+
+
+def crate_folders(manifest: Path) -> list[Path]:
+    """List the folder of a manifest, that of its workspace, and those of the listed members."""
+    root = workspace_root(manifest)
+    values = read_foreign_toml(root / "Cargo.toml")
+    folders = [manifest.parent, root]
+    for pattern in listed_paths(values, "members"):
+        folders += [root / name for name in sorted(glob.glob(pattern, root_dir=root))]
+    return [
+        folder
+        for folder in dict.fromkeys(folders)
+        if (folder / "Cargo.toml").is_file() and not _is_excluded(folder, root, values)
+    ]
+
+
+def rust_version(manifest: Path) -> str:
+    """Read the highest `rust-version` among the crates that a plain build compiles, or ""."""
+    root = workspace_root(manifest)
+    workspace = read_foreign_toml(root / "Cargo.toml")
+    folders = [manifest.parent]
+    if manifest.parent == root and (defaults := listed_paths(workspace, "default-members")):
+        folders = [root / name for one in defaults for name in glob.glob(one, root_dir=root)]
+    elif manifest.parent == root and "package" not in workspace:
+        folders = crate_folders(manifest)
+    stated = []
+    for folder in folders:
+        values = read_foreign_toml(folder / "Cargo.toml")
+        if dig(values, "package", "rust-version", "workspace", default=False):
+            values = dig(workspace, "workspace", default=dict[str, Any]())
+        stated.append(dig(values, "package", "rust-version", default=""))
+    valid = [version for version in stated if re.fullmatch(r"\d{1,9}(\.\d{1,9}){0,2}", version)]
+    return max(valid, key=versions.numbers, default="")
+
+
+def workspaces_below(folder: Path) -> list[str]:
+    """Find the workspaces that are nearest below a folder that has none, as relative paths."""
+    level = [folder]
+    for _ in range(_DEEPEST_WORKSPACE):
+        level = [child for parent in level for child in _own_subfolders(parent)]
+        level = level[:_MOST_FOLDERS_SEARCHED]
+        if found := [child for child in level if os.path.isfile(child / "Cargo.toml")]:
+            return [child.relative_to(folder).as_posix() for child in found]
+    return []
+
+
+def _own_subfolders(folder: Path) -> list[Path]:
+    names = sorted(glob.glob("*/", root_dir=folder))
+    children = [folder / name for name in names if not _NOT_THE_PROJECTS.fullmatch(name[:-1])]
+    return [child for child in children if not os.path.islink(child)]
 
 
 def listed_paths(root_manifest: dict[str, Any], key: str) -> list[str]:

@@ -55,7 +55,7 @@ def _build(plan: Plan, tool: Tool) -> None:
             from nox_native.run import failures
 
             report.say("\n".join(finished.output.splitlines()[-_LINES_OF_A_FAILURE:]))
-            failures.explain(finished.output)
+            failures.explain(finished.output, (tool.name for tool in plan.tools))
             fix = f'choose another `version`, or a built one with conda = "{archive.package}"'
             raise NoxNativeError(f"cargo could not build {tool.label}", fix)
         staging.put_in_place(staged, tool.root, tool.label, checksums={})

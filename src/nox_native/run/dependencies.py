@@ -13,6 +13,7 @@ from nox_native.engine_cache.watch import has_wildcard
 from nox_native.env import cargo_env, clang
 from nox_native.host.programs import cargo_home
 from nox_native.model import recipe_files
+from nox_native.plan import cues
 from nox_native.plan.plans import Plan
 from nox_native.project import cargo_settings, discovery, rust_toolchain, workspaces
 from nox_native.project.cargo import Cargo
@@ -55,6 +56,7 @@ def read_by_planning(plan: Plan) -> set[Path]:
     if plan.cargo:
         paths |= discovery.files_that_locate_a_project(plan.cargo.manifest.parent)
         paths |= _manifests(plan, plan.cargo)
+        paths |= plan.manifests.local_scripts | cues.files_looked_at(project)
         paths |= {*plan.cargo_settings.files, *cargo_env.others_files(plan)}
         paths.discard(project.generated_cargo_config)
     return paths

@@ -92,7 +92,7 @@ def run(
     if code not in success_codes:
         from nox_native.run import failures
 
-        failures.explain(output)
+        failures.explain(output, environment.tools)
     return code, output
 
 

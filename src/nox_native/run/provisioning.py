@@ -62,7 +62,9 @@ def unpack_own_archive(tool: Tool) -> Tool:
 
 def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> Cargo | None:
     """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it."""
-    report.warn_once(*rust.toolchain_file_warnings(project))  # before any unwanted download
+    report.warn_once(
+        *rust.toolchain_file_warnings(project, selection)
+    )  # before any unwanted download
     our_rust = rust.locate(project, selection, indexes(project))
     if our_rust and not read_only:
         install_missing([our_rust], project)

@@ -16,7 +16,7 @@ def add_missing_targets(project: Project, cargo: Cargo, selection: Selection) ->
     host = Host(project, cargo, selection)
     wished = rust.wishes_in(project, project.working_folder, project.config).targets
     targets = [*host.targets(selection), *wished]
-    if not targets or settings.offline() or rust.uses_our_rust(project):
+    if not targets or settings.offline() or rust.uses_our_rust(project, selection):
         return
     rustup = programs.find("rustup", cargo.env["PATH"])
     for library in standard_libraries.lacking(cargo, targets, selection, host):

@@ -44,7 +44,7 @@ class Indexes:
         if build.source.kind == "cargo":
             from nox_native.sources import crates
 
-            name, version = build.source.specs[0], build.setting.version
+            name, version = build.source.specs[0], build.release
             if not (cargo := self.get_cargo()):
                 return build.locked_as(version, [])
             archive = crates.newest(cargo, name, version, self.folder)

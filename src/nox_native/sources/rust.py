@@ -59,7 +59,8 @@ class RustReleases:
 
     def _archives_of(self, part: Build, rust: LockedTool) -> list[Archive]:
         own = [archive.package for archive in rust.archives]
-        if part.component in (part.source.components if rust.source == part.source.kind else own):
+        own += part.source.components if rust.source == part.source.kind else ()
+        if part.component in own:
             return []
         if not rust.channel and (record := self._on_conda(part).get(rust.version)):
             return [conda.archive_of(record)]
@@ -73,7 +74,11 @@ class RustReleases:
 
     def _from_conda(self, build: Build) -> LockedTool:
         lists = package_lists.for_platform(build.platform, self.network, self.cache)
-        return conda.newest(build, lists)
+        rust = conda.newest(build, lists)
+        source = self._on_conda(replace(build, component=rust_server.SOURCE)).get(rust.version)
+        return (
+            replace(rust, archives=(*rust.archives, conda.archive_of(source))) if source else rust
+        )
 
     def _on_conda(self, part: Build) -> dict[str, RepoDataRecord]:
         """Find a part's package for each release. The builds called `win_` have another layout."""
@@ -86,6 +91,8 @@ class RustReleases:
         lacking = [part for part in parts if part.component not in part.source.components]
         releases = set.intersection(*(set(self._on_conda(part)) for part in lacking))
         for release in sorted(releases, key=versions.parse, reverse=True):
+            if not parts[0].fits(release):
+                continue
             try:
                 return self._from_conda(replace(parts[0].whole_rust, setting=ToolSetting(release)))
             except NotPublishedError:

@@ -24,7 +24,9 @@ from nox_native.sources.network import Network, without_secrets
 _DEFAULT_SERVER = "https://static.rust-lang.org"
 _PUBLISHER = "The Rust Project"
 _ESSENTIAL = ("rustc", "cargo", "rust-std")
-_FOR_SESSIONS = ("clippy", "rustfmt")  # a nightly may lack them
+SOURCE = "rust-src"
+"""The standard library's source, without which an editor resolves none of its names."""
+_FOR_SESSIONS = ("clippy", "rustfmt", SOURCE)  # a nightly may lack them
 _COMPRESSIONS = ("zst_", "xz_", "")  # best first
 # Many networks block this server, and whatever conda-forge has must not wait for it.
 _SECONDS_TO_ANSWER = 5

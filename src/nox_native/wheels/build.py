@@ -1,4 +1,4 @@
-"""Make one wheel for this machine. maturin builds it, and we repair it."""
+"""Make one wheel for this machine. maturin or the project's own backend builds it; we repair it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from nox_native.env import linkage
 from nox_native.model import versions
 from nox_native.model.packages import USUAL_GLIBC
 from nox_native.project import selection
-from nox_native.wheels import linked_libraries, maturin
+from nox_native.wheels import linked_libraries, maturin, own_backend
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import fitting
 from nox_native.wheels.portable.contents import LIBRARY_ENDING
@@ -32,7 +32,7 @@ def build_and_verify(job: WheelJob, python: str, users_arguments: list[str]) -> 
 def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
     """Build for `python`. `users_arguments` is the rest of the command line, for maturin."""
     wheels = []
-    for built in maturin.build(job, python, users_arguments):
+    for built in unrepaired(job, python, users_arguments):
         fitting.before_repair(built, job.runtimes)
         ours = [str(folder) for folder in linkage.of_this_machine(job.plan).link_dirs]
         wheel = repair(job, built, [*ours, *_linked_folders(job, users_arguments)])
@@ -42,6 +42,12 @@ def build(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
         _warn_of_newer_tag(job, wheel)
         wheels.append(wheel)
     return wheels
+
+
+def unrepaired(job: WheelJob, python: str, users_arguments: list[str]) -> list[Path]:
+    if job.subject.own_backend:
+        return own_backend.build(job, python, users_arguments)
+    return maturin.build(job, python, users_arguments)
 
 
 def _warn_of_newer_tag(job: WheelJob, wheel: Path) -> None:

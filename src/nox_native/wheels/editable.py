@@ -14,7 +14,8 @@ from nox_native.base import processes, report
 from nox_native.env import linkage
 from nox_native.model.tool import Tool
 from nox_native.store import dependents, library_records
-from nox_native.wheels import environments, maturin, own_libraries
+from nox_native.wheels import environments, own_libraries
+from nox_native.wheels.build import unrepaired
 from nox_native.wheels.job import WheelJob
 from nox_native.wheels.portable import fitting, hook, wheel_file
 from nox_native.wheels.portable.fitting import Runtime
@@ -24,7 +25,7 @@ _PRINT_SITE_PACKAGES = "import json, sysconfig; print(json.dumps(sysconfig.get_p
 
 def build(job: WheelJob, python: str, users_arguments: list[str], *, lasts_with: Path) -> Path:
     """Build the wheel. `prune` keeps what it needs for as long as `lasts_with` exists."""
-    (wheel,) = maturin.build(job, python, users_arguments)
+    (wheel,) = unrepaired(job, python, users_arguments)
     runtimes = [_with_toolchains_copy(job, runtime) for runtime in job.runtimes]
     fitting.before_repair(wheel, runtimes)
     needed = [tool.root.name for tool in job.plan.tools if _is_loaded(tool)]
@@ -52,7 +53,9 @@ def _bind_extensions(job: WheelJob, wheel: Path, python: str) -> list[str]:
         sources = [
             line for pth in root.glob("*.pth") for line in pth.read_text("utf-8").splitlines()
         ]
-        for folder in (root, *map(Path, sources)):
+        if job.subject.own_backend:  # which may find the source by a hook, and list no folder
+            sources.append(str(job.subject.folder))
+        for folder in (root, *map(Path, dict.fromkeys(filter(os.path.isabs, sources)))):
             for package in _package_names(job, wheel):
                 for path in filter(wheel_file.is_elf, sorted(folder.glob(f"{package}/**/*.so"))):
                     copies += own_libraries.bind(path, link_dirs, python, job.program("patchelf"))
@@ -102,9 +105,9 @@ def _record_source(job: WheelJob, python: Path, wheel: Path) -> None:
     answer = processes.capture([python, "-I", "-c", _PRINT_SITE_PACKAGES])
     name_and_version = "-".join(wheel.name.split("-")[:2])
     record = Path(json.loads(answer.output), f"{name_and_version}.dist-info", "direct_url.json")
-    folder = (job.subject.pyproject or job.subject.manifest).parent
     if record.exists():
-        record.write_text(json.dumps({"url": folder.as_uri(), "dir_info": {"editable": True}}))
+        source = {"url": job.subject.folder.as_uri(), "dir_info": {"editable": True}}
+        record.write_text(json.dumps(source))
 
 
 def target_python(job: WheelJob) -> Path:
@@ -113,7 +116,7 @@ def target_python(job: WheelJob) -> Path:
         return environments.require_python(Path(active))
     if os.environ.get("CONDA_PREFIX") and os.environ.get("CONDA_DEFAULT_ENV") != "base":
         return environments.require_python(Path(os.environ["CONDA_PREFIX"]))
-    package = (job.subject.pyproject or job.subject.manifest).parent
+    package = job.subject.folder
     for folder in (package, job.plan.project.root):
         if (folder / ".venv").exists():
             return environments.require_python(folder / ".venv")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from nox_native.base import processes, settings
@@ -30,8 +31,13 @@ def create(job: WheelJob, python: str, folder: Path) -> Path:
     return require_python(folder)
 
 
-def install(job: WheelJob, python: Path, arguments: list[str]) -> None:
+def install(job: WheelJob, python: Path, arguments: Sequence[str]) -> None:
     _run_uv(job, ["pip", "install", f"--python={python}", *arguments])
+
+
+def first_on_path(python: Path, path: str) -> str:
+    """Put an environment's programs before the others, as activating it does."""
+    return os.pathsep.join([str(python.parent), path])
 
 
 def _run_uv(job: WheelJob, arguments: list[str]) -> None:

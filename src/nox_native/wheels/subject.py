@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
+from nox_native.model import versions
 from nox_native.model.crates import Graph
 from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
@@ -18,6 +19,7 @@ from nox_native.project.guesses import OUR_BACKEND
 from nox_native.project.selection import Selection
 from nox_native.run import provisioning
 
+LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 _BINDING_CRATES = {"pyo3", "pyo3-ffi", "uniffi"}
 _MATURIN_SWITCHES = ("all-features", "no-default-features", "locked", "frozen")
 
@@ -32,10 +34,19 @@ class Subject:
     settings: Table
     """All of pyproject.toml. Empty if there is none."""
     selection: Selection
+    own_backend: str = ""
+    """The project's build backend, if that builds the wheel in maturin's place."""
+    setup_folder: Path | None = None
+    """Where that backend runs."""
 
     @property
     def maturin(self) -> Table:
         return _maturin_table(self.settings)
+
+    @property
+    def folder(self) -> Path:
+        """The Python project's."""
+        return self.setup_folder or (self.pyproject or self.manifest).parent
 
     @property
     def has_our_backend(self) -> bool:
@@ -46,7 +57,12 @@ class Subject:
         """The dependencies that the project declares, with those of every extra."""
         project = self.settings.table("project")
         extras = project.lists_by_key("optional-dependencies").values()
-        return [*project.list_of("dependencies", str), *(text for one in extras for text in one)]
+        for_build = self.settings.table("build-system").list_of("requires", str)
+        declared = [
+            *project.list_of("dependencies", str),
+            *(text for one in extras for text in one),
+        ]
+        return [*declared, *(for_build if self.own_backend else ())]
 
     @property
     def conditional_features(self) -> list[Table]:
@@ -58,7 +74,7 @@ class Subject:
     def is_program(self, graph: Graph) -> bool:
         if bindings := self.maturin.get("bindings", ""):
             return bindings == "bin"
-        has_bindings = any(crate.name in _BINDING_CRATES for crate in graph)
+        has_bindings = self.own_backend or any(crate.name in _BINDING_CRATES for crate in graph)
         is_extension = "cdylib" in self.kinds and has_bindings
         return "bin" in self.kinds and not is_extension
 
@@ -85,6 +101,8 @@ def find_subject(project: Project, asked: Selection, pyproject: Path | None = No
         raise UsageError("a wheel is built from one crate", "name it with -p NAME")
 
     is_given = pyproject is not None
+    if not is_given and (subject := _with_own_backend(project, cargo, asked)):
+        return subject
     pyproject = pyproject or project.root / "pyproject.toml"
     maturins_manifest = manifest_of(pyproject) if is_given else _manifest_named_by(pyproject)
     member = _choose_member(cargo, asked, maturins_manifest)
@@ -104,6 +122,52 @@ def find_subject(project: Project, asked: Selection, pyproject: Path | None = No
     selection = Selection([*selection.flags, package], dev=False)
     libraries = {target["name"] for target in member["targets"] if "cdylib" in target["kind"]}
     return Subject(manifest, _kinds(member), frozenset(libraries), pyproject, settings, selection)
+
+
+def _with_own_backend(project: Project, cargo: Cargo, asked: Selection) -> Subject | None:
+    """Describe the nearest Python project, if another backend than maturin's builds its crates."""
+    start = cargo.manifest.parent
+    if asked.values("--package"):
+        start = Path(_choose_member(cargo, asked, None)["manifest_path"]).parent
+    nearest = [folder for folder in (start, *start.parents) if folder.is_relative_to(project.root)]
+    for folder in (*nearest, cargo.workspace.parent):
+        path = folder / "pyproject.toml"
+        if path.is_file() or (folder / "setup.py").is_file():
+            break
+    else:
+        return None
+    pyproject = path if path.is_file() else None
+    settings = Table(read_toml(pyproject) if pyproject else {}, pyproject)
+    backend = _backend_of(settings, folder)
+    if not backend or _manifest_named_by(project.root / "pyproject.toml"):
+        return None
+
+    # The toolchain is planned for the crates and features that setuptools-rust is told of.
+    table = settings.table("tool").table("setuptools-rust")
+    parts = [*table.tables("ext-modules"), *table.tables("bins")]
+    members = {Path(one["manifest_path"]).resolve(): one for one in cargo.metadata["packages"]}
+    flags, built = [], []
+    for part in parts:
+        if member := members.get((folder / part.get("path", "Cargo.toml")).resolve()):
+            built.append(member)
+            flags.append(f"--package={member['name']}@{member['version']}")
+            flags += [f"--features={name}" for name in part.list_of("features", str)]
+    selection = Selection([*asked.without("--package").flags, *dict.fromkeys(flags)], dev=False)
+    kinds = frozenset[str]().union(*map(_kinds, built or members.values()))
+    packages = {part.get("target", "").partition(".")[0] for part in table.tables("ext-modules")}
+    return Subject(
+        cargo.manifest, kinds, frozenset(packages), pyproject, settings, selection, backend, folder
+    )
+
+
+def _backend_of(settings: Table, folder: Path) -> str:
+    """Name a project's build backend. Returns "" for one that is set up for maturin."""
+    system = settings.table("build-system")
+    requires = {versions.name_in(text) for text in system.list_of("requires", str)}
+    if "maturin" in settings.table("tool").values or requires & {"maturin", "nox-native"}:
+        return ""
+    backend = system.get("build-backend", LEGACY_BACKEND if (folder / "setup.py").is_file() else "")
+    return "" if backend in ("maturin", OUR_BACKEND) else backend
 
 
 def _maturin_table(settings: Table) -> Table:

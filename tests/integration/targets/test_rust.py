@@ -238,3 +238,22 @@ def test_a_released_lock_and_store_with_a_lowered_rust_still_serve_offline(app):
         app.parts("--target", AARCH64, env=LOCKED_OFFLINE),
     ] == before
     assert (app.root / "nox-native.lock").read_bytes() == lock
+
+
+def test_rust_version_takes_ours_where_the_hosts_is_older(app):
+    app.on_conda("1.999.0")
+    app.configure('platforms = ["linux-x86_64"]')
+    app.crate(more='rust-version = "1.60"')
+    assert "rust" not in app.tools()
+    app.crate(more='rust-version = "1.999"')
+    assert app.parts()[0] == "conda 1.999.0"
+    assert app.tools()["rust"]["needed_by"] == ["`rust-version`"]
+
+
+def test_our_rust_has_the_standard_librarys_source(app, server):
+    app.on_conda("1.90.0")
+    server.conda("rust-src", "1.90.0", {"lib/rustlib/src/rust/library/lib.rs": "source"})
+    app.pin('channel = "1.90"\ncomponents = ["rust-src", "rust-analyzer"]')
+    show = 'cat "$(dirname "$(command -v rustc)")/../lib/rustlib/src/rust/library/lib.rs"'
+    done = app.cli("exec", "--", "sh", "-c", show)
+    assert done.stdout == "source" and "warning" not in done.stderr

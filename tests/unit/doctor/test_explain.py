@@ -53,10 +53,37 @@ def test_message(name):
 
 @pytest.mark.parametrize("system", ["linux", "macos", "windows"])
 def test_our_own_session_is_never_told_to_use_nox(system, monkeypatch):
+    monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(platforms, "system", lambda: system)
     for name in FAULTS:
         for found in explain_lines(CASES[name]["log"].splitlines(), in_session=True):
             assert not re.search(r"through `nox|nox-native exec", found.fix), name
+
+
+def test_a_session_with_our_rust_and_compiler_gets_only_advice_that_works_there(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    for name in FAULTS:
+        lines = CASES[name]["log"].splitlines()
+        for found in explain_lines(lines, in_session=True, our_tools=["rust", "gcc"]):
+            if not re.search("rustup|toolchain", CASES[name]["log"] + found.message):
+                assert "`rustup" not in found.fix, name
+            if found.code in ("dev-package-missing", "header-missing", "library-missing"):
+                assert not re.search(r"apt install (?!build-essential)lib|apt-file", found.fix), (
+                    name
+                )
+
+
+@pytest.mark.parametrize("symbol", ["open64", "__memset_chk", "__isoc23_strtol"])
+@pytest.mark.parametrize(("libc", "is_mismatch"), [("musl", True), ("gnu", False)])
+def test_c_for_glibc_in_a_musl_program_is_told_by_the_whole_link_command(symbol, libc, is_mismatch):
+    inputs = " ".join(f'"/tmp/rustcAb12/libpart{number}.rlib"' for number in range(300))
+    log = (
+        "error: linking with `cc` failed: exit status: 1\n  |\n"
+        f'  = note: "cc" "<sysroot>/lib/rustlib/x86_64-unknown-linux-{libc}/lib/self-contained/rcrt1.o" {inputs}\n'
+        f"  = note: /usr/bin/ld: sqlite3.c:(.text+0x2d): undefined reference to `{symbol}'\n"
+    )
+    assert (codes(log) == {"libc-mismatch"}) == is_mismatch
+    assert len(codes(log)) == 1
 
 
 def test_threads_that_each_loaded_the_rules_do_not_mix_them(monkeypatch):

@@ -45,18 +45,21 @@ def test_every_code_is_expected_by_some_test():
 def texts(advice):
     if isinstance(advice, str):
         return [advice]
-    assert set(advice) <= {"cross", "session", "other", *SYSTEMS}
+    assert set(advice) <= {"cross", "our-compiler", "no-rustup", "session", "other", *SYSTEMS}
     return [text for inner in advice.values() for text in texts(inner)]
 
 
 def test_rules_name_only_groups_that_they_have():
     for rule in rules():
         groups = {name.rstrip("0123456789") for name in compile_pattern(rule.pattern).groupindex}
-        groups |= {"who", "whose", "update"} | ({"name", "get", "of"} if rule.lacks else set())
+        groups |= {"who", "whose", "update", "update_rust"} | (
+            {"name", "get", "of"} if rule.lacks else set()
+        )
         for template in (rule.says, rule.file, *texts(rule.fix)):
             named = {field for _, field, _, _ in string.Formatter().parse(template) if field}
             assert named <= groups, rule.pattern
-        compile_pattern(rule.when + "|" + rule.unless)
+        compile_pattern(f"{rule.when}|{rule.or_anywhere}|{rule.unless}")
+        assert set(rule.overrides) <= {other.id for other in rules()}
 
 
 def test_every_library_and_program_that_we_name_can_be_got():
@@ -69,7 +72,9 @@ def test_every_library_and_program_that_we_name_can_be_got():
 def test_what_we_say_to_add_is_a_tool():
     tools = {*catalogue_files.entries(), *recipe_files.shipped()}
     for known in names.everything():
-        assert not known.add or known.add in tools or known.add.startswith("--cargo "), known.name
+        assert (
+            not known.add or known.add in tools or known.add.startswith(("--cargo ", "--conda "))
+        ), known.name
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """List a tool in the configuration, and lock it.
 
-A name that we do not know is looked for on conda-forge, and then on PyPI and among crates.
+A program's name stands for the tool of ours that has it. A name that we do not know is looked for
+on conda-forge, and then on PyPI and among crates.
 """
 
 from __future__ import annotations
@@ -30,6 +31,9 @@ def main(arguments: list[str]) -> int:
     entries = {}
     for word in given.names:
         name, _, version = word.replace("==", "@").partition("@")
+        known = project.shared_config
+        owner = None if given.source or name in known.packages else known.package_with_program(name)
+        name = owner.name if owner else name
         entries[name] = _entry_for(project, name, version, given.source)
 
     path = project_files.config_path(project.root)

@@ -1,6 +1,6 @@
 """Install the crate, editable, into the active virtual environment or the project's `.venv`.
 
-Other options go to maturin.
+Other options go to maturin. A project with another build backend is built by that.
 """
 
 from nox_native.cli import here, options, wheel_options

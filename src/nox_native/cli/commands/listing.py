@@ -53,8 +53,8 @@ def main(arguments: list[str]) -> int:
         report.show(f"still the host's: {part}")
     for unknown in plan.unknown_crates:
         report.show(str(unknown))
-    if plan.note_on_unread_crates:
-        report.show(plan.note_on_unread_crates)
+    for note in filter(None, (plan.note_on_unread_crates, plan.project.note_on_crates_below)):
+        report.show(note)
     return 0
 
 

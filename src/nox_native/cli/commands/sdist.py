@@ -23,6 +23,9 @@ def main(arguments: list[str]) -> int:
     request = wheel_options.request(given)
     dist = request.dist
     planned = job.plan_wheel(request)
+    if backend := planned.subject.own_backend:
+        problem = f"`sdist` is for maturin's projects, and this one's build-backend is {backend}"
+        raise UsageError(problem, "run `python -m build --sdist`")
     if planned.subject.pyproject is None:
         raise UsageError(
             f"a source distribution needs a pyproject.toml beside {planned.subject.manifest}",

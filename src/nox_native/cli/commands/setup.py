@@ -33,6 +33,8 @@ def _summary(plan: Plan) -> Iterator[str]:
     if from_host := [copy.need.name for copy in plan.from_host]:
         yield f"the host has {', '.join(from_host)}"
     yield from map(str, plan.unknown_crates)
+    if note := plan.project.note_on_crates_below:
+        yield note
     for part in hermetic.still_the_hosts(plan):
         yield f"still the host's: {part}"
     yield _verdict(plan)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import names
 from nox_native.diagnose.advice.names import Known
 from nox_native.diagnose.advice.setting import Setting
-from nox_native.host import platforms
-from nox_native.plan.advice import install_commands
+from nox_native.host import platforms, system_packages
+from nox_native.plan.advice import commands_with_compiler, install_commands
 
 _OR = "\nor "
 
@@ -16,7 +18,7 @@ def for_program(name: str, setting: Setting) -> str:
     known = names.program(name)
     if known is None:
         return _text("unknown-program", setting).format(name=name)
-    on_this_machine = Setting(setting.system, in_session=setting.in_session)
+    on_this_machine = replace(setting, target="")
     return _ways(known, on_this_machine) or _text("unknown-program", setting).format(name=name)
 
 
@@ -33,21 +35,38 @@ def for_library(known: Known | None, file: str, setting: Setting, crate: str = "
 def for_loader(file: str, setting: Setting) -> str:
     """Say how to get a library that a program needs in order to start."""
     known = names.library(file)
-    commands = install_commands(known.packages, setting.system) if known else ""
+    commands = _hosts_commands(known, setting) if known else ""
     get = (
         f"install it (this system's version comes with {commands})"
         if commands
         else "install the package that has it"
     )
+    if known and setting.in_session and _can_add(known, setting):
+        get = f"run `nox-native add {known.add}` and build again, or {get}"
     return _text("loader", setting).format(get=get)
+
+
+def _can_add(known: Known, setting: Setting) -> bool:
+    is_offered = bool(known.add) and setting.system in known.add_on
+    return is_offered and known.add not in setting.our_tools
+
+
+def _hosts_commands(known: Known, setting: Setting) -> str:
+    """Give the commands that install the host's package, unless the host has it already."""
+    if setting.in_session and system_packages.are_installed(known.packages):
+        return ""
+    return install_commands(known.packages, setting.system)
 
 
 def _ways(known: Known, setting: Setting, crate: str = "") -> str:
     ways = []
-    if known.add and setting.system in known.add_on:
+    if _can_add(known, setting):
         then_build = "" if setting.in_session else " and build through `nox -s build`"
         ways.append(f"run `nox-native add {known.add}`{then_build}")
-    if commands := install_commands(known.packages, setting.system):
+    if setting.has_our_compiler and not known.program:
+        if not ways and (commands := commands_with_compiler(known.packages)):
+            ways.append(f"install it on the host, with a compiler that can link it: {commands}")
+    elif commands := _hosts_commands(known, setting):
         ways.append(f"install it on the host with {commands}")
     if special := setting.choose(known.fix):
         ways.append(special)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import targets
@@ -82,8 +82,8 @@ class Circumstances:
         target = _last(_TARGET, text) or _last(_TARGET_ASKED_FOR, text) or _last(_NO_HOST, text)
         is_native = target == host if host else targets.is_native(target, system)
         if not target and _REFUSES_CROSS_BUILD.search(text):
-            return Setting(system, "the target", self._here.in_session)
-        return Setting(system, "" if is_native else target, self._here.in_session)
+            return replace(self._here, system=system, target="the target")
+        return replace(self._here, system=system, target="" if is_native else target)
 
     def _system(self, host: str) -> str:
         for text in (host, self._block.text):

@@ -33,6 +33,7 @@ class Clue:
             "who": self.crate or "the build",
             "whose": self.crate or "a dependency",
             "update": update,
+            "update_rust": self.setting.choose(knowledge.load("advice")["update-rust"]),
         }
         return template.format_map({**self.groups, **values, **more})
 

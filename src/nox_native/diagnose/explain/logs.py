@@ -50,20 +50,22 @@ class _Reading:
     python_package: str = ""
 
 
-def explain_lines(lines: Iterable[str], *, in_session: bool = False) -> list[Finding]:
+def explain_lines(
+    lines: Iterable[str], *, in_session: bool = False, our_tools: Iterable[str] = ()
+) -> list[Finding]:
     """Explain a log. Its lines may lack their line ends, and may hold colours and timestamps.
 
-    `in_session` says that the command ran here, with our toolchain.
+    `in_session` says that the command ran here, with our toolchain, which had `our_tools`.
     """
-    return _explain((line if line.endswith("\n") else line + "\n" for line in lines), in_session)
+    here = Setting(platforms.system(), in_session=in_session, our_tools=frozenset(our_tools))
+    return _explain((line if line.endswith("\n") else line + "\n" for line in lines), here)
 
 
 def explain_file(file: BinaryIO, *, in_session: bool = False) -> list[Finding]:
-    return _explain(decode(file), in_session)
+    return _explain(decode(file), Setting(platforms.system(), in_session=in_session))
 
 
-def _explain(pieces: Iterable[str], in_session: bool) -> list[Finding]:
-    here = Setting(platforms.system(), in_session=in_session)
+def _explain(pieces: Iterable[str], here: Setting) -> list[Finding]:
     # Ask once: while several threads first load the rules, each call may return other objects.
     all_rules = rules()
     reading = _Reading({rule: [] for rule in all_rules}, {rule: set() for rule in all_rules})
@@ -115,7 +117,7 @@ def _examine(
 ) -> None:
     texts = list(readings(passage.lines))
     matches = rule.matches(texts)
-    if not (matches and rule.suits(texts, circumstances.heading(passage))):
+    if not (matches and rule.suits(texts, circumstances.heading(passage), block.text)):
         return
     for match in matches:
         place = replace(passage, position=block.locate(match[0], passage))
@@ -148,9 +150,11 @@ def _by_failed_crate(reading: _Reading) -> Iterator[list[_Sighting]]:
 
 def _surest(sightings: list[_Sighting]) -> list[_Sighting]:
     """Keep every sure cause. Only if none is an error, add those of the least doubtful rule."""
+    overridden = {name for seen in sightings for name in seen.clue.rule.overrides}
     by_rule: dict[LogRule, dict[Cause, _Sighting]] = {}
     for seen in sightings:
-        by_rule.setdefault(seen.clue.rule, {}).setdefault(seen.cause, seen)
+        if seen.clue.rule.id not in overridden:
+            by_rule.setdefault(seen.clue.rule, {}).setdefault(seen.cause, seen)
     chosen: list[_Sighting] = []
     for rule, by_cause in by_rule.items():
         if rule.doubt and any(map(_settles_it, chosen)):

@@ -34,7 +34,10 @@ _LONGEST_EVIDENCE = 300
 class LogRule:
     pattern: str
     anchors: tuple[bytes, ...]
+    id: str = ""
+    overrides: Sequence[str] = ()
     when: str = ""
+    or_anywhere: str = ""
     unless: str = ""
     doubt: int = 0
     on: str = ""
@@ -59,11 +62,13 @@ class LogRule:
                 return matches
         return []
 
-    def suits(self, readings: Sequence[str], heading: str) -> bool:
+    def suits(self, readings: Sequence[str], heading: str, log: str) -> bool:
         """Check `when` and `unless`. `when` also sees `heading`, cargo's error further up."""
         if self.unless and any(map(compile_pattern(self.unless).search, readings)):
             return False
-        return not self.when or any(map(compile_pattern(self.when).search, [*readings, heading]))
+        if not self.when or any(map(compile_pattern(self.when).search, [*readings, heading])):
+            return True
+        return bool(self.or_anywhere and compile_pattern(self.or_anywhere).search(log))
 
 
 @functools.cache

@@ -6,6 +6,9 @@ import zipfile
 import pytest
 from support.catalogue import CASES, proven_by, write_case
 
+from nox_native.model import catalogue_files
+
+ENTRIES = catalogue_files.entries()
 BUILD_AND_RUN = """
 python3 -m nox -s build
 nn list --json >/app/listed.json
@@ -85,3 +88,44 @@ def test_a_wheel_with_real_libraries_runs_without_them(project, in_bare_containe
     assert {"libpq", "openssl", "krb5"} <= {
         name.split("/")[2] for name in names if "/licenses/" in name
     }
+
+
+@pytest.mark.docker
+def test_clang_and_mold_from_cargos_config_work_on_our_gcc(project, in_bare_container):
+    call = 'extern "C" { fn sides() -> i32; } fn main() { print!("{}", unsafe { sides() }); }'
+    project.crate(more='[build-dependencies]\ncc = "1"', main=call)
+    project.write("build.rs", 'fn main() { cc::Build::new().cpp(true).file("a.cc").compile("a"); }')
+    project.write(
+        "a.cc",
+        '#include <string>\nextern "C" int sides() { return std::string("four").size() * __clang__; }',
+    )
+    flags = 'rustflags = ["-Clink-arg=-fuse-ld=mold"]'
+    config = f'[target.x86_64-unknown-linux-gnu]\nlinker = "clang"\n{flags}\n[env]\nCXX = "clang++"'
+    project.write(".cargo/config.toml", config)
+    script = "nn build; grep -q 'mold 2' /target/debug/app; env -i /target/debug/app"
+    assert in_bare_container(project, script, image="bare").stdout == "4"
+
+
+@pytest.mark.catalogue
+@pytest.mark.parametrize(
+    "name", [name for name, entry in ENTRIES.items() if entry.conda_names and not entry.rules]
+)
+def test_an_entry_with_no_crate_links_or_starts(name, project, in_bare_container):
+    signs = ENTRIES[name].signs
+    project.configure(
+        f'platforms = ["linux-x86_64"]\n[tools]\n{name} = "default"\npkg-config = "default"'
+    )
+    flags = [f"$(pkg-config --cflags --libs {module})" for module in signs.modules]
+    checks = [
+        f"cc /tmp/a.c -Wl,--no-as-needed,--allow-shlib-undefined {one} -o /tmp/a; /tmp/a"
+        for one in (*flags, *([f"-l{signs.link}"] if signs.link else ()))
+    ]
+    checks += [f"pkg-config --print-errors --exists {module}" for module in signs.modules]
+    checks += [f"{names.partition('|')[0]} --version" for names in signs.programs]
+    project.write(
+        "check.sh",
+        "\n".join(["echo 'int main() {}' >/tmp/a.c", *checks, "echo works"]).replace(" && ", "\n"),
+    )
+    assert (
+        in_bare_container(project, "nn exec -- sh -e check.sh").stdout.splitlines()[-1] == "works"
+    )

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
-import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nox_native.binaries.binary import Binary
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.scan.loaders.loader import Chain, Loader, Place
-
-_CACHE_MAGIC = b"glibc-ld.so.cache1.1"
-_CACHE_HEADER_SIZE = 48
-_CACHE_ENTRY = struct.Struct("<4xII12x")  # the offsets of a name and of its path
+from nox_native.host.linux_libraries import system_paths
 
 
 class LinuxLoader(Loader):
@@ -38,7 +33,8 @@ class LinuxLoader(Loader):
         if os.path.isabs(name) or "/" in name:
             return [Place(path, "RPATH") for path in self._expand(chain[-1], [name])]
         places = [Place(folder.path / name, folder.origin) for folder in self.folders(chain)]
-        return places + [Place(path, "system") for path in self._system_paths(name, chain[0].arch)]
+        in_system = system_paths(name, chain[0].arch, self.root) if self.root else []
+        return places + [Place(path, "system") for path in in_system]
 
     def is_system_library(self, name: str) -> bool:
         return bool(re.fullmatch(knowledge.load("systems")["linux"]["supplied"], name))
@@ -59,32 +55,3 @@ class LinuxLoader(Loader):
                     yield Path(str(origin) + path[relative.end() :])
                 else:
                     yield from self.on_the_machine(path)
-
-    def _system_paths(self, name: str, arch: str) -> list[Path]:
-        if self.root is None:
-            return []
-        multiarch = f"{'i386' if arch == 'x86' else arch}-linux-gnu"
-        paths = list(_read_ld_cache(self.root / "etc/ld.so.cache").get(name, []))
-        for folder in (f"lib/{multiarch}", "lib64", "lib"):
-            paths += [f"{folder}/{name}", f"usr/{folder}/{name}"]
-        return [self.root / path.lstrip("/") for path in paths]
-
-
-@functools.cache
-def _read_ld_cache(path: Path) -> dict[str, list[str]]:
-    """Read ldconfig's cache. The loader uses this and not ld.so.conf, so a stale one matters."""
-
-    def string_at(offset: int) -> str:
-        return os.fsdecode(data[offset : data.index(b"\0", offset)])
-
-    paths_by_name: dict[str, list[str]] = {}
-    try:
-        data = path.read_bytes()
-        data = data[data.index(_CACHE_MAGIC) :]
-        (count,) = struct.unpack_from("<I", data, len(_CACHE_MAGIC))
-        entries = data[_CACHE_HEADER_SIZE : _CACHE_HEADER_SIZE + count * _CACHE_ENTRY.size]
-        for name_offset, path_offset in _CACHE_ENTRY.iter_unpack(entries):
-            paths_by_name.setdefault(string_at(name_offset), []).append(string_at(path_offset))
-    except (OSError, ValueError, struct.error):
-        pass  # musl has no cache, and the loader ignores a damaged one
-    return paths_by_name
