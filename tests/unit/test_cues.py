@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.planning import configured, crate, host_in, needs_of
 
 from nox_native.model.crates import Crate
-from nox_native.model.targets import Target
+from nox_native.model.targets import Side, Target
 from nox_native.plan import cues, unknown_crates
 from nox_native.project import build_scripts, workspaces
 from nox_native.project.cargo_settings import CargoSettings
@@ -107,6 +107,17 @@ def test_the_projects_own_script_is_taken_at_its_word(tmp_path):
     script = 'pkg_config::probe_library("liblz4"); Command::new("clang")'
     found, _ = needs(tmp_path, PKG_CONFIG, script, SOURCE, is_local=True)
     assert sorted(found) == ["clang", "lz4"]
+
+
+def test_a_helper_for_build_scripts_is_read_for_what_it_asks_pkg_config(tmp_path):
+    source = 'pkg_config::get_variable("wayland-protocols", "pkgdatadir"); Command::new("flex")'
+    write(
+        tmp_path, {"Cargo.toml": '[dependencies.pkg-config]\nversion = "0.3"', "src/lib.rs": source}
+    )
+    helper = Crate("scanner", "1.0.0", frozenset(), str(tmp_path), side=Side.BUILD)
+    assert [need.name for need in needs_of(tmp_path, [(helper,)], configured())] == [
+        "wayland-protocols"
+    ]
 
 
 def test_links_alone_is_no_sign_of_a_library(tmp_path):

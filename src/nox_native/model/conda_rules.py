@@ -36,6 +36,7 @@ class CondaRules(Record, frozen=True):
     constraints: tuple[str, ...]
     constraints_on_all: tuple[str, ...]
     left_out: tuple[str, ...]
+    links_what_is_left_out: dict[str, tuple[str, ...]]
     headers: dict[str, tuple[str, ...]]
     dropped_files: tuple[str, ...]
     never_unpacked: tuple[str, ...]
@@ -63,6 +64,10 @@ class CondaRules(Record, frozen=True):
         """List the packages that may have another's headers. Not all of them exist."""
         by_custom = [f"{package}-dev", f"{package}-devel"] if is_named else []
         return [*self.headers.get(package, ()), *by_custom]
+
+    def left_out_of(self, package: str) -> set[str]:
+        """Name the dependencies that a package does without."""
+        return set(self.left_out) - set(self.links_what_is_left_out.get(package, ()))
 
     def parts_of(self, named: Iterable[str]) -> set[str]:
         """Name the packages into which conda-forge may have split some libraries."""

@@ -15,7 +15,7 @@ from nox_native.base import limits
 
 _COMMENT = re.compile(r"(?m)^\s*//.*")
 _NAME = r'"([\w.+-]{1,60})"'
-_MODULE = re.compile(rf"(?:\.probe|\.find|probe_library|find_library)\(\s*{_NAME}\s*,?\s*\)")
+_MODULE = re.compile(rf"(?:\.probe|\.find|probe_library|find_library|get_variable)\(\s*{_NAME}")
 _LIBRARY = re.compile(r'rustc-link-lib=(?:dylib=)?([\w.+-]{1,60})"')
 _PROGRAM = re.compile(rf"Command::new\(\s*{_NAME}")
 _C_ENDINGS = (".c", ".cc", ".cpp", ".cxx")
@@ -50,6 +50,11 @@ def read(files: list[Path]) -> BuildScript:
 
     modules = found(_MODULE) if "pkg_config" in text else ()
     return BuildScript(modules, found(_LIBRARY), found(_PROGRAM), found(_NAME))
+
+
+def read_helper(files: list[Path]) -> BuildScript:
+    """Read a library for build scripts. Only what it asks pkg-config for is likely to happen."""
+    return BuildScript(modules=read(files).modules)
 
 
 def has_library_source(crate_folder: Path) -> bool:

@@ -20,13 +20,14 @@ from nox_native.host.programs import cargo_home
 from nox_native.model import catalogue_files, versions
 from nox_native.model.crates import Crate
 from nox_native.model.packages import PKG_CONFIG, SYSTEM_DEPS
-from nox_native.model.targets import Target
+from nox_native.model.targets import Side, Target
 from nox_native.project import build_scripts
 from nox_native.project.build_scripts import BuildScript
 from nox_native.project.cargo_settings import CargoSettings
 
 # Most manifests need not be parsed.
 _MAY_BE_NATIVE = re.compile(rb"(?m)^\s*links\s*=|pkg-config|system-deps")
+_USES_PKG_CONFIG = re.compile(rb"(?m)^\[dependencies\.pkg-config\]")  # as cargo publishes it
 _SCRIPT_KEY = re.compile(rb"""(?m)^\s*build\s*=\s*(?:["']([^"'\0\n]+\.rs)["']|false)""")
 
 
@@ -83,6 +84,8 @@ class Manifests:
         if crate.folder:
             self.local_scripts.update(files)
         script = build_scripts.read(files)
+        if crate.side is Side.BUILD and _USES_PKG_CONFIG.search(text) and not script.words:
+            script = build_scripts.read_helper([path.parent / "src/lib.rs"])
         may_be_native = _MAY_BE_NATIVE.search(text) or script.libraries or script.programs
         if may_be_native and not catalogue_files.is_self_contained(crate):
             return _describe(crate, path, script)
@@ -137,6 +140,9 @@ def _describe(crate: Crate, path: Path, script: BuildScript) -> NativeCrate:
     has_source_crate = any(name.endswith(("-src", "_src")) for name in helpers)
     links = dig(manifest, "package", "links", default="")
     uses_pkg_config = not helpers.isdisjoint((PKG_CONFIG, SYSTEM_DEPS))
+    uses_pkg_config |= PKG_CONFIG in dig(
+        manifest, "dependencies", default=dict[str, Any]()
+    ) and bool(script.modules)
     may_link = bool(links or uses_pkg_config or script.libraries)
     return NativeCrate(
         links=links,

@@ -100,7 +100,7 @@ class GroupSolver:
 
         def needed_to_build(name: str) -> set[str]:
             headers = solution.keys() & self._headers_of(name)
-            return (dependencies(name) | headers) - set(self._rules.left_out)
+            return (dependencies(name) | headers) - self._rules.left_out_of(name)
 
         used = {name_in(spec) for spec in build.source.specs}
         if build.package.user_defined:  # its programs may need every dependency

@@ -102,7 +102,7 @@ def test_clang_and_mold_from_cargos_config_work_on_our_gcc(project, in_bare_cont
     flags = 'rustflags = ["-Clink-arg=-fuse-ld=mold"]'
     config = f'[target.x86_64-unknown-linux-gnu]\nlinker = "clang"\n{flags}\n[env]\nCXX = "clang++"'
     project.write(".cargo/config.toml", config)
-    script = "nn build; grep -q 'mold 2' /target/debug/app; env -i /target/debug/app"
+    script = "nn exec -- sh -c '! c++ -stdlib=libc++ --version'; nn build; grep -q 'mold 2' /target/debug/app; env -i /target/debug/app"
     assert in_bare_container(project, script, image="bare").stdout == "4"
 
 
@@ -124,7 +124,7 @@ def test_an_entry_with_no_crate_links_or_starts(name, project, in_bare_container
     checks += [f"{names.partition('|')[0]} --version" for names in signs.programs]
     project.write(
         "check.sh",
-        "\n".join(["echo 'int main() {}' >/tmp/a.c", *checks, "echo works"]).replace(" && ", "\n"),
+        "\n".join(["echo 'int main() {}' >/tmp/a.c", *checks, "echo works"]),
     )
     assert (
         in_bare_container(project, "nn exec -- sh -e check.sh").stdout.splitlines()[-1] == "works"
