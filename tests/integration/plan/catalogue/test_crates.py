@@ -102,7 +102,12 @@ def test_clang_and_mold_from_cargos_config_work_on_our_gcc(project, in_bare_cont
     flags = 'rustflags = ["-Clink-arg=-fuse-ld=mold"]'
     config = f'[target.x86_64-unknown-linux-gnu]\nlinker = "clang"\n{flags}\n[env]\nCXX = "clang++"'
     project.write(".cargo/config.toml", config)
-    script = "nn exec -- sh -c '! c++ -stdlib=libc++ --version'; nn build; grep -q 'mold 2' /target/debug/app; env -i /target/debug/app"
+    script = """
+    nn exec -- sh -c '! c++ -stdlib=libc++ --version' # as with any other GCC
+    nn build
+    grep -q 'mold 2' /target/debug/app
+    env -i /target/debug/app
+    """
     assert in_bare_container(project, script, image="bare").stdout == "4"
 
 
