@@ -10,7 +10,7 @@ from pathlib import Path
 from nox_native.base import report
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile, recipe_files
-from nox_native.model.needs import Build, ToolSetting
+from nox_native.model.needs import Need, ToolSetting
 from nox_native.model.packages import OLDEST_GLIBC, RUST_SERVER, Package
 from nox_native.model.targets import Target
 from nox_native.project.discovery import find_project
@@ -27,9 +27,9 @@ def refresh(recipe: Package) -> None:
             map(PLATFORMS.__getitem__, source.platforms), glibcs
         ):
             setting = ToolSetting(version, glibc=glibc)
-            build = Build(recipe, Target.native(platform), platform, (), setting, source=source)
+            need = Need(recipe, Target.native(platform), platform, (), setting)
             try:
-                pins.append(indexes.newest(build))
+                pins.append(indexes.newest(need.from_source(source)))
             except NotPublishedError as error:
                 report.warn(error.message)
     # Many networks block Rust's own server, so its builds are pinned only for lack of another.

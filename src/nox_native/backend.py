@@ -12,11 +12,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import EXPECTED_ERRORS, NoxNativeError, for_user
+from nox_native.base.records import replace
 from nox_native.base.toml_files import dig, read_toml
 from nox_native.cli import options, wheel_options
 from nox_native.wheels import build, editable, job, metadata, sdist

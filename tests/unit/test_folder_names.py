@@ -1,11 +1,11 @@
 """An upgrade must find each tool in the folder that a release gave it."""
 
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from nox_native.base.records import replace
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import recipe_files
 from nox_native.model.targets import Target

@@ -1,10 +1,10 @@
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from nox_native.base import batch_files
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.host.hardware import Driver, Gpu
 from nox_native.plan import target_folder
 from nox_native.windows import beside, locked_files, verdicts

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import difflib
 import json
 import re
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from typing import Any, NoReturn, TypeVar
 
 import msgspec
 import tomli
+from msgspec import Struct
 
 from nox_native.base import limits
 from nox_native.base.errors import UsageError
@@ -95,6 +95,8 @@ def toml_value(value: object) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """Word the fix for a misspelt name: the closest known one, or else all of them."""
+    import difflib
+
     choices = sorted(known)
     closest = difflib.get_close_matches(word.lower().replace("_", "-"), choices, n=1)
     if closest:
@@ -102,7 +104,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"use one of: {', '.join(choices)}"
 
 
-class Record(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+class Record(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     """A table of a file that people do not type, or that we ship. Its fields are its keys."""
 
 
@@ -170,7 +172,9 @@ class Table:
 
     def list_of(self, key: str, item_type: type[_T]) -> tuple[_T, ...]:
         """Read a list. A lone value counts as a list of one."""
-        value = self.values.get(key, [])
+        if key not in self.values:
+            return ()
+        value = self.values[key]
         items = value if isinstance(value, list) else [value]
         if any(type(item) is not item_type for item in items):
             fix = f"write it as a list, each item {_TYPE_NAMES[item_type]}"

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 System = Literal["linux", "macos", "windows"]
 SYSTEM_NAMES = {"linux": "Linux", "macos": "macOS", "windows": "Windows"}
@@ -15,8 +16,7 @@ class UnreadableError(Exception):
     """A file that no loader would accept. The text follows the file's name: "is empty"."""
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(Struct, frozen=True):
     name: str
     when: Literal["start", "delay-loaded", "opened by name"] = "start"
     symbols: frozenset[str] = frozenset()
@@ -30,8 +30,7 @@ class Import:
         return file_name(self.name)
 
 
-@dataclass(frozen=True, eq=False)
-class Binary:
+class Binary(Struct, frozen=True, eq=False):
     path: Path
     system: System
     arch: str

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import struct
 from collections import Counter
-from dataclasses import dataclass
 from typing import BinaryIO
+
+from msgspec import Struct
 
 _MAGIC = struct.pack("<I", 0xBA55ED50)
 _CONTAINER = struct.Struct("<4sHHQ")  # magic, version, header size, payload size
@@ -17,8 +18,7 @@ _MOST_READS = 200_000
 _LONGEST_GAP = 4096
 
 
-@dataclass(frozen=True, order=True)
-class KernelTarget:
+class KernelTarget(Struct, frozen=True, order=True):
     ptx: bool
     """True for source that the driver compiles, and False for machine code."""
     sm: int

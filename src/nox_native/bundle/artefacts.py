@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from nox_native.base.errors import NoxNativeError, UsageError
 from nox_native.bundle.linking import Linking
@@ -16,15 +17,14 @@ from nox_native.run import launch
 from nox_native.run.environment import Environment
 
 
-@dataclass
-class Artefacts:
-    programs: list[Path] = field(default_factory=list)
-    libraries: list[Path] = field(default_factory=list)
-    members: set[Path] = field(default_factory=set)
+class Artefacts(Struct):
+    programs: list[Path] = []
+    libraries: list[Path] = []
+    members: set[Path] = set()
     """The folders of the crates that those belong to."""
-    link_folders: list[Path] = field(default_factory=list)
+    link_folders: list[Path] = []
     """What build scripts have named to the linker."""
-    static_libraries: set[str] = field(default_factory=set)
+    static_libraries: set[str] = set()
 
 
 def build(environment: Environment, linking: Linking, arguments: list[str]) -> list[dict[str, Any]]:

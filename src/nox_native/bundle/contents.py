@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.binaries import elf, pe
@@ -25,8 +26,7 @@ REQUIREMENTS = "SYSTEM-REQUIREMENTS.txt"
 _LICENSES = "licenses"
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     """Every file is named by its place in the bundle."""
 
     job: Job

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.diagnose.scan.walk import BinaryCache
 from nox_native.model import shipping_rules
 from nox_native.model.packages import USUAL_GLIBC
@@ -20,8 +22,7 @@ from nox_native.project.selection import Selection
 from nox_native.run import provisioning
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True, dict=True):
     """A plan for one target."""
 
     plan: Plan

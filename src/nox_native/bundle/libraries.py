@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.binaries.binary import Binary, Import, UnreadableError
@@ -42,19 +43,18 @@ def our_folders(job: Job) -> list[Path]:
     return [folder for tool in sorted(job.tools, key=position) for folder in folders_of(tool)]
 
 
-@dataclass
-class Libraries:
+class Libraries(Struct, dict=True):
     """The libraries of one bundle. `follow` and `add` make it grow."""
 
     job: Job
     crates_folders: list[Path]
     """Where the crates keep libraries of their own."""
     other_folders: list[Path]
-    carried: dict[str, Path] = field(default_factory=dict)
+    carried: dict[str, Path] = {}
     """By the name that each is asked for."""
-    left_out: dict[str, Path | None] = field(default_factory=dict)
+    left_out: dict[str, Path | None] = {}
     """Those that the bundle's user must have, each with the copy that the build used, if any."""
-    _seen: set[str] = field(default_factory=set)
+    _seen: set[str] = set()
 
     def __post_init__(self) -> None:
         self._loader = unseen_loader(self.job.target.system)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.env import linkage
 from nox_native.model import conda_rules
 from nox_native.model.tool import Tool
 
 
-@dataclass(frozen=True)
-class Data:
+class Data(Struct, frozen=True):
     variable: str
     places: tuple[str, ...]
     """Paths from the top of what is shipped, or the system's. The first that exists is meant."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from nox_native.bundle import libraries, runtimes, rustc_front, start_code
 from nox_native.bundle.job import Job
@@ -26,8 +27,7 @@ _LIBRARY_FLAGS = {"macos": ["-Wl,-install_name,@rpath/lib{name}.dylib"]}
 _REPEATABLE_FOR_MSVC = ["/Brepro", "/DEBUG:NONE"]
 
 
-@dataclass(frozen=True)
-class Linking:
+class Linking(Struct, frozen=True):
     folder: Path
     """cargo's target folder for this bundle."""
     variables: dict[str, str]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
@@ -26,8 +27,7 @@ from nox_native.plan.plans import Request
 from nox_native.run import pipeline
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     dist: Path
     for_cargo: list[str]
     """Those of cargo's options that do not change the crate graph."""

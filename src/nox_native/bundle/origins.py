@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 from packageurl import PackageURL
 from packaging.utils import canonicalize_name
 
@@ -24,8 +24,7 @@ _LICENSE_FILE = re.compile(
 )
 
 
-@dataclass(eq=False)
-class Origin:
+class Origin(Struct, eq=False):
     """A crate, a package, or a file that belongs to neither."""
 
     name: str
@@ -33,9 +32,9 @@ class Origin:
     license: str = ""
     url: PackageURL | None = None
     sha256: str = ""
-    texts: dict[str, Path] = field(default_factory=dict)
+    texts: dict[str, Path] = {}
     """Its licence's files, by their places under `licenses/`."""
-    dependencies: list[Origin] = field(default_factory=list, repr=False)
+    dependencies: list[Origin] = []
     is_users: bool = False
     """True for a crate of the project itself."""
     is_proprietary: bool = False

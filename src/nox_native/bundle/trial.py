@@ -7,8 +7,9 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+
+from msgspec import Struct
 
 from nox_native.base import files, processes, report
 from nox_native.binaries.reader import read_binary
@@ -35,8 +36,7 @@ _HOSTS_MANIFEST = '[package]\nname = "host"\nversion = "1.0.0"\nedition = "2021"
 _LINES_SHOWN = 20
 
 
-@dataclass(frozen=True)
-class BundleTrial:
+class BundleTrial(Struct, frozen=True):
     contents: Contents
     root: Path
     environment: Environment

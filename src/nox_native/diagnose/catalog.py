@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from nox_native.diagnose import knowledge
 
 
-@dataclass(frozen=True)
-class KnownLibrary:
+class KnownLibrary(Struct, frozen=True):
     role: str = ""
     """Empty for a library that we do not know."""
     product: str = ""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from nox_native.binaries.fatbin import KernelTarget
 from nox_native.diagnose import knowledge
@@ -16,8 +17,7 @@ from nox_native.model.findings import Finding, Severity
 from nox_native.model.versions import numbers
 
 
-@dataclass(frozen=True)
-class GpuDemand:
+class GpuDemand(Struct, frozen=True):
     """What one library asks of the machine."""
 
     name: str

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.diagnose import knowledge
@@ -11,8 +12,7 @@ from nox_native.host import hardware
 from nox_native.host.hardware import Gpu
 
 
-@dataclass(frozen=True)
-class GpuSetup:
+class GpuSetup(Struct, frozen=True):
     driver: str | None = None
     """The driver's version. None if it is unknown, and empty if there is no driver."""
     gpus: tuple[Gpu, ...] | None = None

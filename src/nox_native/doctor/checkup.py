@@ -5,9 +5,9 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
+from nox_native.base.records import replace
 from nox_native.diagnose.gpu_setup import GpuSetup
 from nox_native.doctor import cache_checks, host_checks, need_checks, runtime_checks, tool_checks
 from nox_native.doctor.context import CheckContext

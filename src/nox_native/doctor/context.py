@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.diagnose.gpu_setup import GpuSetup
 from nox_native.diagnose.probes.commands import Workbench
@@ -18,8 +19,7 @@ from nox_native.plan.plans import Plan
 from nox_native.store import folders, scripts
 
 
-@dataclass(frozen=True)
-class CheckContext:
+class CheckContext(Struct, frozen=True):
     plan: Plan
     """What is checked. It may cover every feature."""
     build: Plan

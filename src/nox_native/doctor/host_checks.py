@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import processes
+from nox_native.base.records import replace
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import targets
 from nox_native.diagnose.advice.setting import Setting

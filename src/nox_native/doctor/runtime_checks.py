@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.binaries.reader import looks_native
 from nox_native.diagnose.catalog import identify
 from nox_native.diagnose.codes import finding

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from nox_native.base.records import replace
 from nox_native.binaries.reader import looks_native
 from nox_native.diagnose.codes import finding, not_checked
 from nox_native.diagnose.probes import clang

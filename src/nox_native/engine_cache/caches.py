@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import sha256_of
@@ -24,14 +25,13 @@ if sys.platform == "win32":
     import platformdirs
 
 
-@dataclass
-class Cache:
+class Cache(Struct):
     path: str
     built_in: bool
     """True if a package names it, and not just the configuration."""
     crates: list[str]
     """The crates whose versions shape its engines."""
-    watch: list[Watch] = field(default_factory=list)
+    watch: list[Watch] = []
 
 
 def user_cache() -> Path:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -17,8 +18,7 @@ _ASSERTION = re.compile(r"target_sm\W+\w+\W+does not have arch kind assigned")
 _TURING_LIMIT = re.compile(r"Cannot compile operation .* for Turing \(SM75\): .*? supported")
 
 
-@dataclass(frozen=True)
-class Builder:
+class Builder(Struct, frozen=True):
     label: str
     bindings: Path
     env: dict[str, str]

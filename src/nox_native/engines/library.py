@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.engine_cache import caches
 from nox_native.engines.builder import Builder
 from nox_native.env import wrappers

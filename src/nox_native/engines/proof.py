@@ -7,8 +7,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
@@ -20,8 +21,7 @@ _SECONDS_TO_START = 60
 _SECONDS_TO_WATCH = 7 * 86400
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """What the driver showed when we opened the GPU. The tests should show the same."""
 
     error: str

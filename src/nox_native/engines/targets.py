@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import refuse_link_out_of
@@ -13,8 +14,7 @@ from nox_native.project.discovery import Project
 from nox_native.project.engine_config import CURRENT_GPU, EngineSetting, ShapeRange
 
 
-@dataclass(frozen=True)
-class Engine:
+class Engine(Struct, frozen=True):
     """One engine file, and what it is built from."""
 
     model: Path

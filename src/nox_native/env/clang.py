@@ -10,10 +10,10 @@ import functools
 import re
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from nox_native.env import clang_front, linkage, msvc
 from nox_native.model import families, scripts, versions
@@ -29,7 +29,7 @@ _COMPILERS = {"clang": [], "clang++": ["--driver-mode=g++"]}
 _BUILDER = "nox_native.run.clang_runtime"
 
 
-class RuntimeRecipe(msgspec.Struct, frozen=True):
+class RuntimeRecipe(Struct, frozen=True):
     """How to compile the libraries that a target's programs link."""
 
     root: str
@@ -52,8 +52,7 @@ def among(plan: Plan, tools: Iterable[Tool] | None = None) -> list[Clang]:
     ]
 
 
-@dataclass(frozen=True)
-class Clang:
+class Clang(Struct, frozen=True, dict=True):
     plan: Plan
     tool: Tool
 

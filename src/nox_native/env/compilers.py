@@ -8,9 +8,11 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.env import clang, hermetic
 from nox_native.env.clang import Clang
 from nox_native.env.edits import Edit, RestoreVariable, SetVariable, quote_flag
@@ -26,14 +28,13 @@ from nox_native.project.cargo_settings import target_variable
 from nox_native.store import scripts as stored_scripts
 
 
-@dataclass
-class CompilerSetup:
-    variables: dict[str, str] = field(default_factory=dict)
-    given_back: list[str] = field(default_factory=list)
+class CompilerSetup(Struct):
+    variables: dict[str, str] = {}
+    given_back: list[str] = []
     """The variables that an activated shell may hold, and that do not suit this build."""
-    folders: dict[str, str] = field(default_factory=dict)
+    folders: dict[str, str] = {}
     """The folder for PATH that has the usual names of a tool's programs, by the tool's name."""
-    scripts: list[Script] = field(default_factory=list)
+    scripts: list[Script] = []
 
     @property
     def edits(self) -> list[Edit]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.model import conda_rules
 from nox_native.model.targets import Target
@@ -13,8 +14,7 @@ from nox_native.plan.plans import Plan
 from nox_native.store import library_records
 
 
-@dataclass(frozen=True)
-class Linkage:
+class Linkage(Struct, frozen=True):
     target: Target
     libraries: tuple[Tool, ...]
     """The tools that any crate may link, the user's copies first."""

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 import shlex
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from platform import python_version
 from typing import TYPE_CHECKING
 
-from packaging.utils import canonicalize_name
+from msgspec import Struct
 
 from nox_native.model import scripts, versions
 from nox_native.model.scripts import Script
@@ -25,8 +24,7 @@ _CONDAS_FOLDERS = ("site-packages", "lib/python3.*/site-packages", "Lib/site-pac
 _PLAIN_NAME = re.compile(r"\w[\w.+-]*")  # it becomes a file's
 
 
-@dataclass(frozen=True)
-class PythonPrograms:
+class PythonPrograms(Struct, frozen=True):
     scripts: tuple[Script, ...] = ()
     """What the launchers run, and then the launchers."""
     replace_bin: bool = False
@@ -44,6 +42,8 @@ def find(tool: Tool) -> PythonPrograms:
     source = tool.need.source
     if not (source.may_be_python and tool.locked):
         return PythonPrograms()
+    from packaging.utils import canonicalize_name
+
     from nox_native.env import python_packages
 
     folders = _import_folders(tool)

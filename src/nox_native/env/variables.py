@@ -6,10 +6,9 @@ import functools
 import os
 import shlex
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
-from nox_native.base import settings
+from nox_native.base import settings, wildcards
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.env import compilers as compiler_variables
 from nox_native.env import hermetic, linkage, python_programs
@@ -264,7 +263,7 @@ def _given_back(plan: Plan, edited: set[str]) -> list[RestoreVariable]:
 
 
 def _is_search_path(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in _search_path_patterns())
+    return any(wildcards.matches(name, pattern) for pattern in _search_path_patterns())
 
 
 @functools.cache

@@ -12,9 +12,11 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.env import cargo_env, clang, hermetic, linkage, python_programs, variables
 from nox_native.env.edits import Edit, PrependPath, SetVariable
 from nox_native.env.linkage import Linkage
@@ -38,15 +40,14 @@ _LIBRARY_FLAGS = {"linux": "-Clink-arg=-Wl,--allow-shlib-undefined"}
 _RUNNER_TABLE = "target.'cfg(all(windows))'"
 
 
-@dataclass
-class Setup:
+class Setup(Struct):
     """A plan's edits to the environment, and the scripts that they name."""
 
     edits: list[Edit]
-    scripts: dict[Path, Script] = field(default_factory=dict)
-    cargo_tables: dict[str, dict[str, object]] = field(default_factory=dict)
+    scripts: dict[Path, Script] = {}
+    cargo_tables: dict[str, dict[str, object]] = {}
     """For plain cargo: what it reads only from its config, by table and key."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
     def add_script(self, script: Script) -> str:
         """Note a script that must be written, and return its path."""

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.host.isolated import run_isolated
 from nox_native.host.stamps import driver_stamp
 
 
-@dataclass(frozen=True)
-class Gpu:
+class Gpu(Struct, frozen=True):
     name: str
     sm: int
     """Compute capability times ten: 75 for 7.5."""
 
 
-@dataclass(frozen=True)
-class Driver:
+class Driver(Struct, frozen=True):
     version: str
     cuda: int
     """The newest CUDA major version that this driver runs."""

@@ -6,17 +6,17 @@ import json
 import sys
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from nox_native.base import processes
 
 _RUNNER = Path(__file__).with_name("runner_child.py")
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     value: Any
     """What the script's `main(request)` returned, or None if it did not return."""
     failure: str

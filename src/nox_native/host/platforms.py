@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass
 from platform import libc_ver
 
+from msgspec import Struct
 from packaging.version import Version
 
 from nox_native.base.errors import UsageError
@@ -14,8 +14,7 @@ from nox_native.base.errors import UsageError
 _LOADER_VARIABLES = {"windows": "PATH", "linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH"}
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(Struct, frozen=True):
     system: str
     arch: str
     triple: str

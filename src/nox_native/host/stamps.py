@@ -8,6 +8,8 @@ import sys
 
 Stamp = tuple[int, int, int] | None
 """A file's modification time, change time and size. None if there is no such file."""
+Trial = tuple[tuple[str, ...], tuple[Stamp, ...], tuple[str, ...]]
+"""A test of a compiler: the files that decide it, their stamps, and the flags."""
 
 _LINUX_FOLDERS = (
     "/usr/lib/x86_64-linux-gnu",

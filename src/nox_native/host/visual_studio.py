@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import os
 import sys
-from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
+
+from msgspec import Struct
 
 from nox_native.base import processes
 from nox_native.host import registry
@@ -18,8 +19,7 @@ CXX_WORKLOAD = "--passive --wait --add Microsoft.VisualStudio.Workload.VCTools -
 INSTALL_BUILD_TOOLS = f'{WINGET_BUILD_TOOLS} --override "{CXX_WORKLOAD}"'
 
 
-@dataclass(frozen=True)
-class VisualStudio:
+class VisualStudio(Struct, frozen=True):
     folder: str = ""
     """That of the newest installation, with the C++ tools if any has them."""
     version: str = ""

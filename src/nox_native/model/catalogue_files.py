@@ -6,9 +6,9 @@ An entry is a short form of a recipe, for a package from conda-forge that prefer
 from __future__ import annotations
 
 import functools
-from dataclasses import replace
-from fnmatch import fnmatchcase
 
+from nox_native.base import wildcards
+from nox_native.base.records import replace
 from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.host.platforms import PLATFORMS, SYSTEMS
 from nox_native.model import recipe_files, versions
@@ -77,7 +77,7 @@ def is_self_contained(crate: Crate) -> bool:
     """Tell whether a crate is known to need only a compiler, although it may look native."""
     for item in _self_contained_crates():
         pattern, _, constraint = item.partition(" ")
-        if fnmatchcase(crate.name, pattern) and versions.fits(crate.version, constraint):
+        if wildcards.matches(crate.name, pattern) and versions.fits(crate.version, constraint):
             return True
     return False
 
@@ -125,20 +125,23 @@ def _parse_sources(table: Table) -> list[Source]:
     env, env_on = parse_variables(table.table("env")), table.table("env-on")
     env_on.allow_only((*SYSTEMS, *PLATFORMS))
     table.table("conda-on").allow_only(SYSTEMS)
+    variables_on = {name: parse_variables(env_on.table(name)) for name in env_on.values}
+    specs_on, usual_specs = table.lists_by_key("conda-on"), table.list_of("conda", str)
+    glibc = table.get("glibc", "")
     sources = []
     for platform in PLATFORMS.values():
-        specs = table.table("conda-on").list_of(platform.system, str) or table.list_of("conda", str)
-        variables = env | parse_variables(env_on.table(platform.system))
-        variables |= parse_variables(env_on.table(platform.name))
+        specs = specs_on.get(platform.system) or usual_specs
+        variables = env | variables_on.get(platform.system, {})
+        exports = Exports(env=variables | variables_on.get(platform.name, {}))
         for cuda in CUDA_VERSIONS if "{cuda}" in "".join(specs) else [0]:
             source = Source(
                 platforms=(platform.name,),
                 kind="conda" if specs else "",
-                specs=tuple(spec.replace("{cuda}", str(cuda)) for spec in specs),
+                specs=tuple(spec.replace("{cuda}", str(cuda)) for spec in specs) if cuda else specs,
                 layout=Layout(),
-                exports=Exports(env=variables),
+                exports=exports,
                 cuda=cuda,
-                glibc=table.get("glibc", ""),
+                glibc=glibc,
                 publisher="conda-forge",
             )
             sources.append(source)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
+from msgspec import Struct
+
+from nox_native.base import wildcards
 from nox_native.host.platforms import Platform
 from nox_native.model.targets import Side, Target
 
 
-@dataclass(frozen=True)
-class Crate:
+class Crate(Struct, frozen=True):
     name: str
     version: str
     features: frozenset[str]
@@ -24,7 +24,9 @@ class Crate:
 
     def has_any_feature(self, patterns: Iterable[str]) -> bool:
         """Tell whether one of these features is on. `*` is a wildcard."""
-        return any(fnmatchcase(name, pattern) for pattern in patterns for name in self.features)
+        return any(
+            wildcards.matches(name, pattern) for pattern in patterns for name in self.features
+        )
 
     def __str__(self) -> str:
         return f"{self.name} {self.version.partition('+')[0]}"
@@ -33,8 +35,7 @@ class Crate:
 Graph = tuple[Crate, ...]
 
 
-@dataclass(frozen=True)
-class TargetGraph:
+class TargetGraph(Struct, frozen=True):
     """The crates of a build for one target."""
 
     target: Target

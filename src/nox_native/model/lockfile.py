@@ -8,11 +8,11 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from nox_native.base import limits
 from nox_native.base.errors import UsageError
@@ -28,8 +28,7 @@ _HOW_TO_REMAKE = "restore it from version control, or delete it, then run `nox -
 
 
 # The field names of these two classes are the file's keys.
-@dataclass(frozen=True)
-class Archive:
+class Archive(Struct, frozen=True):
     # The package and the file end up in paths and addresses, so neither may lead to another folder.
     package: Annotated[str, Meta(pattern=r"\A(?!\.+\Z)[\w.-]+\Z")]
     version: str
@@ -37,17 +36,30 @@ class Archive:
     """A file name. It starts with the subdirectory for conda, and with the date for Rust's own."""
     size: int
     sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-    license: str = field(default="", compare=False)
-    depends: tuple[str, ...] | None = field(default=None, compare=False)
+    license: str = ""
+    depends: tuple[str, ...] | None = None
     """The names of the packages that it needs. None while these and the licence are unknown."""
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        """An archive stays the same one when its licence and dependencies become known."""
+        return self.package, self.version, self.file, self.size, self.sha256
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Archive) and self._identity == other._identity
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
 
     @property
     def is_described(self) -> bool:
         return self.depends is not None
 
 
-@dataclass(frozen=True)
-class LockedTool:
+class LockedTool(Struct, frozen=True):
     name: str
     version: Annotated[str, Meta(pattern=r"\A[\w.+!-]*\Z")]
     platform: str
@@ -135,11 +147,11 @@ def write(path: Path, tools: Iterable[LockedTool], revision: int = FIRST_REVISIO
     if revision != FIRST_REVISION:
         lines.append(f"recipes = {revision}")
     for tool in tools:
-        lines += ["", "[[tool]]", *_assignments({**vars(tool), "archives": None}), "archives = ["]
+        lines += ["", "[[tool]]", *_assignments({**asdict(tool), "archives": None}), "archives = ["]
         lines += [f"  {toml_value(ids[archive])}," for archive in tool.archives]
         lines.append("]")
     for archive, name in ids.items():
-        fields = {"id": "" if name == archive.file else name, **vars(archive)}
+        fields = {"id": "" if name == archive.file else name, **asdict(archive)}
         lines += ["", "[[archive]]", *_assignments(fields)]
     text = "\n".join(lines) + "\n"
     # git may have checked the file out with Windows' line ends. That is no reason to rewrite it.

@@ -5,10 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from urllib.parse import unquote, urlsplit
 
+from msgspec import Struct, field
+from msgspec.structs import asdict
+
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
+from nox_native.base.records import replace
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.lockfile import Archive, LockedTool
@@ -18,8 +21,7 @@ from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
 
 
-@dataclass(frozen=True)
-class ToolSetting:
+class ToolSetting(Struct, frozen=True):
     """A tool's entry under [tools] in the configuration."""
 
     version: str = ""
@@ -53,8 +55,7 @@ def ways_out(name: str) -> str:
     return f"under [tools], name your own copy with `{own_copy}`, or write `{name} = false`"
 
 
-@dataclass(frozen=True)
-class Need:
+class Need(Struct, frozen=True):
     """A package that is needed for one target, with every reason for it."""
 
     package: Package
@@ -151,7 +152,7 @@ class Need:
 
     def from_source(self, source: Source) -> Build:
         assert self.platform
-        return Build(**{**vars(self), "source": source})
+        return Build(**{**asdict(self), "source": source})
 
     @property
     def reasons_constraint(self) -> str:
@@ -214,12 +215,11 @@ class Need:
         )
 
 
-@dataclass(frozen=True)
-class Build(Need):
+class Build(Need, frozen=True, kw_only=True):
     """A need, and the one source that is to meet it. One entry of the lock file satisfies it."""
 
     platform: Platform
-    source: Source = field(kw_only=True)
+    source: Source
 
     @property
     def older_glibc(self) -> str:

@@ -7,13 +7,13 @@ every key.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from msgspec.structs import replace
+from msgspec import Struct
 
+from nox_native.base.records import replace
 from nox_native.base.toml_files import Record
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import versions
@@ -49,8 +49,7 @@ class Role(Enum):
     """Is opened by name where the crate runs."""
 
 
-@dataclass(frozen=True)
-class HostSigns:
+class HostSigns(Struct, frozen=True):
     """How to tell that the host has a package. In each, `a|b` means either."""
 
     variables: tuple[str, ...] = ()
@@ -63,12 +62,11 @@ class HostSigns:
     try_with: tuple[str, ...] = ()
     """Arguments with which the first program must succeed."""
     files: tuple[str, ...] = ()
-    host_packages: dict[str, str] = field(default_factory=dict)
+    host_packages: dict[str, str] = {}
     """Its name in each of the hosts' package managers."""
 
 
-@dataclass(frozen=True)
-class CatalogueEntry:
+class CatalogueEntry(Struct, frozen=True):
     """What only the catalogue says of a package."""
 
     area: str
@@ -89,40 +87,37 @@ class CatalogueEntry:
     """pkg-config's versions are not the package's."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """How archives become a tool's folder.
 
     These values are hashed into the folder's name. Changing one makes every user install the tool
     again.
     """
 
-    files: dict[str, str] = field(default_factory=dict)
-    aliases: dict[str, str] = field(default_factory=dict)
-    scripts: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = {}
+    aliases: dict[str, str] = {}
+    scripts: dict[str, str] = {}
     """Files to write, by path: a recipe's `writes`."""
     anchors: tuple[str, ...] = ()
     """Without `files`, a lone top folder is dropped unless it has one of these names."""
 
 
-@dataclass(frozen=True)
-class Exports:
+class Exports(Struct, frozen=True):
     """What an installed tool adds to the environment. Paths are relative to its folder."""
 
     bin: tuple[str, ...] = ()
     lib: tuple[str, ...] = ()
-    env: Variables = field(default_factory=dict)
-    flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    env: Variables = {}
+    flags: dict[str, tuple[str, ...]] = {}
     provides: tuple[str, ...] = ()
     beside_programs: tuple[str, ...] = ()
-    scripts: dict[str, str] = field(default_factory=dict)
+    scripts: dict[str, str] = {}
     """Variables that name a script, each with its file in `toolchains/scripts/`."""
     library: bool | None = None
     """Whether builds may link what the folder holds. None leaves that to its files."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """Where one build of a tool comes from: one `[[source]]` table."""
 
     platforms: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from nox_native.base.toml_files import Record
 from nox_native.host.platforms import Platform
@@ -67,8 +67,7 @@ class ProviderFeatures(Record, frozen=True):
         )
 
 
-@dataclass(frozen=True)
-class Shortfall:
+class Shortfall(Struct, frozen=True):
     """Providers that a build asks for, and that our closest build of the runtime lacks."""
 
     crate: str

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from nox_native.base.errors import NoxNativeError
 from nox_native.model.findings import Finding
@@ -10,8 +10,7 @@ from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build, Need
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     """What the host has of a package."""
 
     by: str
@@ -23,8 +22,7 @@ class Found:
     """A library's folder, if the loader does not search that by itself."""
 
 
-@dataclass(frozen=True)
-class Ours:
+class Ours(Struct, frozen=True):
     need: Build
     hosts_flaw: str = ""
     """Set if the host has a copy that will not do."""
@@ -32,21 +30,18 @@ class Ours:
     """The exact version, once it has been resolved."""
 
 
-@dataclass(frozen=True)
-class UsersCopy:
+class UsersCopy(Struct, frozen=True):
     need: Need
     named_by: str = ""
     """The user's variable or setting that crates follow. Empty for a `path` under [tools]."""
 
 
-@dataclass(frozen=True)
-class HostsCopy:
+class HostsCopy(Struct, frozen=True):
     need: Need
     found: Found
 
 
-@dataclass(frozen=True)
-class LeftOut:
+class LeftOut(Struct, frozen=True):
     """A need that we do not try to meet. With no field set, this build does not miss it."""
 
     need: Need
@@ -61,8 +56,7 @@ class LeftOut:
         return f"{what} is left to {self.left_to}"
 
 
-@dataclass(frozen=True)
-class Missing:
+class Missing(Struct, frozen=True):
     """A need that neither the host nor we can meet."""
 
     need: Need

@@ -176,7 +176,7 @@ def parse_variables(table: Table) -> Variables:
 
 
 def parse_rule(table: Table) -> Rule:
-    lists = {key: table.list_of(key, str) for key in _LISTS_OF_A_RULE}
+    lists = {key: table.list_of(key, str) for key in table.values if key in _LISTS_OF_A_RULE}
     return table.convert(Rule, env=parse_variables(table.table("env")), **lists)
 
 

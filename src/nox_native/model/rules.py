@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Set
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from nox_native.base.toml_files import Record
 from nox_native.model import versions
@@ -17,15 +18,14 @@ Variables = dict[str, str | None]
 """Variables to export. None unsets one."""
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(Struct, frozen=True):
     """Why a package is needed: a crate, a config file, a session or another package."""
 
     who: str
     versions: str = ""
     why: str = ""
     """Why only those versions work."""
-    env: Variables = field(default_factory=dict, hash=False)
+    env: Variables = {}
     links: str = ""
     """Set if the crate links the tool: the DLLs that it would link on Windows, as a pattern."""
     host_versions: str = ""
@@ -56,6 +56,9 @@ class Reason:
     """False if the crate may well build without."""
     is_shared: bool = True
     """False if it comes from this machine's settings, and so has no place in the lock file."""
+
+    def __hash__(self) -> int:
+        return hash((self.who, self.versions))  # `env` has no hash
 
     def __str__(self) -> str:
         text = f"{self.who} needs {self.versions}"

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.resources
 import io
 import shlex
 import sys
-import zipfile
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.model import recipe_files, versions
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(Struct, frozen=True):
     name: str
     text: str
     other_names: tuple[str, ...] = ()
@@ -41,6 +39,9 @@ def _unix_program(script: Script) -> bytes:
 
 def _windows_program(script: Script) -> bytes:
     """Make what pip makes of an entry point. A batch file would garble some arguments."""
+    import importlib.resources
+    import zipfile
+
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as members:
         members.writestr(zipfile.ZipInfo("__main__.py"), script.text)

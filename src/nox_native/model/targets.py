@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from enum import Enum
+
+from msgspec import Struct
 
 from nox_native.host import platforms
 from nox_native.host.platforms import Platform
@@ -20,8 +21,7 @@ class Side(Enum):
     TARGET = "target"
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """One of Rust's targets."""
 
     triple: str

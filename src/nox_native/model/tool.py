@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.host.programs import MARKER
 from nox_native.model import versions
@@ -12,8 +13,7 @@ from nox_native.model.needs import Build
 from nox_native.model.packages import Exports, Package
 
 
-@dataclass(frozen=True)
-class Prefix:
+class Prefix(Struct, frozen=True):
     """How a folder of conda packages treats the libraries that have other copies."""
 
     always_ours: tuple[str, ...] = ()
@@ -24,8 +24,7 @@ class Prefix:
     """Where that other copy may be, apart from the system's folders."""
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     need: Build
     locked: LockedTool | None
     """None for the user's own copy."""

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from urllib.parse import urlsplit
 
-from msgspec import structs
-
+from nox_native.base.records import replace
 from nox_native.base.toml_files import Table
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model.packages import Package, Source
@@ -43,7 +41,7 @@ def parse_user_recipe(name: str, tool: Table, shipped: Package | None) -> Packag
         shipped = Package(name, ())
     if not shipped.sources:
         sources = [_marked_if_plain(source, tool) for source in sources]
-    return structs.replace(
+    return replace(
         shipped,
         sources=tuple(sources),
         tested=(),

@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import re
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host import visual_studio
 from nox_native.model import families, versions
@@ -28,26 +30,25 @@ from nox_native.project.config import Config
 from nox_native.project.discovery import Project
 
 
-@dataclass
-class Compilers:
-    provisions: list[Provision] = field(default_factory=list)
-    users_variables: set[str] = field(default_factory=set)
+class Compilers(Struct):
+    provisions: list[Provision] = []
+    users_variables: set[str] = set()
     """Those of the variables which we would set that the user has decided."""
-    hosts_linkers: dict[Target, str] = field(default_factory=dict)
+    hosts_linkers: dict[Target, str] = {}
     """The host's cross compilers that work. rustc would not find one unless told."""
-    runners: dict[Target, str] = field(default_factory=dict)
+    runners: dict[Target, str] = {}
     """The emulator for a target's programs, if there is one and the user has no runner."""
     visual_studio: str | None = None
     """The version that compiles for Windows; empty if ours does; None if neither does."""
     cl: str = ""
     """The folder of Microsoft's compiler, if it is used and is not on PATH."""
-    named_programs: list[NamedProgram] = field(default_factory=list)
+    named_programs: list[NamedProgram] = []
     """Those that the user's settings name, and that the build will look for on PATH."""
-    fallbacks: dict[str, str] = field(default_factory=dict)
+    fallbacks: dict[str, str] = {}
     """Variables that tell a compiler what it cannot find out on this machine."""
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = []
+    notes: list[str] = []
+    findings: list[Finding] = []
     """What our compilers cannot build."""
 
     @property
@@ -76,8 +77,7 @@ def are_needed_by(project: Project, config: Config) -> bool:
     return bool(project.manifest) or config.hermetic or has_build_system or config.builds_tools
 
 
-@dataclass(frozen=True)
-class CompilerPlanner:
+class CompilerPlanner(Struct, frozen=True):
     project: Project
     host: Host
     policy: Policy

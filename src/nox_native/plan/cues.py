@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import Struct
+
 from nox_native.base import limits
+from nox_native.base.records import replace
 from nox_native.model.packages import Package
 from nox_native.model.rules import Reason
 from nox_native.model.targets import Target
@@ -26,8 +28,7 @@ _BARE_NAME = re.compile(r"[\w+][\w.+-]*")
 Cue = tuple[Package, Reason]
 
 
-@dataclass(frozen=True)
-class NamedProgram:
+class NamedProgram(Struct, frozen=True):
     """A program that a setting has cargo, rustc or a build script look for on PATH."""
 
     name: str
@@ -39,8 +40,7 @@ class NamedProgram:
     """The setting is the project's, and not this machine's."""
 
 
-@dataclass(frozen=True)
-class _Value:
+class _Value(Struct, frozen=True):
     words: list[str]
     named_in: str
     is_shared: bool
@@ -77,8 +77,7 @@ def programs_in_settings(project: Project, host: Host, target: Target) -> list[N
     return found
 
 
-@dataclass(frozen=True)
-class _SettingsReader:
+class _SettingsReader(Struct, frozen=True):
     """Lists the values of a setting, the strongest first."""
 
     project: Project

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.model import catalogue_files
 from nox_native.model.crates import Crate
@@ -20,8 +21,7 @@ from nox_native.project.native_crates import DeclaredLibrary
 _MODULE_FOLDERS = ("lib/pkgconfig", "share/pkgconfig", "Library/lib/pkgconfig")
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(Struct, frozen=True):
     need: Need
     left_to: str
     """Empty for a library that a crate declares, and that the catalogue does not have."""

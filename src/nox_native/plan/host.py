@@ -10,11 +10,14 @@ import functools
 import os
 import re
 import tempfile
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import Struct
+
 from nox_native.base import processes
+from nox_native.base.records import replace
 from nox_native.host import activation, linux_libraries, platforms, programs, visual_studio
+from nox_native.host.stamps import Trial, stamp
 from nox_native.host.visual_studio import VisualStudio
 from nox_native.model import families, versions
 from nox_native.model.needs import Need
@@ -48,22 +51,21 @@ if sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL
 """
 
 
-@dataclass(frozen=True)
-class Python:
+class Python(Struct, frozen=True):
     version: str
     """Its first two numbers."""
     library: Found | None
     """None if a program cannot be linked with it, as without its development package."""
 
 
-@dataclass
-class Observations:
+class Observations(Struct):
     """What was looked at on this machine."""
 
-    files: set[Path] = field(default_factory=set)
-    programs: dict[str, str] = field(default_factory=dict)
+    files: set[Path] = set()
+    programs: dict[str, str] = {}
     """Where each was on PATH, or ""."""
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = {}
+    passed_trials: set[Trial] = set()
 
 
 class Host:
@@ -76,8 +78,9 @@ class Host:
         selection: Selection | None = None,
         *,
         is_bare: bool = False,
+        passed_trials: frozenset[Trial] = frozenset(),
     ) -> None:
-        """With `is_bare`, the user's shell sets no variable."""
+        """With `is_bare`, the user's shell sets no variable. `passed_trials` are not run again."""
         self.platform = platforms.host()
         cfg_of = cargo.cfg if cargo else None
         self.cargo_settings = CargoSettings(project.working_folder, cfg_of, selection)
@@ -89,7 +92,7 @@ class Host:
         self._shell = {} if is_bare else activation.users_variables()
         self.projects_variables = project.variables_over(self._shell)
         self._answers: dict[tuple[object, ...], processes.Finished] = {}
-        self._trials: dict[tuple[str, ...], bool] = {}
+        self._trials = dict.fromkeys(passed_trials, True)
 
     def targets(self, selection: Selection) -> tuple[Target, ...]:
         """List the targets that cargo builds for. Empty for a plain build for this machine."""
@@ -390,15 +393,18 @@ class Host:
 
     def _compiles(self, program: str, language: str, flags: tuple[str, ...]) -> bool:
         # These change when the answer does.
-        self.program("ld")
-        self.exists(_HEADERS / ("stdlib.h" if language == "c" else "c++"))
-        if (program, *flags) not in self._trials:
+        header = _HEADERS / ("stdlib.h" if language == "c" else "c++")
+        self.exists(header)
+        files = (program, self.program("ld"), str(header))
+        trial = (files, tuple(map(stamp, files)), flags)
+        if trial not in self._trials:
             with tempfile.TemporaryDirectory() as scratch:
                 source = Path(scratch, "empty")
                 source.write_text("int main() { return 0; }\n")
-                trial = self.run(program, *flags, str(source), f"-o{source}.out")
-            self._trials[program, *flags] = trial.ok
-        return self._trials[program, *flags]
+                self._trials[trial] = self.run(program, *flags, str(source), f"-o{source}.out").ok
+        if self._trials[trial]:
+            self.seen.passed_trials.add(trial)
+        return self._trials[trial]
 
     def sysroot_of(self, compiler: str) -> str:
         """Find the folder in whose `lib` a cross compiler has glibc, or return ""."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
 
 from nox_native.base import report, settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.base.records import replace
 from nox_native.host import platforms
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import lockfile, versions
@@ -31,8 +33,7 @@ from nox_native.project.selection import Selection
 from nox_native.sources.errors import ClashError, NotPublishedError
 
 
-@dataclass(frozen=True)
-class LockUpdate:
+class LockUpdate(Struct, frozen=True):
     """A change to the project's lock file that is yet to be written."""
 
     before: list[LockedTool] | None
@@ -49,14 +50,13 @@ class LockUpdate:
         return self.before is None or contents(self.before) != contents(self.after)
 
 
-@dataclass(frozen=True)
-class Locker:
+class Locker(Struct, frozen=True, dict=True):
     """Only the committed configuration shapes the lock file."""
 
     project: Project
     cargo: Cargo | None
     resolver: Resolver
-    _left_out: list[str] = field(default_factory=list)
+    _left_out: list[str] = []
 
     def extended(self, lock: list[LockedTool], missing: list[Build]) -> list[LockedTool]:
         """Add what this run lacks, and as much as can be had for other features and platforms."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.host.platforms import Platform
 from nox_native.model import catalogue_files, versions
 from nox_native.model.crates import Crate, Graph, TargetGraph, group_by_name
@@ -18,8 +20,7 @@ from nox_native.project.config import Config
 from nox_native.project.native_crates import Manifests
 
 
-@dataclass(frozen=True)
-class Matcher:
+class Matcher(Struct, frozen=True):
     config: Config
     manifests: Manifests
     host: Platform

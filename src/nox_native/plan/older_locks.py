@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nox_native.base import settings
+from nox_native.base.records import replace
 from nox_native.model import catalogue_files, lockfile
 from nox_native.model.needs import Need
 from nox_native.project.discovery import Project

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import Struct
+
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.host import platforms
 from nox_native.model import versions
 from nox_native.model.needs import Build, Need
@@ -117,8 +119,7 @@ def identify(tool: Tool) -> Tool:
     return replace(tool, need=build, root=moved.root, exports=exports)
 
 
-@dataclass(frozen=True)
-class _Relocation:
+class _Relocation(Struct, frozen=True):
     """Where the user's copy keeps the folder that holds our copy's main file."""
 
     our_folder: str

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.model import versions
 from nox_native.model.packages import Exports, OwnSdk
 from nox_native.model.tool import Tool

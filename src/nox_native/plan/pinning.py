@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
 from nox_native.base import settings
+from nox_native.base.records import replace
 from nox_native.host.platforms import Platform
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build
@@ -18,8 +19,7 @@ from nox_native.project.cargo import Cargo
 from nox_native.project.discovery import Project
 
 
-@dataclass(frozen=True)
-class Pins:
+class Pins(Struct, frozen=True):
     provisions: list[Provision]
     """Each that is ours has its version. What of the catalogue has none has become missing."""
     lock_update: LockUpdate | None
@@ -33,8 +33,7 @@ def lone_builds(provisions: list[Provision]) -> list[Build]:
     return [build for build in ours if not build.is_solved_with_others]
 
 
-@dataclass(frozen=True)
-class Pinner:
+class Pinner(Struct, frozen=True):
     project: Project
     cargo: Cargo | None
     resolver: Resolver

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
+from nox_native.base.records import replace
 from nox_native.host import platforms
 from nox_native.model import lockfile, versions
 from nox_native.model.crates import TargetGraph, union
@@ -78,7 +78,7 @@ class _Planner:
         self._cargo = cargo
         self._extend_lock = extend_lock
         self._project = project = older_locks.as_its_lock_knows_it(request.project)
-        self._host = Host(project, cargo, request.selection)
+        self._host = Host(project, cargo, request.selection, passed_trials=request.passed_trials)
         self._manifests = Manifests(self._host.cargo_settings)
         self._resolver = resolve.for_project(project, indexes)
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import Struct
+
 from nox_native.base.errors import UnavailableError
+from nox_native.base.records import replace
 from nox_native.host.platforms import Platform
+from nox_native.host.stamps import Trial
 from nox_native.model import recipe_files
 from nox_native.model.crates import Graph, TargetGraph, union
 from nox_native.model.findings import Finding
@@ -40,8 +43,7 @@ from nox_native.project.selection import Selection
 from nox_native.store import folders, library_records
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """What a plan is asked to cover."""
 
     project: Project
@@ -57,6 +59,8 @@ class Request:
     """The build runs in a container, whose libraries are not this machine's."""
     to_ship: bool = False
     """The programs are for a bundle, so the host's libraries will not do."""
+    passed_trials: frozenset[Trial] = frozenset()
+    """What the last run of the same command found out about the host's compilers."""
 
     def without(self, error: UnavailableError) -> Request:
         """Make the request for another attempt, or raise the error if none could succeed."""
@@ -68,8 +72,7 @@ class Request:
         return any(error.is_about(tool, constraint) for error in self.unavailable)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True, dict=True):
     request: Request
     selection: Selection
     """The requested selection, with the configured features added."""

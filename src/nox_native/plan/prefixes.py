@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 import posixpath
-from dataclasses import replace
 
+from nox_native.base.records import replace
 from nox_native.host import platforms
 from nox_native.host.platforms import Platform
 from nox_native.model import conda_rules, scripts, versions

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -29,8 +30,7 @@ from nox_native.project.config import Config
 from nox_native.sources.errors import ClashError, NotPublishedError
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """What decides a provision, besides the need and the host."""
 
     config: Config

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
-
-from packaging import tags
-from packaging.utils import parse_wheel_filename
 
 from nox_native.base.errors import NoxNativeError
+from nox_native.base.records import replace
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build
 
@@ -25,6 +22,9 @@ def for_this_python(build: Build, locked: LockedTool) -> LockedTool:
 
 
 def _best_wheel(build: Build, wheels: list[Archive]) -> Archive:
+    from packaging import tags
+    from packaging.utils import parse_wheel_filename
+
     if len(wheels) == 1:
         return wheels[0]
     by_tag = {tag: wheel for wheel in wheels for tag in parse_wheel_filename(wheel.file)[3]}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -72,15 +73,14 @@ def builds_to_lock(need: Need, config: Config) -> list[Build]:
     return builds
 
 
-@dataclass
-class Resolver:
+class Resolver(Struct):
     indexes: Indexes
     config: Config
     known: list[LockedTool]
     """What the lock files hold, and what has been solved since."""
     keeps_to_lock: bool = field(default_factory=settings.locked)
     """If set, the channel is not asked for what the catalogue has."""
-    _users_tools: list[LockedTool] = field(default_factory=list)
+    _users_tools: list[LockedTool] = []
 
     def resolve(self, build: Build) -> LockedTool:
         """Find the version of a tool that has a folder to itself."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
 
+from nox_native.base.records import replace
 from nox_native.host.platforms import Platform
 from nox_native.model import lockfile, versions
 from nox_native.model.crates import Graph
@@ -65,8 +66,7 @@ def _apply_replacements(needs: list[Need]) -> list[Need]:
     return list(by_name.values())
 
 
-@dataclass(frozen=True)
-class _RuntimeBuilds:
+class _RuntimeBuilds(Struct, frozen=True):
     """The builds of one runtime, as one graph needs it."""
 
     plain: Need

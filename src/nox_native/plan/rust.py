@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import settings
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.host import activation, platforms
 from nox_native.host.platforms import Platform
 from nox_native.host.programs import find, host_cargo
@@ -81,8 +83,7 @@ def uses_our_rust(project: Project, selection: Selection) -> bool:
     return isinstance(_whose(project, selection), Ours | UsersCopy)
 
 
-@dataclass(frozen=True)
-class Wishes:
+class Wishes(Struct, frozen=True):
     """What a project wants at hand for every command."""
 
     targets: tuple[Target, ...] = ()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.model.findings import Finding
 from nox_native.model.packages import RUST
@@ -16,8 +17,7 @@ from nox_native.project.cargo import Cargo
 from nox_native.project.selection import Selection
 
 
-@dataclass(frozen=True)
-class StandardLibrary:
+class StandardLibrary(Struct, frozen=True):
     target: Target
     folder: Path
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.host import platforms
 from nox_native.model.crates import Graph, TargetGraph
@@ -15,8 +16,7 @@ from nox_native.project.config import Config
 from nox_native.project.selection import Selection
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     cargo: Cargo | None
     """Without one, every graph is empty."""
     config: Config

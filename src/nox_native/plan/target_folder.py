@@ -13,9 +13,11 @@ import hashlib
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.host.platforms import WINDOWS, Platform
 from nox_native.model import versions
@@ -32,8 +34,7 @@ _FIRST_WITH_BUILD_FOLDER = (1, 91)
 _FIRST_TO_ASK_THE_WRAPPER = (1, 80)
 
 
-@dataclass(frozen=True)
-class TargetFolder:
+class TargetFolder(Struct, frozen=True):
     usual: str
     """Where plain cargo would build."""
     longest: int = 0
@@ -42,7 +43,7 @@ class TargetFolder:
     """The folder to build in instead, if one is needed, allowed, and any shorter."""
     separate_build: str = ""
     """Set if `build.build-dir` moves tests and build scripts' output."""
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str] = {}
     """What tells cargo of the folders that we have chosen."""
     apart: str = ""
     """Set if all output goes to this subfolder, since cargo is too old to keep it apart."""

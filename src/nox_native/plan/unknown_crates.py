@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.model import catalogue_files
 from nox_native.model.crates import Crate, Graph
@@ -16,8 +17,7 @@ from nox_native.project.native_crates import Manifests, NativeCrate
 _ENDINGS_OF_BINDINGS = ("-sys", "_sys", "-ffi", "_ffi")
 
 
-@dataclass(frozen=True)
-class UnknownCrate:
+class UnknownCrate(Struct, frozen=True):
     crate: Crate
     why: str
     """What makes it look native."""

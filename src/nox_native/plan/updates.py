@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.model import lockfile
 from nox_native.model.lockfile import LockedTool
 from nox_native.plan.locking import LockUpdate
 
 
-@dataclass(frozen=True)
-class PackageChange:
+class PackageChange(Struct, frozen=True):
     name: str
     locked: str
     latest: str
 
 
-@dataclass(frozen=True)
-class ToolChange:
+class ToolChange(Struct, frozen=True):
     name: str
     platform: str
     target: str

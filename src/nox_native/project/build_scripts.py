@@ -8,8 +8,9 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import limits
 
@@ -24,8 +25,7 @@ _FEWEST_FILES_OF_A_LIBRARY = 3  # fewer are glue for someone else's
 _MOST_FOLDERS_SEARCHED = 500
 
 
-@dataclass(frozen=True)
-class BuildScript:
+class BuildScript(Struct, frozen=True):
     modules: tuple[str, ...] = ()
     """Those that it asks pkg-config for by name."""
     libraries: tuple[str, ...] = ()

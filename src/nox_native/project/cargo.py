@@ -9,12 +9,11 @@ from __future__ import annotations
 import functools
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tomli
+from msgspec import Struct
 
 from nox_native.base import patience, processes, report
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -42,8 +41,7 @@ _WRONG_SELECTION = re.compile(
 )
 
 
-@dataclass
-class Cargo:
+class Cargo(Struct, dict=True):
     """One cargo program, aimed at one manifest. It remembers its answers, and writes no file."""
 
     program: str
@@ -52,7 +50,7 @@ class Cargo:
     env: dict[str, str]
     common_flags: tuple[str, ...] = ()
     """Flags for every question, such as --offline."""
-    _answers: dict[tuple[str, ...], str] = field(default_factory=dict)
+    _answers: dict[tuple[str, ...], str] = {}
     _scratch: ScratchWorkspace | None = None
     """Set once Cargo.lock has proved to be missing or out of date."""
 
@@ -94,6 +92,8 @@ class Cargo:
 
     def graphs(self, selections: list[Selection]) -> list[Graph]:
         """Ask about several selections side by side."""
+        from concurrent.futures import ThreadPoolExecutor
+
         doing = f"asking cargo about {report.counted(len(selections), 'more build')}"
         with patience.announce_if_slow(doing), ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
             return list(pool.map(self.graph, selections))

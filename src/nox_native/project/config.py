@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
 
 from nox_native.base import limits, settings
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.base.toml_files import Table, read_toml, suggest
 from nox_native.host.platforms import PLATFORMS, Platform
 from nox_native.model import catalogue_files, recipe_files, rust_channels, shipping_rules, versions
@@ -36,15 +38,13 @@ KEYS = (
 TOOL_KEYS = ("version", "always", "platforms", "path")
 
 
-@dataclass(frozen=True)
-class BundleSetting:
+class BundleSetting(Struct, frozen=True):
     include: tuple[str, ...] = ()
     """Patterns for further files, from the project's folder."""
     redistribute: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True, dict=True):
     manifest: str
     platforms: tuple[str, ...]
     targets: tuple[str, ...]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.model.crates import Crate, Graph
 from nox_native.model.targets import Side
@@ -22,16 +23,14 @@ _LABEL = re.compile(
 _ABSOLUTE_PATH = re.compile(r"/|\\\\|[A-Za-z]:\\")
 
 
-@dataclass
-class _Parent:
+class _Parent(Struct):
     side: Side
     dependencies: list[tuple[str, bool]]
     """Each one's label, and whether it is for the build script."""
     is_listing_build_dependencies: bool = False
 
 
-@dataclass(eq=False)
-class LinkedCrate:
+class LinkedCrate(Struct, eq=False):
     """A crate whose code ends up in what is built."""
 
     crate: Crate

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.files import refuse_link_out_of
@@ -17,8 +18,7 @@ from nox_native.project.workspaces import workspace_root, workspaces_below
 LOCK_FILE = "nox-native.lock"
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True):
     root: Path
     """The folder of the configuration and the lock."""
     working_folder: Path

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from nox_native.base.toml_files import Table
 
@@ -19,20 +20,18 @@ CURRENT_GPU = 1
 """Stands for this machine's GPU in a list of compute capabilities, as in TensorRT-RTX."""
 
 
-@dataclass(frozen=True)
-class CacheSetting:
+class CacheSetting(Struct, frozen=True):
     dirs: tuple[str, ...]
     watch: tuple[str, ...] = ()
     crates: tuple[str, ...] = ()
     """Crates that shape the engines, beyond those that we know."""
 
 
-@dataclass(frozen=True)
-class EngineSetting:
+class EngineSetting(Struct, frozen=True):
     model: str
     sm: tuple[int, ...] = ()
     out: str = ""
-    shapes: dict[str, ShapeRange] = field(default_factory=dict)
+    shapes: dict[str, ShapeRange] = {}
 
 
 def parse_cache_setting(table: Table) -> CacheSetting:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.toml_files import Table
 from nox_native.model import versions
@@ -13,8 +14,7 @@ from nox_native.model import versions
 _PROJECT = "{project}"
 
 
-@dataclass(frozen=True)
-class ProjectVariable:
+class ProjectVariable(Struct, frozen=True):
     name: str
     template: str | None
     """None unsets it."""

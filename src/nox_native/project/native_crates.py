@@ -10,9 +10,10 @@ import functools
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from nox_native.base import limits
 from nox_native.base.toml_files import dig, read_foreign_toml
@@ -31,8 +32,7 @@ _USES_PKG_CONFIG = re.compile(rb"(?m)^\[dependencies\.pkg-config\]")  # as cargo
 _SCRIPT_KEY = re.compile(rb"""(?m)^\s*build\s*=\s*(?:["']([^"'\0\n]+\.rs)["']|false)""")
 
 
-@dataclass(frozen=True)
-class DeclaredLibrary:
+class DeclaredLibrary(Struct, frozen=True):
     """A library under `[package.metadata.system-deps]`, with the crate's features applied."""
 
     module: str
@@ -45,8 +45,7 @@ class DeclaredLibrary:
     """Further modules that will do."""
 
 
-@dataclass(frozen=True)
-class NativeCrate:
+class NativeCrate(Struct, frozen=True):
     links: str
     uses_pkg_config: bool
     libraries: tuple[DeclaredLibrary, ...]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_text, read_toml
@@ -13,8 +14,7 @@ from nox_native.host.platforms import Platform
 from nox_native.model import rust_channels
 
 
-@dataclass(frozen=True)
-class RustPin:
+class RustPin(Struct, frozen=True):
     file: Path
     channel: str = ""
     path: str = ""

@@ -9,11 +9,11 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from msgspec import Struct
 
 from nox_native.base import limits
 from nox_native.base.toml_files import dig, read_foreign_toml, toml_value
@@ -120,8 +120,7 @@ class ScratchWorkspace:
             self._files[folder / "build.rs"] = ""
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     """A scratch workspace on disk."""
 
     top: Path

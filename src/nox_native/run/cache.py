@@ -10,7 +10,7 @@ import sys
 
 from nox_native.base import file_locks, report, settings
 from nox_native.host import activation, programs
-from nox_native.host.stamps import Stamp, driver_stamp, stamp
+from nox_native.host.stamps import Stamp, Trial, driver_stamp, stamp
 from nox_native.project.selection import Selection
 from nox_native.run.environment import Environment
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Key = dict[str, object]
 """What a result depends on apart from files, by the name that verbose messages use."""
 
-_FORMAT = 9
+_FORMAT = 10
 _VARIABLES = (
     *("NOX_NATIVE_HOME", "NOX_NATIVE_LOCKED", "NOX_NATIVE_OFFLINE", "NOX_NATIVE_HERMETIC"),
     *("HOME", "USERPROFILE", "XDG_CACHE_HOME", "CARGO_HOME", "CARGO_ENCODED_RUSTFLAGS"),
@@ -39,10 +39,18 @@ _LARGEST_32_BIT_PRIME = 4294967291
 class CacheEntry:
     """An environment, and all that must be unchanged for it to be used again."""
 
-    def __init__(self, key: Key, stamps: dict[str, Stamp], environment: Environment) -> None:
+    def __init__(
+        self,
+        key: Key,
+        stamps: dict[str, Stamp],
+        environment: Environment,
+        passed_trials: frozenset[Trial] = frozenset(),
+    ) -> None:
         self.key = key
         self.stamps = stamps
         self.environment = environment
+        self.passed_trials = passed_trials
+        """These hold their own stamps, so they outlast an edit to the project."""
 
 
 def prepare(
@@ -53,12 +61,15 @@ def prepare(
 ) -> Environment:
     """Return the environment for a selection, installing what is missing."""
     key = _make_key(working_folder, (selection.flags, selection.dev, guess, extra_tools))
-    if saved := _load(key):
+    saved = _load(key)
+    if saved and _still_holds(saved):
+        report.detail(f"using the cached environment {_path_for(key)}")
         environment = saved.environment
     else:
         from nox_native.run import cache_miss
 
-        environment = cache_miss.prepare(key, working_folder, selection, guess, extra_tools)
+        trials = saved.passed_trials if saved else frozenset()
+        environment = cache_miss.prepare(key, working_folder, selection, guess, extra_tools, trials)
     report.warn_once(*environment.warnings)
     return environment
 
@@ -142,9 +153,6 @@ def _load(key: Key) -> "CacheEntry | None":
         if settings.verbose():
             report.detail(f"the cached environment is not used: {_why_none_matches(path, key)}")
         return None
-    if not _still_holds(saved):
-        return None
-    report.detail(f"using the cached environment {path}")
     return saved
 
 

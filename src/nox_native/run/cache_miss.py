@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError
-from nox_native.host.stamps import Stamp, stamp
+from nox_native.host.stamps import Stamp, Trial, stamp
 from nox_native.plan.plans import Plan, Request
 from nox_native.project import guesses
 from nox_native.project.discovery import find_project
@@ -25,6 +25,7 @@ def prepare(
     selection: Selection,
     guess: Guess | None,
     extra_tools: tuple[str, ...],
+    passed_trials: frozenset[Trial],
 ) -> Environment:
     """Plan, install, and save the result under `key`."""
     folder = Path(working_folder)
@@ -36,7 +37,13 @@ def prepare(
         )
     project = find_project(folder, selection.manifest_path)
     # A command of which we do not know what it builds may start cargo for any listed target.
-    request = Request(project, selection, extra_tools, every_target=selection.dev is None)
+    request = Request(
+        project,
+        selection,
+        extra_tools,
+        every_target=selection.dev is None,
+        passed_trials=passed_trials,
+    )
     plan = pipeline.plan_and_lock(request)
     recorder.note_plan(plan)
     environment = pipeline.install(plan)
@@ -73,7 +80,8 @@ class _Recorder:
         written = [*dependencies.written_by_installing(plan), *map(Path, environment.scripts)]
         seen_since = [path for path in plan.machine.seen.files if str(path) not in self._stamps]
         stamps = self._stamps | _stamp_all([*seen_since, *written])
-        cache.save(CacheEntry(self._key, stamps, environment))
+        trials = frozenset(plan.machine.seen.passed_trials)
+        cache.save(CacheEntry(self._key, stamps, environment, trials))
 
 
 def _stamp_all(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection
-from dataclasses import replace
 
 from nox_native.base import file_locks, report, settings
 from nox_native.base.errors import NoxNativeError, UnavailableError, UsageError
+from nox_native.base.records import replace
 from nox_native.engine_cache import caches
 from nox_native.env import clang, linkage, wrappers
 from nox_native.model import catalogue_files, lockfile

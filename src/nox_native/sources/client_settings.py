@@ -6,10 +6,10 @@ import configparser
 import functools
 import os
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import read_text
@@ -20,8 +20,7 @@ _DEFAULT_TIMEOUT = 15
 _DEFAULT_RETRIES = 5
 
 
-@dataclass(frozen=True)
-class ClientSettings:
+class ClientSettings(Struct, frozen=True, dict=True):
     folder: Path
     pip: dict[str, str]
     proxy: str

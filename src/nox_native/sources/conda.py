@@ -12,13 +12,13 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import rattler
 from rattler import RepoDataRecord, SparseRepoData, exceptions
 
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build

@@ -10,7 +10,6 @@ import functools
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
@@ -18,6 +17,7 @@ from urllib.request import url2pathname
 
 import distlib.index
 import requests
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from nox_native.base import limits
@@ -32,8 +32,7 @@ _HTML = ("application/vnd.pypi.simple.v1+html", "text/html")
 _ACCEPT = f"{_JSON}, {_HTML[0]};q=0.5, {_HTML[1]};q=0.01"
 
 
-@dataclass(frozen=True)
-class IndexFile:
+class IndexFile(Struct, frozen=True):
     filename: str
     url: str
     sha256: str

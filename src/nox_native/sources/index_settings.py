@@ -9,21 +9,21 @@ from __future__ import annotations
 import os
 import re
 import sys
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.base.toml_files import dig, read_text, read_toml
 
 _TRUE = ("1", "true", "yes", "on", "y", "t")
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Struct, frozen=True):
     url: str
     """With any credentials. Empty for the public index."""
     is_flat: bool = False
@@ -36,28 +36,25 @@ Pool = tuple[Index, ...]
 """Indexes whose files are taken together."""
 
 
-@dataclass(frozen=True)
-class IndexSettings:
+class IndexSettings(Struct, frozen=True):
     pools: tuple[Pool, ...]
     """The first one that has a name decides."""
     find_links: Pool = ()
     """Their files are added to that one's."""
-    pinned: dict[str, Pool] = field(default_factory=dict)
+    pinned: dict[str, Pool] = {}
     """The only indexes of some packages."""
     no_index: str = ""
     """The setting that has turned every index off, if one has."""
 
 
-@dataclass(frozen=True)
-class _UvIndex:
+class _UvIndex(Struct, frozen=True):
     index: Index
     name: str = ""
     is_default: bool = False
     is_explicit: bool = False
 
 
-@dataclass(frozen=True)
-class _UvFile:
+class _UvFile(Struct, frozen=True):
     path: Path
     values: dict[str, Any]
     is_projects: bool = False

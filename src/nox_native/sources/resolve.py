@@ -7,12 +7,14 @@ than a whole run that downloads nothing.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from nox_native.base import patience, report, settings
 from nox_native.base.errors import NoxNativeError
+from nox_native.base.records import replace
 from nox_native.host.platforms import PLATFORMS
 from nox_native.model import lockfile
 from nox_native.model.lockfile import Archive, LockedTool
@@ -23,8 +25,7 @@ if TYPE_CHECKING:
     from nox_native.sources.network import Network
 
 
-@dataclass(frozen=True)
-class Indexes:
+class Indexes(Struct, frozen=True):
     """The indexes that one project's settings lead to."""
 
     folder: Path

@@ -6,13 +6,14 @@ origin. The lock file's entry for a part names the whole Rust's archives too.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import Struct
 from rattler import RepoDataRecord
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.model import versions
 from nox_native.model.lockfile import Archive, LockedTool
 from nox_native.model.needs import Build, ToolSetting
@@ -21,8 +22,7 @@ from nox_native.sources.errors import NotPublishedError
 from nox_native.sources.network import Network
 
 
-@dataclass(frozen=True)
-class RustReleases:
+class RustReleases(Struct, frozen=True):
     network: Network
     cache: Path
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 import os
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+from msgspec import Struct
 
 from nox_native.base import limits
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.base.toml_files import dig, parse_toml
 from nox_native.model import rust_channels
 from nox_native.model.lockfile import Archive, LockedTool
@@ -71,8 +72,7 @@ def _with_size(archive: Archive, network: Network) -> Archive:
     return replace(archive, size=network.size_of(address(archive.file)))
 
 
-@dataclass(frozen=True)
-class _Manifest:
+class _Manifest(Struct, frozen=True):
     url: str
     values: dict[str, Any]
 

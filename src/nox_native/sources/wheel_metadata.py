@@ -6,13 +6,13 @@ import io
 import re
 import zipfile
 from collections.abc import Collection
-from dataclasses import replace
 from http import HTTPStatus
 
 from packaging.metadata import RawMetadata, parse_email
 from packaging.utils import canonicalize_name
 
 from nox_native.base.errors import NoxNativeError
+from nox_native.base.records import replace
 from nox_native.model.lockfile import Archive
 from nox_native.sources.errors import TransientError
 from nox_native.sources.network import Network

@@ -10,13 +10,14 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import zstandard
+from msgspec import Struct
 
+from nox_native.base.records import replace
 from nox_native.store.placement import is_named_like_archive
 from nox_native.store.streams import ForwardStream
 
@@ -39,8 +40,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True):
     name: str
     kind: Literal["file", "folder", "symlink", "hardlink", "special"]
     content: Iterable[bytes | memoryview] = ()

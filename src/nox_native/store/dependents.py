@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from nox_native.base import files, limits, report
 from nox_native.host.programs import cargo_home
@@ -26,7 +27,7 @@ _BYTES_WITH_THE_RPATH = 1 << 21  # a linker puts it near the start
 _TOOL = re.compile(rf"tools[/\\]+({ownership.FOLDER_NAME})".encode())
 
 
-class _Dependent(msgspec.Struct):
+class _Dependent(Struct):
     version: int
     path: str
     """The record counts for as long as this exists."""

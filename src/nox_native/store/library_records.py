@@ -6,10 +6,11 @@ import functools
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from nox_native.base import limits
 from nox_native.model.lockfile import LockedTool
@@ -22,8 +23,7 @@ _FILE = ".nox-native-libraries.json"
 _VERSION = 2
 
 
-@dataclass(frozen=True)
-class LibraryRecord:
+class LibraryRecord(Struct, frozen=True, dict=True):
     libraries: list[str]
     """The entries of the lock file that it was made from, as `identify` names them.
 

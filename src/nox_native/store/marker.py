@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
+from msgspec import Struct
 
 from nox_native.base import files, limits, patience
+from nox_native.base.records import replace
 from nox_native.host.programs import MARKER
 
 VERSION = 1
@@ -20,7 +21,7 @@ _CHUNK_SIZE = 1 << 18
 _STARTS_OF_PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 
-class Inventory(msgspec.Struct, frozen=True):
+class Inventory(Struct, frozen=True):
     """The files and links in a tool's folder, by relative path, as the marker has them."""
 
     sizes: dict[str, int] = msgspec.field(name="files")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import report, settings
 from nox_native.base.files import sha256_of
+from nox_native.base.records import replace
 from nox_native.base.toml_files import Table, read_shipped_toml
 from nox_native.model.lockfile import LockedTool
 from nox_native.model.needs import Build

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from nox_native.base import file_locks, files, report
+from nox_native.base.records import replace
 from nox_native.store import folders, marker
 from nox_native.store.locations import has_moved
 from nox_native.store.relocate import relocate

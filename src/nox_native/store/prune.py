@@ -8,8 +8,9 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import file_locks, files, patience
 from nox_native.store import cargo_configs, dependents, folders, library_records, ownership
@@ -17,8 +18,7 @@ from nox_native.store import cargo_configs, dependents, folders, library_records
 _IN_USE = "a running command holds it"
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """What became of one folder that had gone unused."""
 
     path: Path

@@ -8,10 +8,9 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from nox_native.base import files
 from nox_native.base.errors import NoxNativeError
+from nox_native.base.records import replace
 from nox_native.store import folders, marker
 
 _BYTES_WORTH_SHARING = 4_000_000

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import packaging.requirements
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from nox_native.base.errors import UsageError
@@ -22,8 +22,7 @@ _FAMILIES = (
 )
 
 
-@dataclass(frozen=True)
-class Dependency:
+class Dependency(Struct, frozen=True):
     package: str
     constraint: str
     why: str

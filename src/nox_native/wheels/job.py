@@ -7,8 +7,9 @@ import importlib.util
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -37,8 +38,7 @@ runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 """
 
 
-@dataclass(frozen=True)
-class WheelRequest:
+class WheelRequest(Struct, frozen=True):
     project: Project
     selection: Selection
     bundle: bool | None = None
@@ -54,8 +54,7 @@ class WheelRequest:
         return self.project.dist(self.out)
 
 
-@dataclass(frozen=True)
-class WheelJob:
+class WheelJob(Struct, frozen=True):
     request: WheelRequest
     subject: Subject
     plan: Plan
@@ -104,8 +103,7 @@ class WheelJob:
         return [*ISOLATED_PYTHON, "-c", _RUN_MODULE, self.packages_of(tool), module]
 
 
-@dataclass(frozen=True)
-class WheelPlan:
+class WheelPlan(Struct, frozen=True):
     """All that is known about a wheel before any tool but Rust is installed."""
 
     request: WheelRequest

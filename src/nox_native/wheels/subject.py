@@ -5,8 +5,9 @@ The toolchain must be planned for exactly what maturin builds.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.toml_files import Table, read_toml, suggest
@@ -24,8 +25,7 @@ _BINDING_CRATES = {"pyo3", "pyo3-ffi", "uniffi"}
 _MATURIN_SWITCHES = ("all-features", "no-default-features", "locked", "frozen")
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     manifest: Path
     kinds: frozenset[str]
     """Which of "bin" and "cdylib" the crate builds."""

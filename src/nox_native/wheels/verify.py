@@ -8,12 +8,12 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import processes, report
 from nox_native.base.errors import NoxNativeError
 from nox_native.base.files import link_or_copy
+from nox_native.base.records import replace
 from nox_native.binaries.binary import file_name
 from nox_native.binaries.reader import read_binary
 from nox_native.bundle.runtimes import libraries_of

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import processes
 from nox_native.host import hardware, programs, visual_studio
 from nox_native.project import rust_toolchain
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     visual_studio: str = ""
     """The newest installation's folder, with or without the C++ tools."""
     msvc_bin: str = ""

@@ -1,13 +1,13 @@
 """The ladder, rung by rung. The host is a folder with a real pkg-config file or program."""
 
 import sys
-from dataclasses import replace
 
 import pytest
 from support import program
 from support.planning import configured, crate, host_in, needs_of
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.model.provisions import HostsCopy, LeftOut, Missing, Ours, UsersCopy
 from nox_native.model.targets import Side, Target
 from nox_native.plan.provide import Policy, provide

@@ -1,7 +1,6 @@
 """Around the builder. Its child process is scripted here, since the assertion occurs only on a real GPU."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from onnx import helper
 from support import symlink
 
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.cli.commands import engines
 from nox_native.engines import builder, making
 from nox_native.engines.builder import Builder

@@ -1,9 +1,9 @@
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from nox_native.base.errors import UsageError
+from nox_native.base.records import replace
 from nox_native.host.platforms import LINUX
 from nox_native.model.rules import Reason
 from nox_native.plan.resolve import builds_to_lock

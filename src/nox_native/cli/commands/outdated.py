@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from nox_native.base import report
 from nox_native.cli import here, options

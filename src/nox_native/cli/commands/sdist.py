@@ -4,11 +4,11 @@ The options are for that wheel, as in the wheel session.
 """
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import report
 from nox_native.base.errors import NoxNativeError, UsageError
+from nox_native.base.records import replace
 from nox_native.cli import wheel_options
 from nox_native.project.guesses import OUR_BACKEND
 from nox_native.wheels import build, job, sdist

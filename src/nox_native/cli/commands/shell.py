@@ -4,10 +4,10 @@ import argparse
 import json
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from nox_native.base import report
+from nox_native.base.records import replace
 from nox_native.cli import options
 from nox_native.cli.commands import env
 from nox_native.env import shells

@@ -8,10 +8,12 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.base.toml_files import read_shipped_toml
 from nox_native.diagnose.advice.setting import Advice
 from nox_native.host.platforms import SYSTEMS
@@ -23,8 +25,7 @@ _LIBRARY_ENDING = re.compile(r"(?:[.-][\d.]*\d)?\.(?:so[.\d]*|a|lib|dll|dll\.a|d
 _PACKAGE_KEYS = (*recipe_files.PACKAGE_MANAGERS, "winget")
 
 
-@dataclass(frozen=True)
-class Known:
+class Known(Struct, frozen=True):
     """A library or program, and the ways to get it. names.toml describes the fields."""
 
     name: str
@@ -36,10 +37,10 @@ class Known:
     symbols: tuple[str, ...] = ()
     link_with: Advice = ""
     crates: tuple[str, ...] = ()
-    packages: dict[str, str] = field(default_factory=dict)
+    packages: dict[str, str] = {}
     add: str = ""
     add_on: tuple[str, ...] = SYSTEMS
-    features: dict[str, str] = field(default_factory=dict)
+    features: dict[str, str] = {}
     variable: str = ""
     fix: Advice = ""
     code: str = ""

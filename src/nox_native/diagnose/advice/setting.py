@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TypeAlias
+
+from msgspec import Struct
 
 from nox_native.host import programs
 from nox_native.model.packages import GCC, RUST
@@ -14,8 +15,7 @@ Advice: TypeAlias = "str | Mapping[str, Advice]"
 """A text, or several under the keys that `Setting.choose` tries."""
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     system: str
     """Of the machine that ran the command."""
     target: str = ""

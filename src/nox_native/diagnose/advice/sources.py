@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
+from nox_native.base.records import replace
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import names
 from nox_native.diagnose.advice.names import Known

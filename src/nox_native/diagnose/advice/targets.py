@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
+from nox_native.base.records import replace
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice.setting import Setting
 from nox_native.host.platforms import PLATFORMS

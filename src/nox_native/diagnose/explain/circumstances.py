@@ -5,8 +5,10 @@ from __future__ import annotations
 import bisect
 import functools
 import re
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice import targets
 from nox_native.diagnose.advice.setting import Setting
@@ -56,8 +58,7 @@ _TARGET_ASKED_FOR = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Speaker:
+class Speaker(Struct, frozen=True):
     """The crate that a message is about."""
 
     name: str = ""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice.setting import Setting
@@ -11,8 +11,7 @@ from nox_native.diagnose.explain.rules import LogRule
 from nox_native.model.findings import Finding
 
 
-@dataclass(frozen=True)
-class Clue:
+class Clue(Struct, frozen=True):
     rule: LogRule
     groups: dict[str, str]
     speaker: Speaker
@@ -46,8 +45,7 @@ class Clue:
         return self.setting.choose(usual.get("fix-for", "")) or str(usual["fix"])
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(Struct, frozen=True):
     finding: Finding
     """Holds no evidence yet, so that two matches of one fault are equal."""
     subject: str

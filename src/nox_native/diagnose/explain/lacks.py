@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
+from nox_native.base.records import replace
 from nox_native.diagnose.advice import names, sources, targets
 from nox_native.diagnose.advice.names import Known
 from nox_native.diagnose.codes import finding

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
+from msgspec import Struct
+
+from nox_native.base.records import replace
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice.setting import Setting
 from nox_native.diagnose.explain.circumstances import (
@@ -31,21 +33,19 @@ _MOST_HITS_WHERE_QUIET = 16
 _SHORTEST_TELLING_ANCHOR = 11
 
 
-@dataclass(frozen=True)
-class _Sighting:
+class _Sighting(Struct, frozen=True):
     clue: Clue
     cause: Cause
     evidence: str
 
 
-@dataclass
-class _Reading:
+class _Reading(Struct):
     """What a log has shown so far."""
 
     sightings: dict[LogRule, list[_Sighting]]
     """Has every rule, the surest first."""
     examined: dict[LogRule, set[object]]
-    failed_crates: set[str] = field(default_factory=set)
+    failed_crates: set[str] = set()
     has_verdict: bool = False
     python_package: str = ""
 

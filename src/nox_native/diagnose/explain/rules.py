@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from nox_native.diagnose import knowledge
 from nox_native.diagnose.advice.setting import Advice
@@ -30,8 +31,7 @@ _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]])+\]| \??|~|@(?:dll|name|word|path|absen
 _LONGEST_EVIDENCE = 300
 
 
-@dataclass(frozen=True, eq=False)
-class LogRule:
+class LogRule(Struct, frozen=True, eq=False):
     pattern: str
     anchors: tuple[bytes, ...]
     id: str = ""

@@ -13,8 +13,9 @@ import itertools
 import re
 import string
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
+
+from msgspec import Struct
 
 _BLOCK_SIZE = 1 << 20
 _OVERLAP = 8192
@@ -64,8 +65,7 @@ def letters_of(text: str) -> bytes:
     return squash(text).replace(b"\n", b"")
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(Struct, frozen=True):
     lines: tuple[str, ...]
     position: int
     """Of the anchor, in the block's squashed text."""

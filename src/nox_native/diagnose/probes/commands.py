@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base import processes
 from nox_native.host import programs
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(Struct, frozen=True):
     ok: bool
     output: str
     """What the program printed, or why it could not run."""
@@ -21,8 +21,7 @@ class Attempt:
         return self.output.strip().partition("\n")[0].strip()
 
 
-@dataclass(frozen=True)
-class Workbench:
+class Workbench(Struct, frozen=True):
     """The environment, folder and time limit under which programs are tried."""
 
     env: dict[str, str]

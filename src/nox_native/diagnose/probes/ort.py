@@ -6,8 +6,10 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from nox_native.diagnose.codes import finding
 from nox_native.diagnose.explain.logs import explain_lines
@@ -21,8 +23,7 @@ OLDEST_RELEASE = "1.12"
 """The first that has every function that the probe calls."""
 
 
-@dataclass(frozen=True)
-class _Provider:
+class _Provider(Struct, frozen=True):
     """ONNX Runtime's names for one provider."""
 
     listed: str

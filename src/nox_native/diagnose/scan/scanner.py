@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.base.errors import UsageError
 from nox_native.base.report import counted
@@ -25,8 +26,7 @@ from nox_native.model.findings import Finding
 _LIBRARY_NAME = re.compile(r".*\.(dll|pyd|dylib|so(\.\d+)*)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(Struct, frozen=True):
     loads: tuple[Load, ...]
     findings: tuple[Finding, ...]
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from nox_native.binaries.binary import SYSTEM_NAMES, Binary, Import, UnreadableError, file_name
 from nox_native.binaries.reader import read_binary
@@ -34,8 +35,7 @@ class BinaryCache:
         return self._results[key]
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(Struct, frozen=True):
     """What the loader finds for one name."""
 
     place: Place | None = None
@@ -50,8 +50,7 @@ class Resolution:
     """Files that come later in the search order."""
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(Struct, frozen=True):
     """One import, and what it resolves to."""
 
     chain: tuple[Binary, ...]
@@ -70,13 +69,12 @@ class Edge:
         return self.wanted.file_name
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(Struct, frozen=True):
     """Everything that loading one file brings into a process."""
 
     root: Binary
     loader: Loader
-    edges: list[Edge] = field(default_factory=list)
+    edges: list[Edge] = []
 
     @property
     def binaries(self) -> list[Binary]:
