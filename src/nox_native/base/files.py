@@ -9,6 +9,7 @@ import shutil
 import stat
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -124,12 +125,18 @@ def sha256_of(path: str | Path) -> str:
 def tree_size(path: Path, *, count_shared: bool = True) -> int:
     """Add up the sizes of the files under a folder, which another process may be changing.
 
-    A shared file is one with other hard links.
+    Hard links count once. A shared file is one that has links outside the folder too.
     """
-    total = 0
+    statuses = {}
+    links_seen: Counter[int] = Counter()
     for folder, _, names in os.walk(path):
         for name in names:
             with contextlib.suppress(OSError):
                 status = os.lstat(os.path.join(folder, name))
-                total += status.st_size if count_shared or status.st_nlink == 1 else 0
-    return total
+                statuses[status.st_ino] = status
+                links_seen[status.st_ino] += 1
+    return sum(
+        status.st_size
+        for inode, status in statuses.items()
+        if count_shared or links_seen[inode] >= status.st_nlink
+    )

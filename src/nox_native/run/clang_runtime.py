@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -54,6 +53,8 @@ def _build(runtime: RuntimeRecipe) -> None:
 
 
 def _make_archive(runtime: RuntimeRecipe, path: Path, jobs: list[list[str]]) -> None:
+    from concurrent.futures import ThreadPoolExecutor
+
     work = path.parents[1]
     objects = [f"{path.stem}-{number}.o" for number in range(len(jobs))]
     compile_ = ["clang", *runtime.flags, *_FLAGS]

@@ -67,7 +67,9 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
     """Plan, and extend the lock to hold the plan's tools. Installs Rust if that is needed first."""
     project = request.project
     planner.check_host_is_covered(project)
-    cargo = provisioning.find_cargo(project, request.selection)
+    cargo = provisioning.find_cargo(
+        project, request.selection, along_with=lambda: _compilers_for_linking(request)
+    )
     if cargo:
         rustup.add_missing_targets(project, cargo, request.selection)
     indexes = provisioning.indexes(project)
@@ -88,6 +90,16 @@ def plan_and_lock(request: Request, *, write_lock: bool = True) -> Plan:
         except OSError as error:
             report.warn(f"the versions for {config.LOCAL_FILE} cannot be remembered: {error}")
     return replace(plan, tools=tuple(provisioning.unpack_own_archive(tool) for tool in plan.tools))
+
+
+def _compilers_for_linking(request: Request) -> list[Tool]:
+    """List the locked compilers that a build needs whatever its crates are."""
+    try:
+        plan = preview(request, ask_cargo=False, say_findings=False)
+    except NoxNativeError:  # the whole plan reports it
+        return []
+    lock = lockfile.read(request.project.lock_path) or []
+    return [tool for tool in plan.tools if tool.package.is_compiler and tool.need.find_in(lock)]
 
 
 def _warn_of_unlocked(plan: Plan) -> None:

@@ -6,7 +6,7 @@ it is imported only when it is needed.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from nox_native.base import file_locks, report
 from nox_native.base.errors import NoxNativeError, UsageError
@@ -60,14 +60,22 @@ def unpack_own_archive(tool: Tool) -> Tool:
     return own_copies.identify(tool)
 
 
-def find_cargo(project: Project, selection: Selection, *, read_only: bool = False) -> Cargo | None:
-    """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it."""
-    report.warn_once(
-        *rust.toolchain_file_warnings(project, selection)
-    )  # before any unwanted download
+def find_cargo(
+    project: Project,
+    selection: Selection,
+    *,
+    read_only: bool = False,
+    along_with: Callable[[], list[Tool]] = list,
+) -> Cargo | None:
+    """Return the cargo to ask. Unless `read_only`, install our Rust if the project needs it.
+
+    `along_with` lists tools to download at the same time.
+    """
+    # These come before any unwanted download.
+    report.warn_once(*rust.toolchain_file_warnings(project, selection))
     our_rust = rust.locate(project, selection, indexes(project))
     if our_rust and not read_only:
-        install_missing([our_rust], project)
+        install_missing([our_rust] if our_rust.installed else [our_rust, *along_with()], project)
     return rust.cargo_for(project, selection, our_rust)
 
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import filecmp
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nox_native.base import files
 from nox_native.base.errors import NoxNativeError
 from nox_native.base.records import replace
-from nox_native.store import folders, marker
-
-_BYTES_WORTH_SHARING = 4_000_000
+from nox_native.store import folders, marker, sharing
 
 
 @contextlib.contextmanager
@@ -46,12 +42,9 @@ def put_in_place(
     If a damaged copy is there, only its faulty files are replaced, since it may be in use.
     """
     inventory = marker.measure(staged, checksums)
-    # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
-    if not root.exists() and os.name != "nt":
-        for name, size in inventory.sizes.items():
-            if size > _BYTES_WORTH_SHARING and (staged / name).stat().st_nlink == 1:
-                _link_to_identical_file(staged, name, root.parent)
-                inventory.mtimes[name] = (staged / name).stat().st_mtime_ns
+    if not root.exists():
+        for name in sharing.link_equal_files(staged, inventory, root.parents[1]):
+            inventory.mtimes[name] = (staged / name).stat().st_mtime_ns
     inventory = replace(inventory, installed_at=str(root), relocated=relocated or {})
     root.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -70,17 +63,3 @@ def put_in_place(
             f"cannot put {label} in place: {blocked} is in use or protected",
             "close the programs that use it, then run the command again",
         ) from None
-
-
-def _link_to_identical_file(staged: Path, name: str, tools_folder: Path) -> None:
-    """Save space where another tool has the same file, as every conda tool has libstdc++."""
-    ours = staged / name
-    for other_tool in tools_folder.glob("*"):
-        theirs = other_tool / name
-        with contextlib.suppress(OSError):  # it has no such file, or this disk has no hard links
-            same_mode = theirs.lstat().st_mode == ours.stat().st_mode
-            if same_mode and filecmp.cmp(theirs, ours, shallow=False):
-                link = staged.with_name("same")
-                os.link(theirs, link)
-                os.replace(link, ours)
-                return

@@ -89,15 +89,15 @@ class Unpacker:
             return
         self._may_drop_top_folder = False
         self._make_folder(posixpath.dirname(destination))
-        path = self._folder / destination
-        path.unlink(missing_ok=True)
+        path = os.path.join(self._folder, destination)  # pathlib would take longer than the link
+        if os.path.lexists(path):
+            os.unlink(path)
         self.placeholders.pop(destination, None)
         self.links.pop(destination, None)
         if placeholder:
             self.placeholders[destination] = placeholder
-        (files.copy_writable if is_copied or placeholder else files.link_or_copy)(
-            package / name, path
-        )
+        place = files.copy_writable if is_copied or placeholder else files.link_or_copy
+        place(os.path.join(package, name), path)
         self.owners[destination] = placement.package
         self._times_written[destination] += 1
         if checksum is not None:

@@ -7,7 +7,7 @@ import shutil
 import signal
 
 import pytest
-from support import Project
+from support import Project, program
 from support.archives import script, tar, widget
 
 from nox_native.cli.main import main
@@ -150,3 +150,22 @@ def test_setup_renews_the_projects_results_and_no_others(project, tmp_path):
         assert [is_warm(checkout), is_warm(checkout)] == [False, True]
     project.cli("setup")
     assert [is_warm(checkout) for checkout in checkouts] == [False, True]
+
+
+def test_a_compiler_that_worked_is_tried_again_only_if_it_changes(project, tmp_path, monkeypatch):
+    log, wrapper = tmp_path / "trials", tmp_path / "bin/cc"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\necho >> "{log}"\nexec "{program("cc")}" "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(wrapper.parent), prepend=os.pathsep)
+
+    def trials_after_an_edit(version):
+        project.crate(version=version)
+        project.cli("exec", "true")
+        return len(log.read_text())
+
+    assert [trials_after_an_edit(f"0.{minor}.0") for minor in (1, 2, 3)] == [1, 1, 1]
+    wrapper.write_text(wrapper.read_text() + "\n")
+    assert trials_after_an_edit("0.4.0") == 2
+    project.cli("setup")
+    assert len(log.read_text()) == 3

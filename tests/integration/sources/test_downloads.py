@@ -200,6 +200,23 @@ def test_tools_share_a_big_file_only_if_it_is_the_same(project, server, home):
     assert links == {"one": 2, "two": 2, "other": 1}
 
 
+def test_a_file_that_one_tool_has_twice_is_stored_counted_and_repaired_as_one(
+    project, server, home
+):
+    big = bytes(3_000_000)
+    project.configure(
+        server.tool(tar({"bin/a": big + b"1", "bin/b": big + b"1", "bin/c": big + b"2"}))
+    )
+    project.cli("setup")
+    (folder,) = home.glob("tools/*/bin")
+    assert (folder / "a").samefile(folder / "b") and (folder / "c").stat().st_nlink == 1
+    assert "6.0 MB" in project.cli("prune", "--older-than=0", "--dry-run").stdout
+
+    (folder / "a").write_text("damaged")
+    project.cli("setup")
+    assert (folder / "a").read_bytes() == (folder / "b").read_bytes() == big + b"1"
+
+
 def test_setup_repairs_a_tool(project, server, home):
     project.configure(server.tool(widget()))
     assert works(project)

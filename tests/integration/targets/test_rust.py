@@ -1,5 +1,6 @@
 """Any release, standard library and component of Rust, from a channel and a release server on loopback."""
 
+import shutil
 import socket
 import threading
 
@@ -257,3 +258,24 @@ def test_our_rust_has_the_standard_librarys_source(app, server):
     show = 'cat "$(dirname "$(command -v rustc)")/../lib/rustlib/src/rust/library/lib.rs"'
     done = app.cli("exec", "--", "sh", "-c", show)
     assert done.stdout == "source" and "warning" not in done.stderr
+
+
+def test_the_locked_compiler_is_downloaded_along_with_rust(app, server, home, tmp_path):
+    seen = tmp_path / "seen"
+    files = tiny_compiler("")
+    files["bin/cargo"] = files["bin/cargo"].replace("exec", f'ls "{home}/tools" >> "{seen}"\nexec')
+    server.conda("rust", "1.80.0", files)
+    server.conda(f"rust-std-{HOST}", "1.80.0", std(HOST, ""))
+    names = ("x86_64-conda-linux-gnu-gcc", "x86_64-conda-linux-gnu-g++", "make", "pkgconf")
+    server.conda("gxx_impl_linux-64", "9.1.0", {f"bin/{name}": script(name) for name in names})
+    for name, version in (("sysroot_linux-64", "2.28"), ("make", "4"), ("pkgconf", "2")):
+        server.conda(name, version, {f"share/{name}": ""})
+    tools = 'rust = { version = "1.80", always = true }\ngcc = { version = "9", always = true }'
+    app.configure(f'platforms = ["linux-x86_64"]\n[tools]\n{tools}')
+    app.cli("lock")
+    assert not list(home.glob("tools/gcc-*"))
+
+    shutil.rmtree(home)
+    seen.unlink()
+    app.cli("setup")
+    assert seen.read_text().startswith("gcc-")
