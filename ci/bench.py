@@ -12,12 +12,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import against_auditwheel, against_pixi, against_zigbuild, memory, workspaces
+from benchmarks import (
+    against_auditwheel,
+    against_pixi,
+    against_zigbuild,
+    growth,
+    memory,
+    workspaces,
+)
 from benchmarks.harness import REPOSITORY, Bench
 
 PARTS = {
+    "first-run": against_pixi.first_run,
     "tools": against_pixi.tools,
     "libraries": against_pixi.libraries,
+    "more-libraries": growth.libraries,
+    "more-targets": growth.targets,
     "cross": against_zigbuild.cross_builds,
     "bundle": against_auditwheel.bundles,
     "first-command": workspaces.first_command,

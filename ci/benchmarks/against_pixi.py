@@ -1,4 +1,4 @@
-"""Set up and use two projects, with nox-native and with pixi."""
+"""Set up and use three projects, with nox-native and with pixi."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from benchmarks.harness import Bench, Row, Side, disk, wipe
 from benchmarks.mirror import Mirror
 from nox_native.model import lockfile
 
-_PACKAGE = '[package]\nname = "bench"\nversion = "0.1.0"\nedition = "2021"\n'
+PACKAGE = '[package]\nname = "bench"\nversion = "0.1.0"\nedition = "2021"\n'
 _PIXI_WORKSPACE = '[workspace]\nchannels = ["conda-forge"]\nplatforms = ["linux-64"]\n'
 _EVERY_PROJECT = {
     "src/main.rs": "fn main() {}",
@@ -18,7 +18,7 @@ _EVERY_PROJECT = {
 }
 TOOLS = {
     **_EVERY_PROJECT,
-    "Cargo.toml": f"""{_PACKAGE}
+    "Cargo.toml": f"""{PACKAGE}
         [dependencies.ort]
         version = "=2.0.0-rc.11"
         default-features = false
@@ -39,31 +39,49 @@ TOOLS = {
         onnxruntime-cpp = {{ version = "==1.24.2", build = "*_cpu" }}
     """,
 }
+FIRST_RUN = {
+    **_EVERY_PROJECT,
+    "Cargo.toml": f'{PACKAGE}[dependencies]\npq-sys = "0.6"',
+    "nox-native.toml": 'platforms = ["linux-x86_64"]\nhermetic = true\ntools = { rust = "1.95" }',
+    "pixi.toml": f"""{_PIXI_WORKSPACE}
+        [dependencies]
+        rust = "1.95.*"
+        gxx = "14.*"
+        sysroot_linux-64 = "2.28.*"
+        make = "*"
+        pkgconf = "*"
+        libpq = "*"
+    """,
+}
+TEN_CRATES = (
+    'alsa-sys = "0.3"',
+    'libxml = "=0.3.3"',
+    'libarchive3-sys = "0.1"',
+    'libdbus-sys = "0.2"',
+    'libsqlite3-sys = "0.30"',
+    'libudev-sys = "0.1"',
+    'pq-sys = "0.6"',
+    'rdkafka-sys = { version = "4", default-features = false, features = ["dynamic-linking"] }',
+    'yeslogic-fontconfig-sys = "6"',
+    'zmq-sys = "0.11"',
+)
 LIBRARIES = {
     **_EVERY_PROJECT,
-    "Cargo.toml": f"""{_PACKAGE}
-        [dependencies]
-        alsa-sys = "0.3"
-        libxml = "=0.3.3"
-        libarchive3-sys = "0.1"
-        libdbus-sys = "0.2"
-        libsqlite3-sys = "0.30"
-        libudev-sys = "0.1"
-        pq-sys = "0.6"
-        rdkafka-sys = {{ version = "4", default-features = false, features = ["dynamic-linking"] }}
-        yeslogic-fontconfig-sys = "6"
-        zmq-sys = "0.11"
-    """,
+    "Cargo.toml": "\n".join([PACKAGE, "[dependencies]", *TEN_CRATES]),
     # Our compiler does not see the host's libraries, so all ten are ours too.
     "nox-native.toml": 'platforms = ["linux-x86_64"]\n[tools]\ngcc = { always = true }',
 }
 
 
+def first_run(bench: Bench) -> Iterator[Row]:
+    project = _locked_by_both(bench, "first-run", FIRST_RUN)
+    yield _cold(bench, project, "First run: Rust, GCC and libpq", {})
+    yield _disk(bench, project, "First run: disk")
+    yield _new_checkout(bench, project, "First run: new checkout")
+
+
 def tools(bench: Bench) -> Iterator[Row]:
-    project = bench.write("tools", TOOLS)
-    bench.run(["cargo", "generate-lockfile"], project)
-    bench.run([bench.ours, "lock"], project)
-    bench.run([bench.pixi, "lock"], project)
+    project = _locked_by_both(bench, "tools", TOOLS)
     yield _cold(bench, project, "Cold set-up from a lock", {})
     yield _disk(bench, project, "Disk used, caches included")
 
@@ -75,6 +93,7 @@ def tools(bench: Bench) -> Iterator[Row]:
         mirror.shutdown()
 
     yield _new_checkout(bench, project, "New checkout")
+    yield _after_an_edit(bench, project)
     yield from _nothing_changed(bench, project, "Nothing changed")
 
 
@@ -92,6 +111,14 @@ def libraries(bench: Bench) -> Iterator[Row]:
     wipe(bench.home)
     _, peak = bench.own_cost(project, "setup")
     yield Row(f"{label}: peak memory, and the limit", "MB", peak, 200)
+
+
+def _locked_by_both(bench: Bench, name: str, files: dict[str, str]) -> Path:
+    project = bench.write(name, files)
+    bench.run(["cargo", "fetch"], project)
+    bench.run([bench.ours, "lock"], project)
+    bench.run([bench.pixi, "lock"], project)
+    return project
 
 
 def _same_packages_for_pixi(bench: Bench, project: Path) -> str:
@@ -135,6 +162,17 @@ def _new_checkout(bench: Bench, project: Path, label: str) -> Row:
     ours = Side([bench.ours, "setup"], lambda: bench.new_checkout(project))
     pixi = Side([bench.pixi, "install", "--locked"], lambda: bench.new_checkout(project))
     return bench.race(label, ours, pixi, repeat=3)
+
+
+def _after_an_edit(bench: Bench, project: Path) -> Row:
+    def edited() -> Path:
+        with (project / "Cargo.toml").open("a") as manifest:
+            manifest.write("# edited\n")
+        return project
+
+    ours = Side([bench.ours, "exec", "--", "true"], edited)
+    pixi = Side([bench.pixi, "run", "true"], edited)
+    return bench.race("After an edit to Cargo.toml: `exec`, and `pixi run`", ours, pixi, repeat=10)
 
 
 def _nothing_changed(bench: Bench, project: Path, label: str) -> Iterator[Row]:

@@ -24,6 +24,7 @@ class Mirror(ThreadingHTTPServer):
     def __init__(self, megabits_a_second: float) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.bytes_sent = 0
         self._bytes_a_second = megabits_a_second * 1e6 / 8
         self._files: dict[str, bytes] = {}
         self._wheels: dict[str, str] = {}
@@ -61,6 +62,7 @@ class Mirror(ThreadingHTTPServer):
     def wait_for_line(self, size: int) -> None:
         """Sleep until so many bytes would have passed. Time in which the line was idle is lost."""
         with self._line:
+            self.bytes_sent += size
             # A sleep may end a little late, which must not count as idle time.
             start = max(self._line_is_free_at, time.monotonic() - 0.005)
             end = self._line_is_free_at = start + size / self._bytes_a_second
