@@ -87,7 +87,9 @@ def needs(folder, manifest, script, more=(), name="x-sys", is_local=False):
         (PKG_CONFIG, 'pkg_config::Config::new()\n.probe(\n"epoxy",\n)', {}, (["epoxy"], [])),
         (PKG_CONFIG, 'pkg_config::probe_library("shapes")', {}, ([], ["asks pkg-config for shapes"])),
         (PKG_CONFIG, '// pkg_config::probe_library("liblz4")', {}, ([], ["runs pkg-config"])),
-        (PKG_CONFIG, 'pkg_config::probe_library("liblz4")', SOURCE, ([], [])),
+        (f'{PKG_CONFIG}cc = "1"', 'pkg_config::probe_library("liblz4")', SOURCE, ([], [])),
+        (PKG_CONFIG, 'pkg_config::probe_library("liblz4")', SOURCE, (["lz4"], [])),
+        (PKG_CONFIG, 'pkg_config::probe_library("liblz4"); hint("cups")', {}, (["lz4"], [])),
         ('links = "icuuc"', 'fn spec() -> &str { "icu-uc" }', {}, (["icu"], [])),
         ("", 'println!("cargo:rustc-link-lib=dylib=mpv");', {}, (["mpv"], [])),
         ("", 'println!("cargo:rustc-link-lib=static=mpv");', {}, ([], [])),
@@ -173,3 +175,23 @@ def test_rust_version_is_the_highest_of_a_plain_build(tmp_path, root, expected):
     }
     write(tmp_path, files)
     assert workspaces.rust_version(tmp_path / "Cargo.toml") == expected
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"), [("/usr/lib", ["mpv"]), ("/srv/mpv", []), ("{}", [])]
+)
+def test_the_projects_script_that_names_a_folder_has_its_own_copy(tmp_path, folder, expected):
+    script = f'"cargo:rustc-link-search=native={folder}"; "cargo:rustc-link-lib=mpv"'
+    assert needs(tmp_path, "", script, is_local=True) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"), [("MPV_LIB_DIR", "your MPV_LIB_DIR"), ("OUT_DIR", "")]
+)
+def test_a_scripts_variable_names_the_users_copy(tmp_path, monkeypatch, variable, expected):
+    monkeypatch.setenv(variable, "/srv/mpv")
+    script = f'env::var("{variable}"); "cargo:rustc-link-lib=mpv"'
+    write(tmp_path, {"x/Cargo.toml": "[package]", "x/build.rs": script})
+    graph = (Crate("x-sys", "1.0.0", frozenset(), str(tmp_path / "x")),)
+    (need,) = needs_of(tmp_path, [graph], configured())
+    assert host_in(tmp_path, configured()).users_choice(need) == expected

@@ -75,17 +75,23 @@ def _entries_by_module() -> dict[str, Package]:
 
 def is_self_contained(crate: Crate) -> bool:
     """Tell whether a crate is known to need only a compiler, although it may look native."""
-    for item in _self_contained_crates():
+    for item in _crate_lists().list_of("self-contained", str):
         pattern, _, constraint = item.partition(" ")
         if wildcards.matches(crate.name, pattern) and versions.fits(crate.version, constraint):
             return True
     return False
 
 
+def compiles_c(helper: str) -> bool:
+    """Tell whether a build script can compile C with the help of a crate."""
+    patterns = _crate_lists().list_of("compile-c", str)
+    return any(wildcards.matches(helper, pattern) for pattern in patterns)
+
+
 @functools.cache
-def _self_contained_crates() -> tuple[str, ...]:
+def _crate_lists() -> Table:
     path = FOLDER / "common" / "crates.toml"
-    return Table(read_shipped_toml(path), path).list_of("self-contained", str)
+    return Table(read_shipped_toml(path), path)
 
 
 def _parse_entry(name: str, area: str, table: Table) -> Package:

@@ -32,6 +32,8 @@ class Reason(Struct, frozen=True):
     """The same versions, as the host's pkg-config or program counts them."""
     module: str = ""
     """The pkg-config module, where it is not the package's first. `a|b` means either."""
+    variables: tuple[str, ...] = ()
+    """Further ones with which the user points this crate at their own copy."""
     release: str = ""
     """The `{n}` of the package's programs and variables."""
     language: str = ""

@@ -116,6 +116,7 @@ class Host:
         if need.package.is_compiler:
             return "" if any(reason.language for reason in need.reasons) else "your settings"
         names = [need.fill(name) for name in need.package.signs.variables]
+        names += [name for reason in need.reasons for name in reason.variables]
         for modules in need.package.signs.modules[:1]:
             prefix = re.sub(r"\W", "_", modules.partition("|")[0]).upper()
             names += [f"{prefix}_NO_PKG_CONFIG", f"SYSTEM_DEPS_{prefix}_NO_PKG_CONFIG"]

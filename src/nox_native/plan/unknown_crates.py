@@ -15,6 +15,7 @@ from nox_native.project.config import Config
 from nox_native.project.native_crates import Manifests, NativeCrate
 
 _ENDINGS_OF_BINDINGS = ("-sys", "_sys", "-ffi", "_ffi")
+_ENDINGS_OF_FOLDER_VARIABLES = ("DIR", "_PATH", "_ROOT", "_PREFIX", "_HOME", "_SOURCE")
 
 
 class UnknownCrate(Struct, frozen=True):
@@ -36,7 +37,8 @@ def named_by_script(
     if native is None:
         return
     for package, module in _libraries_of(crate, native).values():
-        yield package, Reason(str(crate), module=module, is_certain=False)
+        variables = _variables_for(package, native.script.words)
+        yield package, Reason(str(crate), module=module, variables=variables, is_certain=False)
     for name in native.script.programs:
         tool = config.package_with_program(name)
         # A script runs many programs only in some builds, so a large one takes a surer sign.
@@ -60,14 +62,22 @@ def _libraries_of(crate: Crate, native: NativeCrate) -> dict[str, tuple[Package,
     script = native.script
     modules = _modules_asked_for(crate, native)
     linked = []
-    if not (native.declares_libraries or native.carries_source):
-        if native.links or native.uses_pkg_config:
+    has_own_copy = native.carries_source or (crate.folder and script.names_a_folder)
+    if not (native.declares_libraries or has_own_copy):
+        if (native.links or native.uses_pkg_config) and not modules:
             modules += script.words  # it may hand the name on in a variable
         if native.links or crate.folder or crate.name.endswith(_ENDINGS_OF_BINDINGS):
             linked = [*filter(None, [native.links]), *script.libraries]
     found = [(catalogue_files.entry_with_module(module), module) for module in modules]
     found += [(catalogue_files.entry_linked_as(name), "") for name in linked]
     return {one.name: (one, module) for one, module in reversed(found) if one and not one.large}
+
+
+def _variables_for(package: Package, words: tuple[str, ...]) -> tuple[str, ...]:
+    """Pick the variables through which a script seems to take the user's copy of a library."""
+    names = {name.upper().replace("-", "_") for name in (package.name, package.signs.link) if name}
+    variables = [word for word in words if word.endswith(_ENDINGS_OF_FOLDER_VARIABLES)]
+    return tuple(word for word in variables if any(name in word for name in names))
 
 
 def _modules_asked_for(crate: Crate, native: NativeCrate) -> list[str]:

@@ -18,6 +18,7 @@ _COMMENT = re.compile(r"(?m)^\s*//.*")
 _NAME = r'"([\w.+-]{1,60})"'
 _MODULE = re.compile(rf"(?:\.probe|\.find|probe_library|find_library|get_variable)\(\s*{_NAME}")
 _LIBRARY = re.compile(r'rustc-link-lib=(?:dylib=)?([\w.+-]{1,60})"')
+_OWN_FOLDER = re.compile(r"rustc-link-search=(?!(?:\w+=)?/(?:usr|lib|opt/homebrew))")
 _PROGRAM = re.compile(rf"Command::new\(\s*{_NAME}")
 _C_ENDINGS = (".c", ".cc", ".cpp", ".cxx")
 _NOT_COMPILED = ("target", "tests", "examples")
@@ -33,6 +34,8 @@ class BuildScript(Struct, frozen=True):
     programs: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     """Every string that could be a name."""
+    names_a_folder: bool = False
+    """It tells the linker where to look, and that is no usual folder of the system's."""
 
 
 def files_of(main: Path, crate_folder: Path) -> list[Path]:
@@ -49,7 +52,9 @@ def read(files: list[Path]) -> BuildScript:
         return tuple(dict.fromkeys(re.findall(pattern, text)))
 
     modules = found(_MODULE) if "pkg_config" in text else ()
-    return BuildScript(modules, found(_LIBRARY), found(_PROGRAM), found(_NAME))
+    return BuildScript(
+        modules, found(_LIBRARY), found(_PROGRAM), found(_NAME), bool(_OWN_FOLDER.search(text))
+    )
 
 
 def read_helper(files: list[Path]) -> BuildScript:

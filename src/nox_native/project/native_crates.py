@@ -143,14 +143,16 @@ def _describe(crate: Crate, path: Path, script: BuildScript) -> NativeCrate:
         manifest, "dependencies", default=dict[str, Any]()
     ) and bool(script.modules)
     may_link = bool(links or uses_pkg_config or script.libraries)
+    starts_a_build = any(not name.endswith("-config") for name in script.programs)
+    can_compile = starts_a_build or any(map(catalogue_files.compiles_c, helpers))
+    has_own_source = may_link and can_compile and build_scripts.has_library_source(path.parent)
     return NativeCrate(
         links=links,
         uses_pkg_config=uses_pkg_config,
         libraries=tuple(_libraries(declared, crate, "")),
         declares_libraries=bool(declared),
         script=script,
-        carries_source=has_source_crate
-        or (may_link and build_scripts.has_library_source(path.parent)),
+        carries_source=has_source_crate or has_own_source,
     )
 
 

@@ -56,6 +56,7 @@ def test_a_failing_cxx_matters_only_to_crates_that_need_it(app, host_programs):
 )
 def test_the_users_choice_stands(app, host_programs, file, text, env):
     host_programs("cc")
+    host_programs("clang", script=SUCCEEDS)
     app.write(file, text)
     assert app.tools(env=env) == {}
 
