@@ -23,8 +23,9 @@ from nox_native.store.unpack import Unpacker
 from nox_native.store.workers import Lane, Workers
 
 _BYTES_OF_A_LARGE_ARCHIVE = 2_000_000
-# A large archive keeps a core busy. More of them at once only delay the largest, which ends last.
-_LARGE_AT_ONCE = min(max(os.cpu_count() or 1, 2), 6)
+# Each core unpacks a large archive while one more arrives. More would only delay the largest.
+_LARGE_AT_ONCE = min(max(os.cpu_count() or 1, 2), 5) + 1
+_LARGE_DOWNLOADS_AT_ONCE = 2  # so that one slow answer does not hold up all the rest
 _SMALL_AT_ONCE = 4  # these mostly wait for the server's answer
 
 
@@ -38,7 +39,7 @@ class Fetcher:
         self._large_lane = Lane(workers, _LARGE_AT_ONCE)
         self._small_lane = Lane(workers, _SMALL_AT_ONCE)
         # Large downloads take turns, so that one is unpacked while the next arrives.
-        self._large_download = threading.Lock()
+        self._large_download = threading.Semaphore(_LARGE_DOWNLOADS_AT_ONCE)
         # Unpacking small files holds the GIL, so a second thread at it would only slow the first.
         self._small_unpacking = threading.Lock()
         # Tools share archives and packages, such as libstdc++'s:
