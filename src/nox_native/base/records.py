@@ -1,7 +1,7 @@
 """Copy a record with some fields changed.
 
-Records are msgspec's structs. Defining one takes a twentieth of a dataclass's time, and a command
-that plans defines about eighty.
+Records are msgspec's structs. They are far quicker to define than dataclasses, and a command that
+plans defines about eighty.
 """
 
 from typing import TYPE_CHECKING

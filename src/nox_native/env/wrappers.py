@@ -288,7 +288,7 @@ def _wrapper(
         "rpaths": _quoted(side.link_dirs if has_rpaths else ()),
         "rpaths-on-request": _quoted(side.rpaths_on_request if has_rpaths else ()),
         "startup-flags": _quoted(
-            [f"-Clink-arg={word}" for word in startup and ["-fPIC", *startup]]
+            [f"-Clink-arg={word}" for word in ("-fPIC", *startup)] if startup else []
         ),
         "rpath-flags": _RPATH_FLAGS.get(side.target.system, ""),
         "library-flags": _LIBRARY_FLAGS.get(side.target.system, ""),

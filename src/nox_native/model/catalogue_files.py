@@ -69,13 +69,14 @@ def _entries_by_module() -> dict[str, Package]:
     found: dict[str, Package] = {}
     for package in entries().values():
         for names in package.signs.modules:
-            found = dict.fromkeys(names.split("|"), package) | found
+            for module in names.split("|"):
+                found.setdefault(module, package)
     return found
 
 
 def is_self_contained(crate: Crate) -> bool:
     """Tell whether a crate is known to need only a compiler, although it may look native."""
-    for item in _crate_lists().list_of("self-contained", str):
+    for item in _crate_lists()["self-contained"]:
         pattern, _, constraint = item.partition(" ")
         if wildcards.matches(crate.name, pattern) and versions.fits(crate.version, constraint):
             return True
@@ -84,14 +85,14 @@ def is_self_contained(crate: Crate) -> bool:
 
 def compiles_c(helper: str) -> bool:
     """Tell whether a build script can compile C with the help of a crate."""
-    patterns = _crate_lists().list_of("compile-c", str)
-    return any(wildcards.matches(helper, pattern) for pattern in patterns)
+    return any(wildcards.matches(helper, pattern) for pattern in _crate_lists()["compile-c"])
 
 
 @functools.cache
-def _crate_lists() -> Table:
+def _crate_lists() -> dict[str, tuple[str, ...]]:
     path = FOLDER / "common" / "crates.toml"
-    return Table(read_shipped_toml(path), path)
+    table = Table(read_shipped_toml(path), path)
+    return {key: table.list_of(key, str) for key in table.values}
 
 
 def _parse_entry(name: str, area: str, table: Table) -> Package:

@@ -22,7 +22,11 @@ from nox_native.project.discovery import Project
 
 LINKER, LINKERS_BACK_END, WRAPPER, RUNNER = "linker", "-fuse-ld", "wrapper", "runner"
 COMPILER_VARIABLES = {"c": "CC", "cxx": "CXX"}
-WRAPPERS = ("rustc-wrapper", "rustc-workspace-wrapper")
+WRAPPERS = {
+    "rustc-wrapper": ("RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"),
+    "rustc-workspace-wrapper": ("RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_RUSTC_WORKSPACE_WRAPPER"),
+}
+"""Keys of cargo's [build], each with the variables that override it, the strongest first."""
 _BARE_NAME = re.compile(r"[\w+][\w.+-]*")
 
 Cue = tuple[Package, Reason]
@@ -66,9 +70,8 @@ def programs_in_settings(project: Project, host: Host, target: Target) -> list[N
         add(linker.words[0], LINKER, linker)
     for runner in reader.of_key(RUNNER, target_variable(target.triple, RUNNER))[:1]:
         add(runner.words[0], RUNNER, runner)
-    for key in WRAPPERS:
-        variable = key.upper().replace("-", "_")
-        for wrapper in reader.of_key(key, variable, f"CARGO_BUILD_{variable}")[:1]:
+    for key, variables in WRAPPERS.items():
+        for wrapper in reader.of_key(key, *variables)[:1]:
             add(wrapper.words[0], WRAPPER, wrapper)
     for purpose, variable in COMPILER_VARIABLES.items():
         for compiler in reader.of_variables(*target.spellings(variable, host.platform))[:1]:

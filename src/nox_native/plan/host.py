@@ -279,14 +279,12 @@ class Host:
         if len(answer.splitlines()) != 3:
             return None
         version, folder, file = answer.splitlines()
-        # A Python that is built without a shared library is embedded from its own archive.
-        if not (file.endswith(".a") or self.exists(Path(folder, file))):
+        if file.endswith(".a"):  # it was built without a shared library
+            return Python(version, Found(program, version))
+        if not self.exists(Path(folder, file)):
             return Python(version, None)
-        is_searched = file.endswith(".a") or folder[1:] in linux_libraries.usual_folders(
-            self.platform.arch
-        )
-        found = Found(program, version, rpath="" if is_searched else folder)
-        return Python(version, found)
+        is_searched = folder[1:] in linux_libraries.usual_folders(self.platform.arch)
+        return Python(version, Found(program, version, rpath="" if is_searched else folder))
 
     def _look_for_rust(self, need: Need) -> Found | None:
         cargo = programs.host_cargo()
@@ -335,13 +333,16 @@ class Host:
     @property
     def rust_triple(self) -> str:
         """The target of a plain build. On Windows, the user's Rust may be for another ABI."""
-        stated = re.search(r"(?m)^host: (\S+)", self._cargo.ask_rustc("-vV") if self._cargo else "")
-        return stated[1] if stated else self.platform.triple
+        return self._rustc_states("host") or self.platform.triple
 
     @property
     def rust_version(self) -> str:
+        return self._rustc_states("release")
+
+    def _rustc_states(self, field: str) -> str:
+        """Read one line of `rustc -vV`, or return ""."""
         answer = self._cargo.ask_rustc("-vV") if self._cargo else ""
-        stated = re.search(r"(?m)^release: (\S+)", answer)
+        stated = re.search(rf"(?m)^{field}: (\S+)", answer)
         return stated[1] if stated else ""
 
     @functools.cached_property

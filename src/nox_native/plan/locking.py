@@ -149,7 +149,11 @@ class Locker(Struct, frozen=True, dict=True):
             one for target in targets for one in cues.programs_in_settings(project, host, target)
         ]
         shared = [program for program in named if program.is_shared]
-        return [*cues.of_programs(shared, project, config), *cues.of_files(project, config)]
+        return [*cues.of_programs(shared, project, config), *self._cues_of_files]
+
+    @functools.cached_property
+    def _cues_of_files(self) -> list[Cue]:
+        return cues.of_files(self.project, self.project.shared_config)
 
     @functools.cached_property
     def _wishes(self) -> rust.Wishes:

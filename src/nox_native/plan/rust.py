@@ -246,11 +246,9 @@ def cargo_for(project: Project, selection: Selection, our_rust: Tool | None) -> 
     cargo_settings = CargoSettings(project.working_folder)
     if cargo_settings.generated:
         env.setdefault("RUSTC_WRAPPER", "")  # the one in that file may be what we must restore
-    for key in cues.WRAPPERS:  # cargo would fail for lack of one that we are yet to install
-        name = key.upper().replace("-", "_")
-        wrapper = env.get(
-            name, env.get(f"CARGO_BUILD_{name}", cargo_settings.program("build", key))
-        )
+    # cargo would fail for lack of a wrapper that we are yet to install.
+    for key, (name, weaker_name) in cues.WRAPPERS.items():
+        wrapper = env.get(name, env.get(weaker_name, cargo_settings.program("build", key)))
         if wrapper and not find(wrapper, env["PATH"]):
             env[name] = ""
 

@@ -138,10 +138,9 @@ def _describe(crate: Crate, path: Path, script: BuildScript) -> NativeCrate:
     helpers = _build_dependencies(manifest, crate)
     has_source_crate = any(name.endswith(("-src", "_src")) for name in helpers)
     links = dig(manifest, "package", "links", default="")
-    uses_pkg_config = not helpers.isdisjoint((PKG_CONFIG, SYSTEM_DEPS))
-    uses_pkg_config |= PKG_CONFIG in dig(
-        manifest, "dependencies", default=dict[str, Any]()
-    ) and bool(script.modules)
+    is_helper = PKG_CONFIG in dig(manifest, "dependencies", default=dict[str, Any]())
+    asks_as_helper = is_helper and bool(script.modules)
+    uses_pkg_config = asks_as_helper or not helpers.isdisjoint((PKG_CONFIG, SYSTEM_DEPS))
     may_link = bool(links or uses_pkg_config or script.libraries)
     starts_a_build = any(not name.endswith("-config") for name in script.programs)
     can_compile = starts_a_build or any(map(catalogue_files.compiles_c, helpers))

@@ -17,15 +17,18 @@ def link_equal_files(staged: Path, inventory: Inventory, home: Path) -> list[str
 
     Returns the names of those that have become links.
     """
+    large = {name: size for name, size in inventory.sizes.items() if size >= _BYTES_WORTH_SHARING}
+    if not large:
+        return []
     # On Windows, a DLL that one tool has loaded would lock the other tool's link to it.
     others = [] if os.name == "nt" else [*home.glob("tools/*"), *home.glob("packages/*")]
     checksums = inventory.checksums or {}
     first_with: dict[tuple[int, int | None], Path] = {}
     linked = []
-    for name, size in inventory.sizes.items():
-        if size < _BYTES_WORTH_SHARING or (staged / name).lstat().st_nlink > 1:
-            continue
+    for name, size in large.items():
         ours = staged / name
+        if ours.lstat().st_nlink > 1:
+            continue
         first = first_with.setdefault((size, checksums.get(name)), ours)
         candidates = (folder / name for folder in others) if first is ours else [first]
         if any(_link_if_equal(theirs, ours, staged.with_name("same")) for theirs in candidates):
